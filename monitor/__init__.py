@@ -1,0 +1,1 @@
+"""A streaming sequential-test monitor for production lines."""

@@ -1,0 +1,105 @@
+"""Many inspection events, held as columns: the one form in which the core takes its input."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+NO_TIME = np.iinfo(np.int64).min
+SEPARATOR = "\x1f"
+LARGEST_COUNT = 10**12
+LARGEST_VALUE = 1e30
+
+
+class Kind(IntEnum):
+    """What an event is, and so what its `amount` and `outcome` mean. The numbers are stored: never change one."""
+
+    COUNT = 0  # inspected, defective; a single result is a count of one
+    DEFECTS = 1  # units, defects
+    VALUE = 2  # 1, the reading
+    TOTALS = 3  # running totals of inspected and defective
+    RESET = 4
+    PAUSE = 5
+    RETIRE = 6
+    CLOSE = 7
+
+
+class Subject(NamedTuple):
+    """What an event is about. An absent name is empty, and no name holds a control character."""
+
+    machine: str
+    characteristic: str = ""
+    stream: str = ""
+    product: str = ""
+
+    @property
+    def key(self) -> str:
+        """One string, which is cheaper to hash and to send than four. For a machine alone it is the name."""
+        return SEPARATOR.join(self).rstrip(SEPARATOR)
+
+    @classmethod
+    def of(cls, key: str) -> Self:
+        return cls(*key.split(SEPARATOR))
+
+
+COLUMNS = {
+    "subject": np.int32,
+    "kind": np.uint8,
+    "amount": np.float64,
+    "outcome": np.float64,
+    "time": np.int64,
+    "received": np.int64,
+    "position": np.int64,
+}
+
+
+@dataclass(frozen=True)
+class Events:
+    """Valid events in order. Whoever makes them has checked the ranges; the core trusts them.
+
+    Counts are whole, with 0 <= defective <= inspected <= LARGEST_COUNT (an empty count is a sign of life only).
+    Units are above 0, and readings within LARGEST_VALUE.
+    """
+
+    subjects: list[str]  # distinct `Subject.key`s; some may be unused
+    subject: NDArray[np.int32]  # index into `subjects`
+    kind: NDArray[np.uint8]
+    amount: NDArray[np.float64]
+    outcome: NDArray[np.float64]
+    time: NDArray[np.int64]  # microseconds since 1970 by the machine's clock, else the Kafka timestamp, else NO_TIME
+    received: NDArray[np.int64]  # microseconds: the Kafka timestamp, capped at the time of routing; 0 for a file
+    position: NDArray[np.int64]  # the Kafka offset or the line; the events of one message share it
+    # Only the columns that some event has: "id", "part", "lot", "reason" (str or None), "lot_size" (int or None).
+    extras: dict[str, NDArray[np.object_]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.subject)
+
+    @classmethod
+    def of(cls, subjects: Sequence[str], outcome: ArrayLike, **given: ArrayLike) -> Self:
+        """Build events from arrays or constants. By default they are single results of the first subject."""
+        size = np.size(outcome)
+        defaults = {"subject": 0, "kind": Kind.COUNT, "amount": 1, "time": NO_TIME, "received": 0}
+        given = {**defaults, "position": np.arange(1, size + 1), "outcome": outcome, **given}
+        columns = {name: np.full(size, given.pop(name), dtype) for name, dtype in COLUMNS.items()}
+        extras = {name: np.full(size, np.asarray(values, object)) for name, values in given.items()}
+        return cls(list(subjects), **columns, extras=extras)
+
+    def take(self, which: NDArray | slice) -> Self:
+        """The events at some indices, in a slice, or under a mask. `subjects` stays as it is."""
+        columns = {name: getattr(self, name)[which] for name in COLUMNS}
+        return type(self)(self.subjects, **columns, extras={name: x[which] for name, x in self.extras.items()})
+
+    def extra(self, name: str, index: int) -> str | None:
+        return self.extras[name][index] if name in self.extras else None
+
+
+class Refusal(NamedTuple):
+    """Why one item of a batch cannot be used."""
+
+    at: int  # index into the batch that was handed in
+    reason: str  # a word from a small fixed set, fit for a metric's label
+    detail: str  # a sentence: what was wrong, and the mend

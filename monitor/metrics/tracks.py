@@ -1,0 +1,113 @@
+"""The state of tracks as series. All are gauges: they come from durable state, which moves between workers."""
+
+from collections.abc import Iterator, Sequence
+
+from prometheus_client import Metric
+from prometheus_client.samples import Sample
+
+from monitor.core.status import TrackStatus
+
+GAUGES = {
+    "evidence_decibels": "Evidence for a hypothesis: 10 log10 of its odds against all the others.",
+    "verdict": "1 for the track's verdict. Other verdicts have no series.",
+    "gravity": "Rank of the verdict: 0 healthy, 1 drifting, 2 bad, 3 broken or blind.",
+    "resurrected": "1 for a hypothesis that was resurrected within the open incident.",
+    "last_resurrection_timestamp_seconds": "Kafka time of the event that last resurrected a hypothesis.",
+    "last_event_timestamp_seconds": "Kafka time of the track's last event.",
+    "paused": "1 from a pause until the next part.",
+    "silent_after_seconds": "The profile's silent_after, unless the track is paused.",
+    "estimate": "The present rate or mean, and the ends of its 90 % credible interval.",
+    "past_limit_probability": "Probability that the process is at or past the limit.",
+    "surprise_decibels": "Running surprise: near 0 while some hypothesis fits the data.",
+    "parts": "Parts, units or readings that the track has applied.",
+    "defective_parts": "Defective parts, or defects, among them.",
+    "suspect_parts": "Parts made since the output became suspect.",
+    "out_of_spec_readings": "Readings outside the specification.",
+    "startup_parts": "Parts left out of the evidence as start-up.",
+    "startup_defective_parts": "Defective parts among those left out as start-up.",
+    "lots": "Lots accepted, rejected and still open.",
+    "machine_verdict": "1 for the gravest verdict among the machine's tracks.",
+    "alarm_decibels": "The profile's alarm level.",
+    "limit": "The profile's limit for the rate or mean.",
+}
+
+Labels = dict[str, str]
+Series = Iterator[tuple[str, Labels, float]]
+
+
+def families(tracks: Sequence[TrackStatus]) -> list[Metric]:
+    gauges = {name: Metric(f"monitor_{name}", text, "gauge") for name, text in GAUGES.items()}
+    for name, labels, value in _series(tracks):
+        gauge = gauges[name]
+        gauge.samples.append(Sample(gauge.name, labels, value))
+    return list(gauges.values())
+
+
+def _series(tracks: Sequence[TrackStatus]) -> Series:
+    for track in tracks:
+        labels = {
+            "machine": track.machine,
+            "characteristic": track.characteristic,
+            "stream": track.stream,
+            "profile": track.profile,
+        }
+        yield from _judgement(track, labels)
+        yield from _estimate(track, labels)
+        yield from _activity(track, labels)
+    yield from _machines(tracks)
+    yield from _profiles(tracks)
+
+
+def _judgement(track: TrackStatus, labels: Labels) -> Series:
+    yield "verdict", {**labels, "verdict": track.verdict}, 1
+    yield "gravity", labels, track.gravity
+    for name, evidence_db in track.evidence_db.items():
+        yield "evidence_decibels", {**labels, "hypothesis": name}, evidence_db
+    for name, at in track.resurrected_at.items():
+        yield "last_resurrection_timestamp_seconds", {**labels, "hypothesis": name}, at
+    for name in track.resurrected_now:
+        yield "resurrected", {**labels, "hypothesis": name}, 1
+
+
+def _estimate(track: TrackStatus, labels: Labels) -> Series:
+    if estimate := track.estimate:
+        for statistic, value in (("mean", estimate.mean), ("low", estimate.low), ("high", estimate.high)):
+            yield "estimate", {**labels, "kind": track.kind, "statistic": statistic}, value
+        yield "past_limit_probability", labels, estimate.past_limit
+        yield "surprise_decibels", labels, track.surprise_db
+
+
+def _activity(track: TrackStatus, labels: Labels) -> Series:
+    yield "last_event_timestamp_seconds", labels, track.last_event
+    yield "parts", labels, track.parts
+    # Most tracks have few of these, and every series costs time in each scrape.
+    for name, value in (
+        ("paused", track.paused),
+        ("silent_after_seconds", None if track.paused else track.silent_after),
+        ("defective_parts", track.defective),
+        ("suspect_parts", track.suspect_parts),
+        ("out_of_spec_readings", track.out_of_spec),
+        ("startup_parts", track.startup_parts),
+        ("startup_defective_parts", track.startup_defective),
+    ):
+        if value:
+            yield name, labels, value
+    lots = {"accepted": track.lots_accepted, "rejected": track.lots_rejected, "open": track.lots_open}
+    if any(lots.values()):
+        for state, count in lots.items():
+            yield "lots", {**labels, "state": state}, count
+
+
+def _machines(tracks: Sequence[TrackStatus]) -> Series:
+    worst = {track.machine: track.verdict for track in sorted(tracks, key=lambda track: (track.gravity, track.verdict))}
+    for machine, verdict in worst.items():
+        yield "machine_verdict", {"machine": machine, "verdict": verdict}, 1
+
+
+def _profiles(tracks: Sequence[TrackStatus]) -> Series:
+    for profile, alarm_db in {track.profile: track.alarm_db for track in tracks}.items():
+        yield "alarm_decibels", {"profile": profile}, alarm_db
+    for (profile, kind), limits in {(track.profile, track.kind): track.limits for track in tracks}.items():
+        for side, limit in zip(("lower", "upper"), limits, strict=True):
+            if limit is not None:
+                yield "limit", {"profile": profile, "kind": kind, "side": side}, limit

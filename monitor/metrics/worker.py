@@ -1,0 +1,93 @@
+"""What one worker has done since it started. Nothing here is restored: a counter that returns would count twice."""
+
+import time
+from collections.abc import Callable
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from monitor.metrics.admission import Admission
+
+STAGES = ("route", "judge")
+SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+NAMED_MACHINES = 20
+NAME_KEPT = 3600  # seconds
+
+
+class WorkerMetrics:
+    """Use the attributes directly, and the `count_` methods for problems.
+
+    Those also note the time. Alerts use it, because Prometheus sees no increase in a counter that was already
+    above 0 at the first scrape.
+    """
+
+    def __init__(self, exported_tracks: int = 20_000, clock: Callable[[], float] = time.time) -> None:
+        self.clock = clock
+        self.admission = Admission(exported_tracks)
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        counter, gauge, histogram = self._counter, self._gauge, self._histogram
+
+        self.events = counter("events", "Events applied to tracks.")
+        self.repeats = counter("repeats", "Events dropped as a repeated id or a retest.")
+        self.skipped = counter("skipped", "Messages that the input mapping leaves out on purpose.")
+        self.decisions = counter("decisions", "Decisions delivered.", "kind")
+        self.records = counter("records", "Kafka records read: input messages by route, packets by judge.", "stage")
+        self.lag = gauge("lag_records", "Kafka records that wait to be read.", "stage")
+        self.latency = histogram("latency_seconds", "From the Kafka timestamp of a batch's oldest event to judging.")
+        self.rebalances = counter("rebalances", "Times that partitions were assigned to this worker.")
+        self.shards = gauge("shards", "Shards that the workers of this group share.")
+        self.shards_owned = gauge("shards_owned", "Shards that this worker has recovered and is judging.")
+        self.checkpoint_duration = histogram("checkpoint_duration_seconds", "Time to write one shard's snapshot.")
+        self.last_checkpoint = gauge("last_checkpoint_timestamp_seconds", "When a snapshot was last written, or 0.")
+        for stage in STAGES:
+            self.records.labels(stage)
+            self.lag.labels(stage)
+
+        self._invalid = counter("invalid", "Messages or events sent to the invalid topic.", "reason")
+        self._lost = counter("lost_messages", "Input messages that Kafka deleted before they were read.")
+        self._evicted = counter("evicted_tracks", "Tracks forgotten to stay within limits.tracks.")
+        self._last_invalid = gauge("last_invalid_timestamp_seconds", "When input was last invalid.", "reason")
+        self._last_loss = gauge("last_loss_timestamp_seconds", "When input was last found lost, or 0.")
+        self._last_eviction = gauge("last_eviction_timestamp_seconds", "When a track was last evicted, or 0.")
+        self._last_no_profile = gauge(
+            "last_no_profile_timestamp_seconds", "When an event of this machine last matched no profile.", "machine"
+        )
+        self._named: dict[str, float] = {}
+
+    def count_invalid(self, reason: str, count: int = 1, machine: str = "") -> None:
+        """`reason` comes from a small fixed set. Give `machine` with `no_profile`, so that the alert can name it."""
+        self._count(self._invalid.labels(reason), self._last_invalid.labels(reason), count)
+        if count and reason == "no_profile":
+            self._last_no_profile.labels(self._name(machine)).set(self.clock())
+
+    def count_lost(self, messages: int) -> None:
+        self._count(self._lost, self._last_loss, messages)
+
+    def count_evicted(self, tracks: int) -> None:
+        self._count(self._evicted, self._last_eviction, tracks)
+
+    def _count(self, counter: Counter, last: Gauge, count: int) -> None:
+        if count:
+            counter.inc(count)
+            last.set(self.clock())
+
+    def _name(self, machine: str) -> str:
+        """The label for a machine with no profile: empty once too many are named, as they may be serial numbers."""
+        now = self.clock()
+        if machine not in self._named and len(self._named) >= NAMED_MACHINES:
+            oldest = min(self._named, key=self._named.__getitem__)
+            if now - self._named[oldest] < NAME_KEPT:
+                return ""
+            del self._named[oldest]
+            self._last_no_profile.remove(oldest)
+        self._named[machine] = now
+        return machine
+
+    def _counter(self, name: str, text: str, *labels: str) -> Counter:
+        return Counter(name, text, labels, namespace="monitor", registry=self.registry)
+
+    def _gauge(self, name: str, text: str, *labels: str) -> Gauge:
+        return Gauge(name, text, labels, namespace="monitor", registry=self.registry)
+
+    def _histogram(self, name: str, text: str) -> Histogram:
+        return Histogram(name, text, namespace="monitor", registry=self.registry, buckets=SECONDS)

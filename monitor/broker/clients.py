@@ -1,0 +1,88 @@
+"""confluent-kafka clients for a [kafka] table."""
+
+import logging
+import time
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
+from confluent_kafka.admin import AdminClient, ClusterMetadata, NewTopic
+
+from monitor.broker.errors import Unreachable, explain, not_connected
+from monitor.broker.security import librdkafka_security
+from monitor.broker.settings import Kafka
+
+PATIENCE = 10.0  # seconds for one request
+
+# librdkafka would write each failed attempt to the terminal. What matters reaches the user as a BrokerError.
+log = logging.getLogger("librdkafka")
+log.propagate = False
+log.addHandler(logging.NullHandler())
+
+
+def client_settings(kafka: Kafka) -> dict[str, Any]:
+    """Holds secrets: hand it to a client, and never log it."""
+    common = {"bootstrap.servers": kafka.bootstrap, "client.id": "line-monitor", "allow.auto.create.topics": False}
+    return {**common, "logger": log, "log_level": 2, **librdkafka_security(kafka)}
+
+
+def connect(kafka: Kafka, patience: float = PATIENCE) -> AdminClient:
+    """An admin client that has been let in. A refused login or certificate fails at once, silence after `patience`."""
+    errors: list[KafkaError] = []
+    client = AdminClient({**client_settings(kafka), "error_cb": lambda error: errors.append(error)})
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            client.list_topics(timeout=min(patience, 2))
+            return client
+        except KafkaException:
+            client.poll(0)
+        failure = not_connected(kafka, errors)
+        if not isinstance(failure, Unreachable) or time.monotonic() > deadline:
+            raise failure
+
+
+def producer(kafka: Kafka, **more: Any) -> Producer:
+    """Idempotent, so that a retry neither repeats nor reorders. `more` is librdkafka's settings."""
+    safe = {"enable.idempotence": True, "enable.gapless.guarantee": True, "compression.type": "lz4"}
+    # Java's hash, so that a key lands where most of the plant's own producers put it.
+    return Producer({**client_settings(kafka), **safe, "partitioner": "murmur2_random", **more})
+
+
+def reader(kafka: Kafka, **more: Any) -> Consumer:
+    """A consumer for `assign`, which joins no group and commits nothing."""
+    passive = {"group.id": f"{kafka.group}.reader", "enable.auto.commit": False, "auto.offset.reset": "earliest"}
+    prompt = {"fetch.queue.backoff.ms": 5, "fetch.wait.max.ms": 100}
+    return Consumer({**client_settings(kafka), **passive, **prompt, **more})
+
+
+def metadata(kafka: Kafka, admin: AdminClient, topic: str | None = None) -> ClusterMetadata:
+    try:
+        return admin.list_topics(topic, timeout=PATIENCE)
+    except KafkaException as error:
+        raise not_connected(kafka, [error.args[0]]) from None
+
+
+def partition_count(kafka: Kafka, admin: AdminClient, topic: str, operation: str = "Describe") -> int:
+    """0 if there is no such topic. `operation` is what the caller goes on to do, which is the ACL to ask for."""
+    found = metadata(kafka, admin, topic).topics[topic]
+    if found.error and found.error.code() not in (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError.LEADER_NOT_AVAILABLE):
+        raise explain(kafka, found.error, operation, topic)
+    return len(found.partitions)
+
+
+def create_topic(
+    kafka: Kafka, admin: AdminClient, topic: str, partitions: int, config: dict[str, str] | None = None
+) -> None:
+    """Returns once the topic can be seen. One that somebody else made meanwhile is left as it is."""
+    replication = kafka.replication or min(3, len(metadata(kafka, admin).brokers))
+    wanted = NewTopic(topic, partitions, replication, config=config or {})
+    try:
+        admin.create_topics([wanted], request_timeout=3 * PATIENCE)[topic].result()
+    except KafkaException as error:
+        if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+            raise explain(kafka, error.args[0], "Create", topic) from None
+    deadline = time.monotonic() + 3 * PATIENCE
+    while not partition_count(kafka, admin, topic):
+        if time.monotonic() > deadline:
+            raise Unreachable(f"topic {topic} was created, but Kafka at {kafka.bootstrap} does not show it yet")
+        time.sleep(0.05)

@@ -1,0 +1,50 @@
+"""What goes wrong with Kafka, in words that name the mend."""
+
+from typing import Literal
+
+from confluent_kafka import KafkaError
+
+from monitor.broker.settings import Kafka
+
+
+class BrokerError(Exception):
+    """Kafka refused, or cannot be reached. The message is fit to show to the user."""
+
+
+class Unreachable(BrokerError):
+    """No broker answered. Trying again may help."""
+
+
+class BadCredentials(BrokerError):
+    """A secret or a certificate that the configuration names cannot be used: a wrong configuration."""
+
+
+DENIED = {KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.GROUP_AUTHORIZATION_FAILED}
+
+
+def missing_acl(kafka: Kafka, operation: str, resource: Literal["topic", "group"], name: str) -> BrokerError:
+    who = f"User:{kafka.username}" if kafka.sasl else "this client"
+    return BrokerError(f"Kafka denied access: allow {who} the operation {operation} on {resource} {name}")
+
+
+def explain(kafka: Kafka, error: KafkaError, operation: str, topic: str) -> BrokerError:
+    """Word the failure of an operation on a topic. `operation` is the ACL's name for it: Read, Write, Create..."""
+    if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+        return missing_acl(kafka, operation, "topic", topic)
+    if error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+        return missing_acl(kafka, "Read", "group", kafka.group)
+    return BrokerError(f"{operation} on topic {topic} at {kafka.bootstrap} failed: {error.str()}")
+
+
+def not_connected(kafka: Kafka, errors: list[KafkaError]) -> BrokerError:
+    """Word a failure to connect, from what the client reported meanwhile."""
+    said = {error.code(): error.str() for error in errors}
+    where = f"Kafka at {kafka.bootstrap}"
+    if KafkaError._AUTHENTICATION in said:
+        mend = "check sasl, username and the password"
+        return BrokerError(f"{where} refused the login: {mend} ({said[KafkaError._AUTHENTICATION]})")
+    if KafkaError._SSL in said:
+        mend = "check tls, ca_file, certificate_file and the broker's name"
+        return BrokerError(f"TLS with {where} failed: {mend} ({said[KafkaError._SSL]})")
+    cause = said.get(KafkaError._RESOLVE) or said.get(KafkaError._TRANSPORT) or "no answer"
+    return Unreachable(f"cannot reach {where} over {kafka.protocol}: check bootstrap, tls and sasl ({cause})")

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint
+.PHONY: dashboards demo test lint
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -19,3 +19,6 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+dashboards: $(READY)
+	$(BIN)/python -m deploy.dashboards

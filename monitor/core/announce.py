@@ -1,0 +1,137 @@
+"""Turning what has happened to a track into decisions."""
+
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+import msgspec
+import xxhash
+from msgspec.structs import replace
+
+from monitor.core import kernel, lots, onset
+from monitor.core.batch import NO_TIME
+from monitor.core.decision import Decision, DecisionKind, Suspect
+from monitor.core.reading import posterior
+from monitor.core.records import PARTS, TIME
+from monitor.core.summaries import summary
+from monitor.core.tracks import Incident, Tracks
+
+EPOCH = datetime(1970, 1, 1)
+
+
+class Moment(NamedTuple):
+    """The event, or the other record of the log, that causes a decision."""
+
+    time: int
+    received: int
+    product: str = ""
+
+
+def iso(time: int) -> str | None:
+    return None if time == NO_TIME else (EPOCH + timedelta(microseconds=time)).isoformat() + "Z"
+
+
+def verdict(tracks: Tracks, row: int, moment: Moment) -> list[Decision]:
+    """The kernel has changed the track's verdict: open, raise or end its incident."""
+    track, rule = tracks.by_row[row], tracks.rule(row)
+    number = tracks.store.tracks["verdict"][row]
+    name, previous = rule.names[number], track.verdict or rule.names[0]
+    if not number:
+        ended = decide(tracks, row, moment, "verdict", previous=previous, suspect=None)
+        _calm_down(tracks, row, moment)
+        return [ended]
+    track.verdict = name
+    track.incident = track.incident or Incident(_next_id(tracks, row, moment), _suspect(tracks, row, name))
+    ahead = onset.parts_to_limit(tracks.store, row) if name == "drifting" else None
+    decisions = [decide(tracks, row, moment, "verdict", previous=previous, parts_to_limit=ahead)]
+    if name in rule.dead and name not in track.incident.resurrected:
+        # Replaced, not changed, because a scrape in another thread may hold the old ones.
+        track.incident = replace(track.incident, resurrected=(*track.incident.resurrected, name))
+        track.resurrected_at = {**(track.resurrected_at or {}), name: moment.received}
+        tracks.store.tracks["resurrected"][row] = True
+        decisions.append(decide(tracks, row, moment, "resurrection", previous=previous, hypothesis=name))
+    return decisions
+
+
+def reset(tracks: Tracks, row: int, moment: Moment, reason: str | None) -> Decision:
+    track, rule = tracks.by_row[row], tracks.rule(row)
+    kernel.restart(tracks.store, row)
+    previous = track.verdict or rule.names[0]
+    decision = decide(tracks, row, moment, "reset", previous=previous, reason=reason, suspect=None)
+    _calm_down(tracks, row, moment)
+    return decision
+
+
+def lot(tracks: Tracks, row: int, moment: Moment, finished: lots.Finished) -> Decision:
+    plan = tracks.rule(row).plan
+    evidence = dict(zip(plan.model.names if plan else (), finished.evidence_db, strict=True))
+    healthy, *rivals = evidence
+    leader = healthy if finished.outcome == "accept" else max(rivals, key=evidence.__getitem__)
+    risen = leader if plan and leader in plan.model.dead else None
+    stated = finished._asdict() | {"evidence_db": evidence, "estimate": None, "verdict": leader, "hypothesis": risen}
+    return decide(tracks, row, moment, "lot", **stated, incident=None, suspect=None)
+
+
+def close_lots(tracks: Tracks, row: int, moment: Moment, only: str | None = None) -> list[Decision]:
+    book, plan = tracks.by_row[row].lots, tracks.rule(row).plan
+    if book is None or plan is None:
+        return []
+    names = [name for name in book.open if only in (None, name)]
+    return [lot(tracks, row, moment, lots.close(book, plan, name, "closed")) for name in names]
+
+
+def decide(tracks: Tracks, row: int, moment: Moment, kind: DecisionKind, **stated: Any) -> Decision:
+    """A decision about the track as it stands, but for the fields that are stated."""
+    track, rule, record = tracks.by_row[row], tracks.rule(row), tracks.store.tracks[row]
+    evidence, estimate = posterior(tracks.store, row, rule)
+    parts = float(record["parts"])
+    fields = {
+        "id": _next_id(tracks, row, moment),
+        "incident": track.incident and track.incident.id,
+        "machine": track.machine,
+        "characteristic": track.characteristic,
+        "stream": track.stream,
+        "product": moment.product,
+        "profile": track.profile,
+        "config": rule.fingerprint,
+        "time": iso(moment.time),
+        "events": int(record["events"]),
+        "parts": int(parts) if parts.is_integer() and parts < 2**63 else parts,
+        "verdict": rule.names[record["verdict"]],
+        "machine_verdict": _worst_verdict(tracks, row),
+        "evidence_db": evidence,
+        "estimate": estimate,
+        "suspect": track.incident and track.incident.suspect,
+    }
+    track.decisions += 1
+    decision = Decision(kind=kind, summary="", **fields | stated)
+    return replace(decision, summary=summary(decision, rule))
+
+
+def _next_id(tracks: Tracks, row: int, moment: Moment) -> str:
+    track = tracks.by_row[row]
+    started = int(tracks.store.tracks["started"][row])
+    return xxhash.xxh3_128_hexdigest(msgspec.json.encode((track.key, started, track.decisions, moment.time)))
+
+
+def _worst_verdict(tracks: Tracks, row: int) -> str:
+    store, rows = tracks.store, tracks.of_machine(tracks.by_row[row].machine)
+    verdicts = store.tracks["verdict"]
+    if len(rows) > 1:
+        ranks = store.models["rank"][store.tracks["model"][rows], verdicts[rows]]
+        if worst := ranks.max():
+            return max(tracks.rule(rows[i]).names[verdicts[rows[i]]] for i in (ranks == worst).nonzero()[0])
+    return tracks.rule(row).names[verdicts[row]]
+
+
+def _suspect(tracks: Tracks, row: int, name: str) -> Suspect:
+    model = tracks.rule(row).model
+    calm = tracks.by_row[row].calm or (0.0, 0.0, 0.0, 0.0, float(tracks.store.tracks["started"][row]))
+    find = onset.stuck_from if model.stuck and name == "blind" else onset.suspect_from
+    mark = find(tracks.store, row, calm)
+    return Suspect(int(mark[PARTS]) + 1, iso(int(mark[TIME])), may_be_older=name == "drifting")
+
+
+def _calm_down(tracks: Tracks, row: int, moment: Moment) -> None:
+    track = tracks.by_row[row]
+    track.verdict = track.incident = None
+    track.calm = onset.mark_of(tracks.store, row, moment.time)

@@ -1,0 +1,198 @@
+"""One batch of events on its way through the kernel, and all that the kernel leaves to Python."""
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from monitor.core import announce, kernel, lots
+from monitor.core.announce import Moment
+from monitor.core.batch import COLUMNS, Events, Kind, Refusal, Subject
+from monitor.core.judged import Judged
+from monitor.core.profile import KIND_NAMES
+from monitor.core.records import APPLIED, REPEATED
+from monitor.core.roster import Problem, Roster
+from monitor.core.tracing import Tracer
+from monitor.core.tracks import LotBook
+
+NO_LOT = "no_lot", "this profile tests lots, and the event names none: add `lot`, or `judge_machine = true` to `lots`"
+
+
+class Feed:
+    def __init__(self, roster: Roster, events: Events, tracer: Tracer | None) -> None:
+        self.roster, self.tracks, self.events, self.tracer = roster, roster.tracks, events, tracer
+        self.judged = Judged()
+        self._problems: dict[tuple[int, Kind], Problem] = {}
+        self._removals = roster.removals
+        present = np.flatnonzero(np.bincount(events.kind)).tolist()
+        self._rows = np.full((len(KIND_NAMES), len(events.subjects)), -1, np.int32)
+        for kind in KIND_NAMES.keys() & present:
+            self._rows[kind] = roster.rows(events.subjects, kind)
+        self._columns = {name: np.require(getattr(events, name), dtype, "CA") for name, dtype in COLUMNS.items()}
+        if Kind.TOTALS in present:  # they are rewritten into counts as they come
+            self._columns |= {name: self._columns[name].copy() for name in ("kind", "amount", "outcome")}
+        self.batch = kernel.Batch(
+            rows=self._rows,
+            **{name: _read_only(column) for name, column in self._columns.items() if name != "position"},
+            ids=self._hashed("id", "ids"),
+            serials=self._hashed("part", "serials"),
+            in_lot=np.asarray(events.extras.get("lot", ()), np.bool_),
+        )
+
+    def run(self) -> Judged:
+        judged, size = self.judged, len(self.events)
+        before = self.tracks.store.tally.copy()
+        index = 0
+        while index < size:
+            if self.tracer:
+                index, reasons = kernel.advance_traced(self.tracks.store, self.batch, index, size, self.tracer.arrays)
+            else:
+                index, reasons = kernel.advance(self.tracks.store, self.batch, index, size)
+            if not reasons:
+                break
+            again = self._prepare(index, reasons) if reasons & kernel.UNTOUCHED else self._conclude(index, reasons)
+            judged.decided_at += [index] * (len(judged.decisions) - len(judged.decided_at))
+            index += not again
+        counted = self.tracks.store.tally - before
+        judged.applied, judged.repeats = int(counted[APPLIED]), int(counted[REPEATED])
+        judged.trace = self.tracer.finish() if self.tracer else None
+        return judged
+
+    def _prepare(self, index: int, reason: int) -> bool:
+        """Deal with an event that the kernel has not touched. True if it should now try again."""
+        kind = Kind(self.batch.kind[index])
+        if reason == kernel.NO_TRACK:
+            return self._find_track(index, kind) is not None
+        if reason == kernel.NO_HOPS:
+            self.tracks.prepare_hops(self._row(index), self.batch.amount[index])
+            return True
+        if reason == kernel.NO_LOT:
+            self.judged.refused.append(Refusal(index, *NO_LOT))
+        elif kind == Kind.TOTALS:
+            return self._to_count(index)
+        else:
+            self._act(index, kind)
+        return False
+
+    def _conclude(self, index: int, reasons: int) -> bool:
+        row, decisions = self._row(index), self.judged.decisions
+        if reasons & kernel.OUT_OF_SPEC:
+            reading = {"value": float(self.batch.outcome[index]), "part": self.events.extra("part", index)}
+            decisions.append(announce.decide(self.tracks, row, self._moment(index), "out_of_spec", **reading))
+        if reasons & kernel.VERDICT:
+            decisions += announce.verdict(self.tracks, row, self._moment(index))
+        if reasons & kernel.CONFIRMED:
+            decisions.append(announce.decide(self.tracks, row, self._moment(index), "confirmed"))
+        if reasons & kernel.LOT and (lot := self.events.extra("lot", index)):
+            self._add_to_lot(index, row, lot)
+        return False
+
+    def _find_track(self, index: int, kind: Kind) -> int | None:
+        subject = int(self.batch.subject[index])
+        found = self._problems.get((subject, kind))
+        if found is None:
+            if self.tracer and len(self.tracks.by_row) >= self.roster.max_tracks:
+                self.tracer.name_rows(index)
+            moment = Moment(int(self.batch.time[index]), int(self.batch.received[index]))
+            admitted = self.roster.admit(self.events.subjects[subject], kind, moment, self.judged.decisions)
+            self._drop_stale_rows()
+            if isinstance(admitted, int):
+                self._rows[kind, subject] = admitted
+                return admitted
+            found = self._problems[subject, kind] = admitted
+        self.judged.refused.append(Refusal(index, *found))
+        return None
+
+    def _drop_stale_rows(self) -> None:
+        if self._removals != self.roster.removals:
+            self._removals = self.roster.removals
+            self._rows[:] = -1
+            self._problems.clear()
+
+    def _to_count(self, index: int) -> bool:
+        """Turn running totals into what was made since their last reading. The first reading only sets the base."""
+        row: int | None = int(self._rows[Kind.COUNT, self.batch.subject[index]])
+        row = self._find_track(index, Kind.COUNT) if row == -1 else row
+        if row is None:
+            return False
+        if self._is_repeat(index, row):
+            self.tracks.store.tally[REPEATED] += 1
+            return False
+        if len(self.batch.ids):
+            self.batch.ids[index] = 0  # it is remembered now, and the kernel would take it for a repeat
+        counter = self.tracks.by_row[row].key[:3]
+        now = float(self.batch.amount[index]), float(self.batch.outcome[index])
+        last = self.roster.totals.get(counter, now)
+        # A counter that went down has started again from 0.
+        inspected, defective = (new - old if new >= old else new for new, old in zip(now, last, strict=True))
+        if defective > inspected and now[0] >= last[0]:  # scrap was reported before its parts: wait for them
+            inspected, defective, now = 0.0, 0.0, last
+        self.roster.totals[counter] = now
+        for name, value in (("kind", Kind.COUNT), ("amount", inspected), ("outcome", min(defective, inspected))):
+            self._columns[name][index] = value
+        return True
+
+    def _act(self, index: int, kind: Kind) -> None:
+        subject, moment = Subject.of(self.events.subjects[self.batch.subject[index]]), self._moment(index)
+        reason, decisions = self.events.extra("reason", index), self.judged.decisions
+        if self.tracer and kind == Kind.RETIRE:
+            self.tracer.name_rows(index)
+        rows = self.tracks.in_order(self.tracks.of_machine(subject.machine))
+        for row in rows:
+            track, record = self.tracks.by_row[row], self.tracks.store.tracks[row]
+            named = subject.characteristic in ("", track.characteristic) and subject.stream in ("", track.stream)
+            if not named or not record["events"] or self._is_repeat(index, row):
+                continue
+            if kind == Kind.RESET and (rule := self.tracks.rule(row)).judges:
+                decisions.append(announce.reset(self.tracks, row, moment, reason))
+                record["unconfirmed"], record["startup_left"] = True, rule.profile.startup_parts
+            elif kind == Kind.PAUSE:
+                record["paused"] = True
+            elif kind == Kind.CLOSE:
+                decisions += announce.close_lots(self.tracks, row, moment, self.events.extra("lot", index))
+            elif kind == Kind.RETIRE:
+                decisions += self.roster.retire(row, moment, reason)
+        self._drop_stale_rows()
+
+    def _add_to_lot(self, index: int, row: int, lot: str) -> None:
+        track, rule = self.tracks.by_row[row], self.tracks.rule(row)
+        inspected, defective = int(self.batch.amount[index]), int(self.batch.outcome[index])
+        if rule.plan is None or not inspected:
+            return
+        track.lots = track.lots or LotBook()
+        sizes = self.events.extras.get("lot_size")
+        size = None if sizes is None or sizes[index] is None else int(sizes[index])
+        shown = None
+        for finished in lots.add(track.lots, rule.plan, lot, inspected, defective, size):
+            self.judged.decisions.append(announce.lot(self.tracks, row, self._moment(index), finished))
+            shown = finished.evidence_db
+        if self.tracer and not rule.judges and (shown or lot in track.lots.open):
+            still_open = track.lots.open.get(lot)
+            self.tracer.show_lot(index, rule.plan.evidence_db(*still_open) if still_open else shown or ())
+
+    def _is_repeat(self, index: int, row: int) -> bool:
+        if not len(self.batch.ids) or not self.batch.ids[index]:
+            return False
+        record = self.tracks.store.tracks[row]
+        is_new = kernel.remember(self.tracks.store.ids[row], record["ids"], self.batch.ids[index])
+        record["ids"] += is_new
+        return not is_new
+
+    def _row(self, index: int) -> int:
+        return int(self._rows[self.batch.kind[index], self.batch.subject[index]])
+
+    def _moment(self, index: int) -> Moment:
+        product = Subject.of(self.events.subjects[self.batch.subject[index]]).product
+        return Moment(int(self.batch.time[index]), int(self.batch.received[index]), product)
+
+    def _hashed(self, extra: str, ring: str) -> NDArray[np.uint64]:
+        texts = self.events.extras.get(extra, ())
+        if len(texts):
+            self.tracks.keep_recent(ring)
+        return np.array([xxh3_64_intdigest(text.encode()) if text else 0 for text in texts], np.uint64)
+
+
+def _read_only(column: NDArray) -> NDArray:
+    """Numba compiles anew for each mix of writable and read-only arrays, so it is only ever given one."""
+    view = column.view()
+    view.flags.writeable = False
+    return view

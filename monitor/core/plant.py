@@ -1,0 +1,115 @@
+"""All the tracks of one shard or one replay: the core's front door."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.core import announce, reading
+from monitor.core.announce import Moment
+from monitor.core.batch import Events
+from monitor.core.decision import Decision
+from monitor.core.feed import Feed
+from monitor.core.judged import Judged
+from monitor.core.profile import Profile, select
+from monitor.core.roster import Roster
+from monitor.core.rules import Rules
+from monitor.core.status import TrackStatus
+from monitor.core.tracing import Tracer
+from monitor.core.tracks import Tracks
+
+MAX_TRACKS = 200_000
+
+
+class Plant:
+    """The same calls in the same order give the same results, however the events are cut into batches.
+
+    Times are microseconds since 1970, and are always handed in. One thread at a time may call it.
+    """
+
+    def __init__(self, profiles: Sequence[Profile] = (), max_tracks: int = MAX_TRACKS) -> None:
+        self.tracks = Tracks(Rules(profiles))
+        self.roster = Roster(self.tracks, max_tracks)
+
+    def __len__(self) -> int:
+        return len(self.tracks.by_row)
+
+    @property
+    def profiles(self) -> tuple[Profile, ...]:
+        return self.tracks.rules.profiles
+
+    @property
+    def max_tracks(self) -> int:
+        return self.roster.max_tracks
+
+    @property
+    def evicted(self) -> int:
+        """How many tracks have had to make room since this object was made or loaded."""
+        return self.roster.evicted
+
+    def apply(self, events: Events, trace: bool = False, estimate_at: NDArray[np.bool_] | None = None) -> Judged:
+        """Judge events in order. On request, trace the evidence after each, and the estimate after some."""
+        return Feed(self.roster, events, Tracer(self.tracks, len(events), estimate_at) if trace else None).run()
+
+    def status(self, limit: int | None = None) -> Iterator[TrackStatus]:
+        """The tracks as they are at this call, in no order; iterate in any thread.
+
+        Past `limit`, healthy tracks are left out, the least used first, unless they have had a resurrection.
+        """
+        return reading.statuses(self.tracks, limit)
+
+    def idle(self, now: int) -> bool:
+        """Would `retire_idle` retire anything?"""
+        return bool(self._idle_rows(now))
+
+    def retire_idle(self, now: int) -> list[Decision]:
+        rows = self.tracks.in_order(self._idle_rows(now))
+        return [decision for row in rows for decision in self.roster.retire(row, Moment(now, now), "idle for too long")]
+
+    def configure(self, profiles: Sequence[Profile], max_tracks: int, time: int) -> list[Decision]:
+        """Change the profiles. A track keeps its evidence unless the one that now matches it has other statistics."""
+        if max_tracks != self.max_tracks:
+            self.roster.max_tracks = max_tracks
+            self.roster.forget()
+        if msgspec.json.encode(tuple(profiles)) == msgspec.json.encode(self.profiles):  # the order of hypotheses counts
+            return []
+        tracks, rules, moment = self.tracks, Rules(profiles), Moment(time, time)
+        homes, decisions = {}, []
+        for row, profile in self._new_homes(rules).items():
+            if profile is None:
+                decisions += self.roster.retire(row, moment, "its profile no longer matches it")
+                continue
+            if profile.lots is None:
+                decisions += announce.close_lots(tracks, row, moment)
+            homes[row] = tracks.rule(row).fingerprint, rules.of(profile, tracks.by_row[row].kind)
+        tracks.use(rules)
+        tracks.rename({row: rule.profile.name for row, (_, rule) in homes.items()})
+        changed = [row for row, (fingerprint, rule) in homes.items() if fingerprint != rule.fingerprint]
+        for row, (_, rule) in homes.items():
+            tracks.assign(row, rule)
+        tracks.store.tracks["verdict"][changed] = 0  # the old numbers mean nothing among the new hypotheses
+        self.roster.forget()
+        for row in changed:
+            decision = announce.reset(tracks, row, moment, "the profile's statistics changed")
+            decisions += [decision] if decision.events else []
+        return decisions
+
+    def _new_homes(self, rules: Rules) -> dict[int, Profile | None]:
+        """Each track's profile among other rules. Where two would become one, the one that keeps its name stays."""
+        rows = self.tracks.in_order(self.tracks.by_row)
+        held = [self.tracks.by_row[row] for row in rows]
+        homes = [select(rules.candidates(track.machine), track.subject, track.kind) for track in held]
+        taken = {track.key for track, home in zip(held, homes, strict=True) if home and home.name == track.profile}
+        for i, (track, home) in enumerate(zip(held, homes, strict=True)):
+            if home and home.name != track.profile:
+                key = (*track.key[:3], home.name)
+                homes[i] = None if key in taken else home
+                taken.add(key)
+        return dict(zip(rows, homes, strict=True))
+
+    def _idle_rows(self, now: int) -> list[int]:
+        rows = np.fromiter(self.tracks.by_row, np.int64)
+        records = self.tracks.store.tracks
+        patience = np.array([rule.retire_after * 1e6 for rule in self.tracks.rules.built])[records["model"][rows]]
+        return rows[now - records["received"][rows] > patience].tolist()

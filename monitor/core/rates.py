@@ -1,0 +1,117 @@
+"""The standard hypotheses about a defect rate: of parts that fail, or of defects on an amount."""
+
+import math
+from collections.abc import Callable
+
+from monitor.core import standard
+from monitor.core.batch import Kind
+from monitor.core.model import Cell, Level, Model
+from monitor.core.profile import Profile
+from monitor.core.quantities import rate, rates, require
+
+DEFECTS_TO_A_FALSE_ALARM = 10_000
+ALLOWANCE = 1.25
+BETTER = {0.1: 0.03, 0.25: 0.03, 0.5: 0.05, 0.75: 0.09}  # times the usual rate, and the share of `good`
+CROSSINGS = (30, 150, 750)  # usual defects that a drift takes from the band to the limit
+PAST_LIMIT = {1.35: 0.5, 1.8: 0.4, 2.5: 0.2, 4.0: 0.2}  # times the limit, and the share against the limit's
+FAR_SHARE = 0.2
+GAP = math.log(1.2)
+
+
+def good_band(profile: Profile) -> tuple[float, float]:
+    good, bad = rates("good", profile.good or ()), rate("bad", profile.bad or 0)
+    if isinstance(profile.good, tuple | list):
+        return min(good), max(good)
+    return good[0], min(ALLOWANCE * good[0], (good[0] + bad) / 2)
+
+
+def step_for(kind: Kind, usual: float) -> float:
+    """An amount has no parts, so it moves in steps so small that rounding to them does not matter."""
+    return 1.0 if kind == Kind.COUNT else 2.0 ** math.floor(math.log2(1e-5 / usual))
+
+
+def scatter_for(profile: Profile, kind: Kind, usual: float) -> float:
+    squared = (profile.scatter or 0.0) ** 2
+    if kind == Kind.DEFECTS:
+        return squared
+    most = math.sqrt(0.99 * (1 - usual) / usual)
+    require(squared <= most**2, f"`scatter` is more than a rate of {usual:g} can have: give at most {most:.3g}")
+    return squared * usual / (1 - usual)
+
+
+def wild_for(profile: Profile) -> float:
+    return (standard.WILD if profile.scatter else 0.0) if profile.wild is None else profile.wild
+
+
+def build(profile: Profile, kind: Kind) -> Model:
+    low, high = good_band(profile)
+    limit = rate("bad", profile.bad or 0)
+    usual = math.sqrt(low * high) if isinstance(profile.good, tuple | list) else low
+    budget = profile.budget or DEFECTS_TO_A_FALSE_ALARM / usual
+    step = step_for(kind, usual)
+    hazard = step * min(10 ** (profile.alarm_db / 10) / budget, usual / 10)
+
+    # Cells are spaced evenly in the logarithm of the odds, or for defects of the rate.
+    to, back = (_logit, _logistic) if kind == Kind.COUNT else (math.log, math.exp)
+    band = _band(profile, low, high, to, back)
+    good = {low * times: share for times, share in BETTER.items()}
+    good |= {mean: (1 - sum(BETTER.values())) * band.count(mean) / len(band) for mean in band}
+    rungs = [back(x) for x in standard.steps_between(to(high), to(limit), GAP, 2, 10)]
+    broken = [1 - (1 - limit) * 0.04, 1 - (1 - limit) * 0.005] if kind == Kind.COUNT else [50 * limit, 500 * limit]
+    past = _past_limit(limit, 0.7 if kind == Kind.COUNT else 16 * limit, to, back)
+    blind = low / 1000
+    level = standard.binned([blind, *good, *rungs, limit, *past, *broken], lambda a, b: back((to(a) + to(b)) / 2))
+
+    climbs = [step * high * len(rungs) / defects for defects in CROSSINGS]
+    lanes = standard.lanes_to(level[limit], [level[mean] for mean in rungs], climbs)
+    return Model(
+        kind,
+        standard.hypotheses(
+            hazard,
+            _cells(good, level),
+            lanes,
+            _cells(past, level),
+            _cells(dict.fromkeys(broken, 1.0), level),
+            level[blind] if profile.blind else None,
+        ),
+        limits=(None, limit),
+        usual=usual,
+        budget=budget,
+        lanes=len(lanes),
+        step=step,
+        wild=wild_for(profile),
+        scatter=scatter_for(profile, kind, usual),
+    )
+
+
+Scale = Callable[[float], float]
+
+
+def _band(profile: Profile, low: float, high: float, to: Scale, back: Scale) -> list[float]:
+    stated = rates("good", profile.good or ())
+    if len(stated) > 2:
+        return list(stated)
+    return [low, *(back(x) for x in standard.steps_between(to(low), to(high), GAP, 0, 12)), high]
+
+
+def _past_limit(limit: float, top: float, to: Scale, back: Scale) -> dict[float, float]:
+    """Close cells just past the limit, where most faults land, and then wide strides up to `top`."""
+    near = {back(to(limit) + math.log(times)): share for times, share in PAST_LIMIT.items()}
+    past = {mean: share for mean, share in near.items() if mean < top}
+    last = max(past, default=limit)
+    if to(top) - to(last) > GAP:
+        far = [*map(back, standard.steps_between(to(last), to(top), math.log(2.5), 0, 10)), top]
+        past |= dict.fromkeys(far, FAR_SHARE / len(far))
+    return past
+
+
+def _cells(shares: dict[float, float], level: dict[float, Level]) -> list[Cell]:
+    return [Cell(level[mean], share) for mean, share in shares.items()]
+
+
+def _logit(p: float) -> float:
+    return math.log(p / (1 - p))
+
+
+def _logistic(x: float) -> float:
+    return 1 / (1 + math.exp(-x))

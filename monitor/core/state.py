@@ -1,0 +1,106 @@
+"""A plant as bytes, and back. Equal states give equal bytes.
+
+The format is MessagePack. Tracks are in the order of their keys, and numbers are little-endian columns in that order.
+Weights are stored by cell, so a change to the cells that a profile builds is a change of format too.
+"""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.core.plant import Plant
+from monitor.core.profile import Profile
+from monitor.core.records import APPLIED, RECENT, TRACK
+from monitor.core.tracks import Track, Tracks
+
+VERSION = 1
+FIELDS = [name for name in TRACK.names or () if name != "model"]
+
+
+class StateError(Exception):
+    """The bytes are no state that this release can open."""
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+class _State(_Versioned):
+    profiles: tuple[Profile, ...]
+    max_tracks: int
+    turn: int
+    tracks: list[Track]
+    totals: list[tuple[tuple[str, str, str], tuple[float, float]]]
+    columns: dict[str, memoryview]
+    arrays: dict[str, memoryview]
+
+
+def dump(plant: Plant) -> bytes:
+    tracks, store = plant.tracks, plant.tracks.store
+    order = tracks.in_order(tracks.by_row)
+    rows = np.array(order, np.int64)
+    arrays = {name: _used(getattr(store, name), rows, width) for name, width in _widths(tracks, rows).items()}
+    return msgspec.msgpack.encode(
+        _State(
+            version=VERSION,
+            profiles=plant.profiles,
+            max_tracks=plant.max_tracks,
+            turn=int(store.tally[APPLIED]),
+            tracks=[tracks.by_row[row] for row in order],
+            totals=sorted(plant.roster.totals.items()),
+            columns={name: _bytes(store.tracks[name][rows]) for name in FIELDS},
+            arrays={name: _bytes(array) for name, array in {**arrays, "marks": store.marks[rows]}.items()},
+        )
+    )
+
+
+def load(data: bytes) -> Plant:
+    try:
+        version = msgspec.msgpack.decode(data, type=_Versioned).version
+        if version != VERSION:
+            raise StateError(f"the state has format {version}, and this release reads {VERSION}: upgrade line-monitor")
+        return _restore(msgspec.msgpack.decode(data, type=_State))
+    except (ValueError, KeyError) as error:
+        raise StateError(f"the state is damaged: {error}") from error
+
+
+def _restore(state: _State) -> Plant:
+    plant = Plant(state.profiles, state.max_tracks)
+    tracks, by_name = plant.tracks, {profile.name: profile for profile in state.profiles}
+    tracks.reserve(len(state.tracks))
+    rows = np.array([tracks.add(t, tracks.rules.of(by_name[t.profile], t.kind)) for t in state.tracks], np.int64)
+    for name in FIELDS:
+        tracks.store.tracks[name][rows] = _array(state.columns[name], TRACK[name])
+    marks = tracks.store.marks
+    marks[rows] = _array(state.arrays["marks"], marks.dtype).reshape(-1, *marks.shape[1:])
+    for name, widths in _widths(tracks, rows).items():
+        if name in ("ids", "serials") and widths.any():
+            tracks.keep_recent(name)
+        array = getattr(tracks.store, name)
+        array[: len(rows)][np.arange(array.shape[1]) < widths[:, None]] = _array(state.arrays[name], array.dtype)
+    tracks.store.tally[APPLIED] = state.turn
+    plant.roster.totals = dict(state.totals)
+    return plant
+
+
+def _widths(tracks: Tracks, rows: NDArray) -> dict[str, NDArray]:
+    """How much of each row is in use, in the arrays where that varies."""
+    records = tracks.store.tracks
+    cells = tracks.store.models["cells"][records["model"][rows]]
+    rings = {name: np.minimum(records[name][rows], RECENT) for name in ("ids", "serials")}
+    return {"weights": cells, "powers": cells, **rings}
+
+
+def _used(array: NDArray, rows: NDArray, widths: NDArray) -> NDArray:
+    widest = int(widths.max(initial=0))
+    return array[rows, :widest][np.arange(widest) < widths[:, None]]
+
+
+def _bytes(array: NDArray) -> memoryview:
+    return memoryview(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).view(np.uint8))
+
+
+def _array(data: memoryview, dtype: Any) -> NDArray:
+    return np.frombuffer(data, dtype.newbyteorder("<"))

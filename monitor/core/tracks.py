@@ -1,0 +1,149 @@
+"""Where tracks are kept: a row of numbers for the kernel, and a `Track` for what changes rarely."""
+
+from collections.abc import Iterable
+
+import msgspec
+import numpy as np
+
+from monitor.core import kernel
+from monitor.core.batch import Kind, Subject
+from monitor.core.decision import Suspect
+from monitor.core.model import MOST_CELLS
+from monitor.core.records import MARK_LEVELS, MODEL, RECENT, TRACK, Store, grown, hops_of, record_of
+from monitor.core.rules import Rule, Rules
+
+Key = tuple[str, str, str, str]  # machine, characteristic, stream, profile
+BY_TRACK = ("tracks", "weights", "powers", "marks", "ids", "serials")
+
+
+class Incident(msgspec.Struct, omit_defaults=True):
+    id: str
+    suspect: Suspect
+    resurrected: tuple[str, ...] = ()
+
+
+class LotBook(msgspec.Struct, omit_defaults=True):
+    open: dict[str, tuple[int, int, int | None]] = {}  # inspected, defective, size; the least recently seen first
+    finished: dict[str, bool] = {}  # the latest ones, and whether each was accepted
+    accepted: int = 0
+    rejected: int = 0
+
+
+class Track(msgspec.Struct, omit_defaults=True, gc=False):
+    """Stored by name in snapshots: a change here needs a migration in state.py."""
+
+    machine: str
+    characteristic: str
+    stream: str
+    profile: str
+    kind: Kind
+    product: str  # of its first event; it decides where the track belongs when the profiles change
+    decisions: int = 0
+    verdict: str | None = None  # as last announced, while an incident is open
+    incident: Incident | None = None
+    calm: tuple[float, ...] | None = None  # the mark at the last reset or end of an incident
+    resurrected_at: dict[str, int] | None = None
+    lots: LotBook | None = None
+
+    @property
+    def key(self) -> Key:
+        return self.machine, self.characteristic, self.stream, self.profile
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.machine, self.characteristic, self.stream, self.product)
+
+
+class Tracks:
+    """Rows are reused and mean nothing: whatever is done to several tracks is done in the order of their keys."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.by_row: dict[int, Track] = {}
+        self.by_key: dict[Key, int] = {}
+        self._by_machine: dict[str, dict[int, None]] = {}
+        self._free: list[int] = []
+        self.store = Store(
+            tracks=np.zeros(0, TRACK),
+            weights=np.zeros((0, 0)),
+            powers=np.zeros((0, 0)),
+            marks=np.zeros((0, 2 * MARK_LEVELS, 5)),
+            ids=np.zeros((0, 0), np.uint64),
+            serials=np.zeros((0, 0), np.uint64),
+            models=np.zeros(0, MODEL),
+            hops=np.zeros(0),
+            tally=np.zeros(2, np.int64),
+            scratch=np.zeros((3, MOST_CELLS)),
+        )
+        self.use(rules)
+
+    def use(self, rules: Rules) -> None:
+        """Start on other rules. Every track must then be given one of them."""
+        self.rules = rules
+        self._recorded = self._hops_used = 0
+        self.store = self.store._replace(models=np.zeros(0, MODEL))
+
+    def rule(self, row: int) -> Rule:
+        return self.rules.built[self.store.tracks["model"][row]]
+
+    def in_order(self, rows: Iterable[int]) -> list[int]:
+        return sorted(rows, key=lambda row: self.by_row[row].key)
+
+    def of_machine(self, machine: str) -> list[int]:
+        return list(self._by_machine.get(machine, ()))
+
+    def add(self, track: Track, rule: Rule) -> int:
+        row = self._free.pop() if self._free else len(self.by_row)
+        self.reserve(row + 1)
+        self.by_row[row], self.by_key[track.key] = track, row
+        self._by_machine.setdefault(track.machine, {})[row] = None
+        self.assign(row, rule)
+        kernel.restart(self.store, row)
+        return row
+
+    def reserve(self, rows: int) -> None:
+        if rows > len(self.store.tracks):
+            self.store = self.store._replace(**{name: grown(getattr(self.store, name), rows) for name in BY_TRACK})
+
+    def assign(self, row: int, rule: Rule) -> None:
+        for new in self.rules.built[self._recorded :]:
+            self.store = self.store._replace(models=grown(self.store.models, new.index + 1))
+            self.store.models[new.index] = record_of(new.model, new.profile)[0]
+            self.widen(len(new.model.cells), "weights", "powers")
+            self._recorded += 1
+        self.store.tracks["model"][row] = rule.index
+
+    def rename(self, profiles: dict[int, str]) -> None:
+        for row, profile in profiles.items():
+            self.by_row[row].profile = profile
+        self.by_key = {track.key: row for row, track in self.by_row.items()}
+
+    def remove(self, row: int) -> None:
+        track = self.by_row.pop(row)
+        del self.by_key[track.key], self._by_machine[track.machine][row]
+        if not self._by_machine[track.machine]:
+            del self._by_machine[track.machine]
+        self.store.tracks[row : row + 1] = 0
+        self.store.marks[row] = 0
+        self._free.append(row)
+
+    def widen(self, width: int, *names: str) -> None:
+        for name in names:
+            old = getattr(self.store, name)
+            if old.shape[1] < width:
+                wider = np.zeros((len(old), width), old.dtype)
+                wider[:, : old.shape[1]] = old
+                self.store = self.store._replace(**{name: wider})
+
+    def keep_recent(self, name: str) -> None:
+        """Make room for "ids" or "serials", which cost nothing until an event has one."""
+        self.widen(RECENT, name)
+
+    def prepare_hops(self, row: int, amount: float) -> None:
+        """Let the track's model move over this amount, and over a thousand times as much."""
+        model = self.store.models[self.rule(row).index]
+        bits = min(int(amount / model["step"] + 1).bit_length() + 10, 51)
+        hops = hops_of(model, bits)
+        start, self._hops_used = self._hops_used, self._hops_used + len(hops)
+        self.store = self.store._replace(hops=grown(self.store.hops, self._hops_used))
+        self.store.hops[start : self._hops_used] = hops
+        model["hops_at"], model["hop_bits"] = start, bits

@@ -1,0 +1,143 @@
+"""What one count or reading does to a track's evidence and to its running sums."""
+
+import math
+
+from monitor.core import filter, likelihood
+from monitor.core.batch import Kind
+from monitor.core.compiled import inner
+from monitor.core.records import AMOUNT, MARK_LEVELS, PARTS, SQUARES, SUM, TIME, Floats, Record
+
+MOST_STEPS = 2**50
+TELLING_REPEATS = 2  # further identical readings say something about the gauge, and nothing more about the mean
+STUCK_SLIPS = 1e-3  # the chance that a stuck gauge shows another value
+BLOCK_DEFECTS = 5  # surprise is judged on blocks of parts that usually hold this many defects
+SURPRISE_MEMORY = 20  # blocks
+LARGEST_SURPRISE = 50.0  # dB; one wild event must not linger
+
+
+@inner
+def steps_of(model: Record, amount: float) -> int:
+    return int(min(max(amount / model.step + 0.5, 1), MOST_STEPS))
+
+
+@inner
+def by_result(model: Record, track: Record, weights: Floats, failed: float, moved: Floats) -> None:
+    """A single result where no cell can sink: the common case, which needs no logarithm."""
+    filter.move_once(model, track, weights, moved)
+    chance = model.if_fail if failed else model.if_pass
+    for i in range(model.cells):
+        weights[i] = moved[i] * chance[i]
+    track.amount += 1
+    track.sum += failed
+
+
+@inner
+def by_count(
+    model: Record,
+    track: Record,
+    weights: Floats,
+    powers: Floats,
+    amount: float,
+    outcome: float,
+    hops: Floats,
+    scratch: Floats,
+) -> None:
+    moved, factors, shifts = scratch[0], scratch[1], scratch[2]
+    steps = steps_of(model, amount)
+    if steps == 1 or not model.moves:
+        filter.move_once(model, track, weights, moved)
+    else:
+        filter.move_many(model, track, weights, powers, steps, hops, moved)
+    log_wild = likelihood.of_count(model, track, amount, outcome, factors)
+    top = filter.to_factors(model, factors, log_wild, 1.0, shifts)
+    track.log_z += top + filter.weigh(model, track, moved, factors, shifts, weights, powers)
+    inflation = 1 + model.scatter * (amount - 1 if model.kind == Kind.COUNT else model.usual * amount)
+    track.amount += amount / inflation
+    track.sum += outcome / inflation
+
+
+@inner
+def by_reading(model: Record, track: Record, weights: Floats, powers: Floats, value: float, scratch: Floats) -> None:
+    moved, factors, shifts = scratch[0], scratch[1], scratch[2]
+    z = (value - model.target) / model.sigma
+    first = track.weighed == 1
+    repeated = not first and z == track.previous
+    track.run = track.run + 1 if repeated else 0
+    worth = 0.0 if model.stuck and track.run > TELLING_REPEATS else model.worth
+
+    filter.move_once(model, track, weights, moved)
+    forecast = 0.0 if worth == 1 else _forecast(model, z, track.previous, 0.0 if first else model.correlation, scratch)
+    log_wild = likelihood.of_reading(model, z, 0.0, 0.0, factors)
+    top = filter.to_factors(model, factors, log_wild, worth, shifts)
+    filter.weigh(model, track, moved, factors, shifts, weights, powers)
+    if model.stuck:
+        # A stuck gauge may show any value that the other cells expect. It differs only in repeating it.
+        last = model.cells - 1
+        expected = filter.mass(track, weights, powers, 0, last) / filter.add_up(moved, 0, last)
+        weights[last] = moved[last] * expected * (1.0 if first else _stuck_odds(model, track, repeated))
+        if track.sunk:
+            powers[last] = 0.0
+    if worth != 1:  # the caller goes on to count the total, which is no probability when a reading is discounted
+        top = forecast - math.log(filter.mass(track, weights, powers, 0, model.cells))
+    track.log_z += top - math.log(model.sigma)
+
+    track.previous = z
+    tamed = min(max(z, max(model.lower, -1e9) - 6), min(model.upper, 1e9) + 6)
+    track.amount += worth
+    track.sum += worth * tamed
+    track.squares += worth * tamed * tamed
+
+
+@inner
+def _forecast(model: Record, z: float, previous: float, correlation: float, scratch: Floats) -> float:
+    """The log-density that the moved weights give this reading, knowing the one before."""
+    moved, factors, shifts = scratch[0], scratch[1], scratch[2]
+    log_wild = likelihood.of_reading(model, z, previous, correlation, factors)
+    top = filter.to_factors(model, factors, log_wild, 1.0, shifts)
+    total = 0.0
+    for i in range(model.cells):
+        total += 0.0 if shifts[model.level[i]] else moved[i] * factors[model.level[i]]
+    return top + math.log(total)
+
+
+@inner
+def _stuck_odds(model: Record, track: Record, repeated: bool) -> float:
+    """A repeat is only as surprising as this gauge's own habit of repeating, and never more than ten to one."""
+    habit = max((track.repeats + 1) / (track.pairs + 4), 0.1)
+    if not model.yields[track.verdict]:  # a gauge found stuck must not teach that this is usual
+        track.repeats += repeated
+        track.pairs += 1
+    return (1 - STUCK_SLIPS) / habit if repeated else STUCK_SLIPS / (1 - habit)
+
+
+@inner
+def leave_mark(track: Record, time: int, marks: Floats) -> None:
+    """Remember where the track stands, densely for the recent past and ever more thinly for the distant."""
+    track.weighed += 1
+    number, level = track.weighed, 0
+    while not number & 1 and level < MARK_LEVELS - 1:
+        number >>= 1
+        level += 1
+    mark = marks[2 * level + ((number >> 1 if level < MARK_LEVELS - 1 else number) & 1)]
+    mark[PARTS], mark[TIME] = track.parts, time
+    mark[AMOUNT], mark[SUM], mark[SQUARES] = track.amount, track.sum, track.squares
+
+
+@inner
+def keep_score(model: Record, track: Record, amount: float, outcome: float) -> None:
+    """Add the event's probability to Z, and compare each block of events with a hypothesis made to fit it."""
+    track.z *= track.total
+    track.block_amount += amount
+    track.block_outcome += outcome
+    ends_block = model.kind == Kind.VALUE or track.block_amount * model.usual >= BLOCK_DEFECTS
+    if ends_block or not 1e-100 < track.z < 1e100:
+        track.log_z += math.log(track.z)
+        track.z = 1.0
+    if ends_block:
+        scatter = model.scatter if track.block_amount == amount else 0.0
+        best = likelihood.best_possible(model, track.block_amount, track.block_outcome, scatter)
+        # A true hypothesis falls short of the fitted one by half a nat on average.
+        shortfall = filter.DECIBELS * (best - (track.log_z - track.block_log_z) - 0.5)
+        track.surprise += (min(max(shortfall, -5.0), LARGEST_SURPRISE) - track.surprise) / SURPRISE_MEMORY
+        track.block_amount = track.block_outcome = 0.0
+        track.block_log_z = track.log_z

@@ -1,0 +1,1 @@
+"""The source of deploy/grafana/dashboards. `make dashboards` writes them."""

@@ -1,0 +1,23 @@
+# The same stack beside a plant's own broker. deploy/plant, or the folder PLANT, holds monitor.toml and the files it names.
+#   docker compose -f docker-compose.yml -f deploy/own-broker.yml up -d --build
+name: line-monitor-plant  # volumes of its own, with no simulated history
+
+services:
+  kafka:
+    profiles: [simulated]
+  simulator:
+    profiles: [simulated]
+  monitor:
+    depends_on: !reset {}
+    # A key with no value is passed on from the shell, if it is set there.
+    environment: !override
+      MONITOR_BOOTSTRAP:
+      MONITOR_USERNAME:
+      MONITOR_PASSWORD:
+    volumes: !override
+      - type: bind
+        source: ${PLANT:-./deploy/plant}
+        target: /etc/line-monitor
+        read_only: true
+        bind:
+          create_host_path: false

@@ -1,0 +1,25 @@
+global:
+  # These two and Alertmanager's group_wait add up to the longest wait for a page: 25 s.
+  scrape_interval: 10s
+  evaluation_interval: 5s
+  external_labels:
+    # Where an operator's browser finds Grafana. Alerts build their links from it.
+    grafana: http://localhost:3000
+
+rule_files:
+  - rules/*.yml
+
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: [alertmanager:9093]
+
+scrape_configs:
+  - job_name: line-monitor
+    scrape_timeout: 10s
+    # The service's name resolves to the address of every replica.
+    dns_sd_configs:
+      - names: [monitor]
+        type: A
+        port: 6066
+        refresh_interval: 5s

@@ -27,14 +27,17 @@ class _Cache(FunctionCache):
         return (*super()._index_key(sig, codegen), _SOURCES)
 
 
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
 def inner(function: Function) -> Function:
     """For a function that only compiled code calls."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(function, error_model="numpy", _nrt=False, **options))
+    options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
+    return cast(Function, numba.njit(function, **options))
 
 
 def compiled(function: Function) -> Function:
     """For a function that Python calls. The machine code is cached on disk."""
-    dispatcher = numba.njit(function, error_model="numpy", nogil=True, _nrt=False, no_cfunc_wrapper=True)
+    dispatcher: Any = numba.njit(function, nogil=True, **_OPTIONS)
     dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)

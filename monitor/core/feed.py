@@ -27,7 +27,7 @@ class Feed:
         self._rows = np.full((len(KIND_NAMES), len(events.subjects)), -1, np.int32)
         for kind in KIND_NAMES.keys() & present:
             self._rows[kind] = roster.rows(events.subjects, kind)
-        self._columns = {name: np.require(getattr(events, name), dtype, "CA") for name, dtype in COLUMNS.items()}
+        self._columns = {name: np.require(getattr(events, name), dtype, ("C", "A")) for name, dtype in COLUMNS.items()}
         if Kind.TOTALS in present:  # they are rewritten into counts as they come
             self._columns |= {name: self._columns[name].copy() for name in ("kind", "amount", "outcome")}
         self.batch = kernel.Batch(

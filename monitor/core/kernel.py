@@ -164,7 +164,7 @@ def advance_traced(store: Store, batch: Batch, start: int, stop: int, trace: Tra
         before = store.tally[APPLIED]
         _, reasons = advance(store, batch, i, i + 1)
         if store.tally[APPLIED] > before:
-            row = np.int64(batch.rows[batch.kind[i], batch.subject[i]])
+            row = batch.rows[batch.kind[i], batch.subject[i]]
             track = store.tracks[row]
             trace.row[i], trace.events[i], trace.parts[i] = row, track.events, track.parts
             trace.verdict[i] = track.verdict

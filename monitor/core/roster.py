@@ -81,7 +81,7 @@ class Roster:
             return False
         older = young[turn[young] <= np.median(turn[young])]
         idle = older[events[older] <= max(np.median(events[young]), events[older].min())]
-        ranked = sorted(idle.tolist(), key=lambda i: (events[i], turn[i], self.tracks.by_row[rows[i]].key))
+        ranked = sorted(idle.tolist(), key=lambda i: (events[i], turn[i], self.tracks.by_row[int(rows[i])].key))
         for row in rows[ranked[: max(1, self.max_tracks // 16)]].tolist():
             quietly = self.tracks.by_row[row].incident is None
             decisions += self.retire(row, moment._replace(product=""), "evicted: too many tracks", quietly)

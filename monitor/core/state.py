@@ -99,7 +99,7 @@ def _used(array: NDArray, rows: NDArray, widths: NDArray) -> NDArray:
 
 
 def _bytes(array: NDArray) -> memoryview:
-    return memoryview(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).view(np.uint8))
+    return np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).view(np.uint8).data
 
 
 def _array(data: memoryview, dtype: Any) -> NDArray:

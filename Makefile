@@ -22,3 +22,6 @@ lint: $(READY)
 
 dashboards: $(READY)
 	$(BIN)/python -m deploy.dashboards
+
+benchmark: $(READY)
+	$(BIN)/python -m benchmarks.throughput $(ARGS)

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: dashboards demo test lint
+.PHONY: requirements dashboards demo test lint
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -25,3 +25,10 @@ dashboards: $(READY)
 
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks.throughput $(ARGS)
+
+# Pins the image's libraries at their newest allowed versions. Run it with the Dockerfile's version of Python.
+requirements:
+	$(PYTHON) -m venv --clear .venv-image
+	.venv-image/bin/pip install --quiet .
+	(echo '# Written by `make requirements`.'; .venv-image/bin/pip freeze --exclude line-monitor) > deploy/requirements.txt
+	rm -r .venv-image

@@ -1,0 +1,158 @@
+"""Parsing a batch of Kafka messages, or of JSON lines."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from monitor.core.batch import COLUMNS, NO_TIME, Events, Refusal
+from monitor.events import columns, native
+from monitor.events.build import Parsed, build
+from monitor.events.columns import Column
+from monitor.events.documents import Decoder, Documents
+from monitor.events.limits import LONGEST_TEXT, MOST_EVENTS
+from monitor.events.mapping import Mapping
+from monitor.events.plan import Plan
+from monitor.events.source import Source
+
+__all__ = ["MessageParser", "Messages", "Parsed"]
+
+Headers: TypeAlias = Sequence[tuple[str, bytes | None]]
+_TOMBSTONE = 'the message has no value; if deletes are expected, set tombstones = "skip" in [input]'
+
+
+@dataclass(frozen=True)
+class Messages:
+    topic: str
+    values: list[bytes | None]
+    offsets: NDArray[np.int64]
+    timestamps: NDArray[np.int64]  # microseconds; negative where there is none
+    keys: list[bytes | None] | None = None
+    headers: list[Headers] | None = None
+
+    def take(self, which: list[int]) -> "Messages":
+        def pick(items: list[Any] | None) -> Any:
+            return items and [items[at] for at in which]
+
+        offsets, timestamps = self.offsets[which], self.timestamps[which]
+        return Messages(self.topic, pick(self.values), offsets, timestamps, pick(self.keys), pick(self.headers))
+
+
+class MessageParser:
+    """Turns messages into events. No input makes it raise, and no message changes how another is read."""
+
+    def __init__(self, mapping: Mapping, plan: Plan | None = None) -> None:
+        self._mapping = mapping
+        self._plan = plan = plan or Plan.of(mapping)
+        objects = [field] if (field := plan.sources.get("values", Source()).field) else []
+        self._values = Decoder(plan.fields, mapping.largest_message, objects, plan.assumed, mapping.unwrap)
+        self._keys = Decoder(plan.key_fields, mapping.largest_message, unwrap=mapping.unwrap)
+        plain = Mapping(largest_message=mapping.largest_message, tombstones=mapping.tombstones, file=mapping.file)
+        self._native = None if mapping == plain else MessageParser(plain)
+        self.needs_keys = any(leaf.key for leaf in plan.leaves())
+        self.needs_headers = self._native is not None
+
+    def parse(self, messages: Messages) -> Parsed:
+        events, refused, skipped = self._by_index(messages)
+        received = messages.timestamps[events.position]
+        time = np.where((events.time == NO_TIME) & (received >= 0), received, events.time)
+        position = messages.offsets[events.position]
+        return Parsed(dataclasses.replace(events, time=time, received=received, position=position), refused, skipped)
+
+    def _by_index(self, messages: Messages) -> Parsed:
+        if self._native is None or not any(messages.headers or ()):
+            return self._mapped(messages)
+        ours = [native.HEADER in (headers or ()) for headers in messages.headers or ()]
+        if not any(ours):
+            return self._mapped(messages)
+        parts = []
+        for parser, which in ((self._native, np.flatnonzero(ours)), (self, np.flatnonzero(np.logical_not(ours)))):
+            events, refused, skipped = parser._mapped(messages.take(which.tolist()))
+            refused = [refusal._replace(at=int(which[refusal.at])) for refusal in refused]
+            parts.append(Parsed(dataclasses.replace(events, position=which[events.position]), refused, skipped))
+        return _interleave(*parts)
+
+    def _mapped(self, messages: Messages) -> Parsed:
+        documents = self._values.decode(messages.values)
+        events, refused, skipped = build(_MessageTable(messages, documents, self._keys), self._plan)
+        faults = {refusal.at: refusal for refusal in refused} | documents.refused
+        if self._mapping.tombstones == "skip":
+            skipped += len(documents.tombstones)
+        else:
+            faults |= {at: Refusal(at, "no_value", _TOMBSTONE) for at in documents.tombstones}
+        if len(events) > MOST_EVENTS and (crowded := np.bincount(events.position) > MOST_EVENTS).any():
+            detail = f"the message holds more than {MOST_EVENTS:,} events; split it"
+            faults |= {at: Refusal(at, "too_large", detail) for at in np.flatnonzero(crowded).tolist()}
+            events = events.take(~crowded[events.position])
+        return Parsed(events, sorted(faults.values()), skipped)
+
+
+class _MessageTable:
+    has_header = False
+
+    def __init__(self, messages: Messages, documents: Documents, keys: Decoder) -> None:
+        self.origin = documents.origin
+        self._messages, self._documents, self._key_decoder = messages, documents, keys
+
+    def column(self, leaf: Source) -> Column | None:
+        if leaf.field is not None:
+            found = self._documents.get(leaf.field)
+            return found and _spread(columns.from_values(found[0]), found[1])
+        if leaf.topic:
+            return pa.repeat(self._messages.topic, len(self.origin))
+        if isinstance(leaf.key, str):
+            return self._key_field(leaf.key)
+        raw = self._messages.keys if leaf.key else self._header(leaf.header)
+        return _spread(_decoded(raw), self.origin) if raw else None
+
+    def pairs(self, field: str) -> tuple[NDArray[np.int64], Column, Column] | None:
+        if not (found := self._documents.get(field)):
+            return None
+        objects = [entries or {} for entries in found[0]]
+        rows = np.repeat(np.arange(len(objects)), np.fromiter(map(len, objects), np.int64, len(objects)))
+        names = pa.array(list(itertools.chain.from_iterable(objects)), pa.string())
+        return rows, names, columns.from_values(list(itertools.chain.from_iterable(map(dict.values, objects))))
+
+    def _header(self, name: str | None) -> list[bytes | None]:
+        return [dict(headers).get(name or "") if headers else None for headers in self._messages.headers or ()]
+
+    def _key_field(self, field: str) -> Column | None:
+        keys = self._key_decoder.decode(self._messages.keys or [])
+        if not (found := keys.get(field)):
+            return None
+        index = np.full(len(self._messages.values), len(keys.origin))
+        index[keys.origin] = np.arange(len(keys.origin))
+        return _spread(columns.from_values([*found[0], None]), index[self.origin])
+
+
+def _spread(column: Column, index: NDArray[np.int64] | None) -> Column:
+    """A message's value for each of its rows. A long text is not copied thousands of times."""
+    if index is None:
+        return column
+    if column.type == pa.string():
+        long = columns.flags(pc.greater(pc.binary_length(column), LONGEST_TEXT))
+        column = pc.if_else(long, columns.OVERLONG, column) if long.any() else column
+    return column.take(index)
+
+
+def _decoded(raw: list[bytes | None]) -> Column:
+    return columns.by_distinct(pa.array(raw, pa.binary()), lambda value: value.decode(errors="replace"))
+
+
+def _interleave(first: Parsed, second: Parsed) -> Parsed:
+    both = (first.events, second.events)
+    index = {key: at for at, key in enumerate(dict.fromkeys(both[0].subjects + both[1].subjects))}
+    joined = {name: np.concatenate([getattr(events, name) for events in both]) for name in COLUMNS}
+    joined["subject"] = np.concatenate([np.array([index[k] for k in e.subjects], np.int32)[e.subject] for e in both])
+    extras = {
+        name: np.concatenate([events.extras.get(name, np.full(len(events), None)) for events in both])
+        for name in both[0].extras | both[1].extras
+    }
+    events = Events(list(index), **joined, extras=extras).take(np.argsort(joined["position"], kind="stable"))
+    return Parsed(events, sorted(first.refused + second.refused), first.skipped + second.skipped)

@@ -2,6 +2,7 @@ FROM python:3.11.13-slim-bookworm
 
 # Numba loads a cached kernel only from a folder that it may write to.
 ENV NUMBA_CACHE_DIR=/var/cache/line-monitor \
+    MONITOR_CONFIG=/etc/line-monitor/monitor.toml \
     MONITOR_HTTP_BIND=0.0.0.0:6066 \
     PYTHONUNBUFFERED=1
 
@@ -23,4 +24,4 @@ RUN python /usr/src/line-monitor/compile_kernel.py
 
 EXPOSE 6066
 ENTRYPOINT ["monitor"]
-CMD ["run", "--config", "/etc/line-monitor/monitor.toml"]
+CMD ["run"]

@@ -6,14 +6,16 @@ import re
 
 import pytest
 
-from deploy.dashboards.files import generate
 from tests.deploy.grafana import BOARDS, FOLDER, panels
 from tests.deploy.programs import alerts, load
 
 every_board = pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
 
 
+@pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")  # older Grafanas read only the classic form
 def test_the_committed_dashboards_are_what_the_generator_writes():
+    from deploy.dashboards.files import generate
+
     assert {path.name: path.read_text() for path in FOLDER.iterdir()} == generate(), "run `make dashboards`"
 
 

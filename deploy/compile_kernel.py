@@ -1,0 +1,20 @@
+"""Judge one cycle of the simulated plant, so that Numba compiles and caches all that a worker will call."""
+
+import itertools
+
+import msgspec
+import numpy as np
+
+from monitor import config
+from monitor.core import state
+from monitor.core.plant import Plant
+from monitor.demo.machines import CYCLE
+from monitor.demo.plant import PROFILES, simulate
+from monitor.events.messages import MessageParser, Messages
+
+settings = config.loads(PROFILES)
+values = [msgspec.json.encode(event) for events in itertools.islice(simulate(1), CYCLE) for event in events]
+offsets = np.arange(len(values))
+plant = Plant(settings.profiles)
+plant.apply(MessageParser(settings.input).parse(Messages("simulated", values, offsets, offsets)).events)
+print(f"compiled for {len(list(state.load(state.dump(plant)).status()))} simulated tracks")

@@ -28,7 +28,8 @@ def client_settings(kafka: Kafka) -> dict[str, Any]:
 def connect(kafka: Kafka, patience: float = PATIENCE) -> AdminClient:
     """An admin client that has been let in. A refused login or certificate fails at once, silence after `patience`."""
     errors: list[KafkaError] = []
-    client = AdminClient({**client_settings(kafka), "error_cb": lambda error: errors.append(error)})
+    settings = client_settings(kafka) | {"error_cb": errors.append}
+    client = AdminClient(settings)
     deadline = time.monotonic() + patience
     while True:
         try:

@@ -8,6 +8,8 @@ from typing import Literal, get_args
 import msgspec
 from msgspec.structs import force_setattr
 
+from monitor.core.quantities import require
+
 Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
 
 TOPIC_NAME = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")
@@ -22,11 +24,6 @@ def split_address(address: str, key: str) -> tuple[str, int]:
     if not match or int(match["port"]) > 65535:
         raise ValueError(f"{key} must be a host and a port with no scheme, such as localhost:9092 or [::1]:9092")
     return match["v6"] or match["host"], int(match["port"])
-
-
-def require(holds: object, complaint: str) -> None:
-    if not holds:
-        raise ValueError(complaint)
 
 
 class Kafka(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

@@ -2,12 +2,28 @@
 
 import typer
 
+from monitor.cli.demo import demo
+from monitor.cli.reset import close, pause, reset, retire
+from monitor.cli.run import run
+from monitor.cli.simulate import simulate
+from monitor.cli.watch import watch
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 @app.callback()
 def monitor() -> None:
     """Sequential tests for production lines: inspection events in; evidence, decisions and metrics out."""
+
+
+app.command()(demo)
+app.command()(run)
+app.command()(watch)
+app.command()(reset)
+app.command()(pause)
+app.command()(retire)
+app.command()(close)
+app.command()(simulate)
 
 
 def main() -> None:

@@ -5,9 +5,10 @@ import os
 import signal
 import subprocess
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
-from confluent_kafka import TopicPartition
+from confluent_kafka import KafkaException, TopicPartition
 
 from monitor.broker import clients
 from monitor.broker.errors import Unreachable
@@ -144,8 +145,7 @@ class Cluster:
     def create_topic(self, name=None, partitions=4, config=None):
         name = name or fresh("inspections")
         clients.create_topic(self.kafka, self.admin, name, partitions, config)
-        # Asking a partition for its end waits until its leader really serves it.
-        wait_for(lambda: self.end_offsets(name), f"the leaders of {name}")
+        self.end_offsets(name)  # waits until each leader really serves its partition
         return name
 
     def delete_topic(self, name):
@@ -173,9 +173,14 @@ class Cluster:
     def end_offsets(self, topic):
         """By partition."""
         consumer = clients.reader(self.kafka)
-        try:
+
+        def ends():
             partitions = range(clients.partition_count(self.kafka, self.admin, topic))
-            return [consumer.get_watermark_offsets(TopicPartition(topic, n), 30)[1] for n in partitions]
+            with suppress(KafkaException):  # a new leader is named a moment before it is ready
+                return [consumer.get_watermark_offsets(TopicPartition(topic, n), 30)[1] for n in partitions]
+
+        try:
+            return wait_for(ends, f"the leaders of {topic}")
         finally:
             consumer.close()
 

@@ -1,0 +1,67 @@
+"""Sends native events to an input topic: each machine's in order, and every one acknowledged or reported."""
+
+from types import TracebackType
+from typing import Self
+
+from confluent_kafka import KafkaError, KafkaException, Message
+
+from monitor.broker import clients
+from monitor.broker.errors import BrokerError, explain
+from monitor.broker.settings import Kafka
+from monitor.events.native import HEADER
+
+NEW_PARTITIONS = 4
+DELIVERY_SECONDS = 60
+
+
+class Sender:
+    """Use it in a `with`, whose end waits for Kafka to acknowledge everything."""
+
+    def __init__(self, kafka: Kafka, topic: str, create: bool, patience: float = DELIVERY_SECONDS) -> None:
+        self.kafka, self.topic, self.patience = kafka, topic, patience
+        self.delivered = 0
+        self.failure: KafkaError | None = None
+        admin = clients.connect(kafka)
+        self.created = not clients.partition_count(kafka, admin, topic, "Write")
+        if self.created and not create:
+            raise BrokerError(f"there is no topic {topic} at {kafka.bootstrap}: check `topics`, or give --topic")
+        if self.created:
+            clients.create_topic(kafka, admin, topic, NEW_PARTITIONS)
+        settings = {"on_delivery": self._report, "message.timeout.ms": int(1000 * patience)}
+        self.producer = clients.producer(kafka, **settings)
+
+    def send(self, machine: str, event: bytes) -> None:
+        # After a loss nothing more is sent, so that no later event overtakes the lost one.
+        while not self.failure:
+            try:
+                self.producer.produce(self.topic, event, machine.encode(), headers=[HEADER])
+                return
+            except BufferError:
+                self.producer.poll(0.1)
+            except KafkaException as error:
+                self.failure = error.args[0]
+        self.check()
+
+    def check(self, timeout: float = 0) -> None:
+        """Raises if some event was not delivered."""
+        try:
+            self.producer.poll(timeout)
+        except KafkaException as error:
+            self.failure = self.failure or error.args[0]
+        if self.failure:
+            raise explain(self.kafka, self.failure, "Write", self.topic)
+
+    def _report(self, error: KafkaError | None, _: Message) -> None:
+        self.delivered += not error
+        self.failure = self.failure or error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        try:
+            while len(self.producer):
+                self.check(0.05)
+            self.check()
+        finally:
+            self.producer.purge()

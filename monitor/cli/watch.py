@@ -1,0 +1,29 @@
+"""`monitor watch`: the live board of a running monitor."""
+
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from monitor.cli.common import WRONG_CALL, ConfigPath, fail, load_config
+from monitor.cli.kafka import Seconds, kafka_errors, until_stopped
+
+
+def watch(
+    config: ConfigPath,
+    url: Annotated[
+        list[str] | None, typer.Option(help="A worker, as http://HOST:PORT; give one for each. By default [http] bind.")
+    ] = None,
+    seconds: Seconds = None,
+) -> None:
+    """Show each machine's verdict and evidence, and the latest decisions, as they change."""
+    from monitor.cli import board
+    from monitor.demo.feed import Decisions
+
+    settings = load_config(config)
+    urls = list(dict.fromkeys(each.rstrip("/").removesuffix("/metrics") for each in url or [settings.http.url]))
+    if not all(each.startswith(("http://", "https://")) and "@" not in each for each in urls):
+        fail("--url must look like http://HOST:PORT", WRONG_CALL)
+    with kafka_errors(), until_stopped(), closing(Decisions(settings.kafka)) as decisions:
+        if problems := board.show(urls, decisions, seconds).problems:
+            fail("; ".join(problems))

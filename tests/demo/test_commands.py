@@ -1,0 +1,107 @@
+"""send, simulate, watch and the actions, on real Kafka with a real worker."""
+
+import json
+import subprocess
+
+import pytest
+
+from monitor.demo.plant import PROFILES
+from tests.support.kafka import fresh
+from tests.support.needs import free_port, wait_for
+from tests.support.worker import MONITOR, PROFILE, monitor, write_config
+
+MAPPED = (
+    PROFILE
+    + """[input]
+machine = { field = "station" }
+result = { field = "label", pass = ["-1"], fail = ["1"] }
+time = { field = "stamp", format = "%d/%m/%Y %H:%M:%S", zone = "UTC" }
+"""
+)
+
+
+@pytest.fixture
+def configure(broker, tmp_path):
+    """Gives a configuration, and its name, which is both the group and the input topic."""
+
+    def write(rest=PROFILE):
+        name = fresh()
+        return write_config(tmp_path / "m.toml", rest, bootstrap=broker.bootstrap, topics=[name], group=name), name
+
+    return write
+
+
+def decisions(broker, group):
+    found = [json.loads(message.value()) for message in broker.read(f"{group}.decisions")]
+    return sorted(found, key=lambda decision: decision["machine"])
+
+
+def test_a_sent_file_gives_the_decisions_of_its_replay(broker, configure, start_worker, tmp_path):
+    config, name = configure(MAPPED)
+    rows = [f"m{n % 5},{1 if n % 700 > 640 else -1},02/01/2027 08:{n // 60:02}:{n % 60:02}" for n in range(3000)]
+    rows[10] = "m1,maybe,02/01/2027 08:00:10"
+    (file := tmp_path / "history.csv").write_text("\n".join(["station,label,stamp", *rows]) + "\n")
+    done = monitor("send", file, "--config", config)
+    assert done.returncode == 1
+    assert "sent 2,999 events" in done.stderr and "12" in done.stderr and "maybe" in done.stderr
+    replayed = [json.loads(line) for line in monitor("replay", file, "--config", config).stdout.splitlines()]
+    worker = start_worker(config)
+    worker.wait_events(2999)
+    worker.wait_until(lambda: len(decisions(broker, name)) >= len(replayed) > 5)
+    assert decisions(broker, name) == sorted(replayed, key=lambda decision: decision["machine"])
+
+
+def test_actions_reach_a_worker_whatever_its_mapping(broker, configure, start_worker):
+    config, name = configure(PROFILES + MAPPED.removeprefix(PROFILE))
+    assert "sent" in monitor("simulate", "--config", config, "--seconds", 10, "--speed", 1000).stderr
+    for action in (
+        ["reset", "lathe-1", "--characteristic", "length", "--reason", "new insert"],
+        ["retire", "press-5"],
+        ["close", "goods-in", next(filter(None, (json.loads(each.value()).get("lot") for each in broker.read(name))))],
+        ["pause", "mould-1", "--stream", "cavity-2"],
+    ):
+        assert monitor(*action, "--config", config).returncode == 0
+    worker = start_worker(config)
+    worker.wait_until(lambda: worker.metric("monitor_paused") and len(decisions(broker, name)) >= 3)
+    told = [(each["machine"], each["kind"], each["characteristic"]) for each in decisions(broker, name)]
+    assert told == [("goods-in", "lot", ""), ("lathe-1", "reset", "length"), ("press-5", "retired", "")]
+    assert decisions(broker, name)[1]["reason"] == "new insert"
+    assert worker.metric("monitor_invalid_total") == 0
+    shown = monitor("watch", "--config", config, "--url", worker.url, "--seconds", 3).stdout
+    assert "mould-1 cavity-2: good (paused), 200 parts" in shown and "mould-1 cavity-1: good, " in shown
+    assert "press-1: good, 200 parts" in shown and "press-5: good" not in shown
+    assert " retired " in shown
+    gone = monitor("watch", "--config", config, "--url", f"http://127.0.0.1:{free_port()}", "--seconds", 0)
+    assert gone.returncode == 1 and "no metrics from" in gone.stderr
+
+
+def test_simulate_runs_until_it_is_stopped_and_then_delivers_the_rest(broker, configure):
+    config, name = configure()
+    command = [*MONITOR, "simulate", "--config", config, "--speed", "50"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            wait_for(lambda: name in broker.admin.list_topics().topics and sum(broker.end_offsets(name)) > 1000)
+        finally:
+            process.terminate()
+        said = process.communicate(timeout=120)[1]
+    assert process.returncode == 0
+    assert f"sent {sum(broker.end_offsets(name)):,} events" in said
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "complaint"),
+    [
+        (["reset", "press-1"], 1, "there is no topic"),
+        (["watch"], 1, "start `monitor run` first"),
+        (["reset", "press-1", "--topic", "other"], 2, "the worker does not read 'other'"),
+        (["retire", "press-1", "--stream", ""], 2, "the stream is empty"),
+        (["reset", "press\x1b[2J"], 2, "control character"),
+        (["watch", "--url", "press-1"], 2, "--url must look like"),
+        (["send", "no-such-file.csv"], 2, "no-such-file.csv"),
+    ],
+)
+def test_a_mistake_is_named_and_creates_nothing(broker, configure, arguments, status, complaint):
+    config, name = configure()
+    done = monitor(*arguments, "--config", config)
+    assert (done.returncode, complaint in done.stderr) == (status, True), done.stderr
+    assert name not in broker.admin.list_topics().topics

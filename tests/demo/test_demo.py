@@ -1,0 +1,37 @@
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from tests.support.needs import free_port, wait_for
+from tests.support.worker import MONITOR, fetch, monitor
+
+
+def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path):
+    (home := tmp_path / "cwd").mkdir()
+    output = tmp_path / "output"
+    # Were the variable obeyed, the demo would wait in vain for a broker on that port.
+    env = {**os.environ, "MONITOR_BOOTSTRAP": f"127.0.0.1:{free_port()}"}
+    with output.open("w") as log:
+        demo = subprocess.Popen([*MONITOR, "demo"], cwd=home, env=env, stdout=log, stderr=log)
+    try:
+        wait_for(lambda: "resurrection" in output.read_text() or demo.poll() is not None, timeout=400)
+        assert demo.poll() is None, output.read_text()
+        url, config = re.search(r"Metrics: (.*)\n.*: (.*)\n", output.read_text()).groups()
+        assert re.search(r'monitor_last_resurrection_timestamp_seconds{.*"broken".*"press-4"', fetch(url))
+        assert monitor("retire", "press-5", "--config", config).returncode == 0
+        wait_for(lambda: "retired" in output.read_text())
+    finally:
+        demo.terminate()
+    assert demo.wait(120) == 0
+    shown = output.read_text()
+    assert re.search(r"verdict +press-2.*drifting", shown)
+    assert re.search(r"verdict +press-3.*bad(.*\n)+.*reset +press-3(.*\n)+.*confirmed +press-3", shown)
+    assert "press-1" not in shown and "\x1b" not in shown
+    assert fetch(url) is None and not Path(config).exists() and not list(home.iterdir())
+
+
+def test_the_demo_can_run_for_a_set_time():
+    done = monitor("demo", "--seconds", 0, timeout=400)
+    assert done.returncode == 0, done.stderr
+    assert "0 invalid" in done.stdout

@@ -2,7 +2,9 @@
 
 import typer
 
+from monitor.cli.check import check
 from monitor.cli.demo import demo
+from monitor.cli.replay import replay
 from monitor.cli.reset import close, pause, reset, retire
 from monitor.cli.run import run
 from monitor.cli.simulate import simulate
@@ -18,6 +20,8 @@ def monitor() -> None:
 
 app.command()(demo)
 app.command()(run)
+app.command()(replay)
+app.command()(check)
 app.command()(watch)
 app.command()(reset)
 app.command()(pause)

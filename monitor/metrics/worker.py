@@ -60,13 +60,13 @@ class WorkerMetrics:
         if count and reason == "no_profile":
             self._last_no_profile.labels(self._name(machine)).set(self.clock())
 
-    def count_lost(self, messages: int) -> None:
+    def count_lost(self, messages: float) -> None:
         self._count(self._lost, self._last_loss, messages)
 
     def count_evicted(self, tracks: int) -> None:
         self._count(self._evicted, self._last_eviction, tracks)
 
-    def _count(self, counter: Counter, last: Gauge, count: int) -> None:
+    def _count(self, counter: Counter, last: Gauge, count: float) -> None:
         if count:
             counter.inc(count)
             last.set(self.clock())

@@ -1,0 +1,58 @@
+"""Columns of numbers in as few bytes as hold them exactly. Most are constant, or span a small range."""
+
+import msgspec
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+SHORT = 64  # below this, looking at a column costs more than sending it
+WIDTHS = ((1, 1 << 8), (2, 1 << 16), (4, 1 << 32))
+
+
+class Column(msgspec.Struct, array_like=True, gc=False):
+    """Each number is `base` plus an unsigned integer of `width` bytes. With no base, `data` is the column as it is."""
+
+    base: int | None
+    width: int
+    data: bytes
+
+
+def narrow(column: NDArray) -> Column:
+    whole = _whole(column) if len(column) >= SHORT else None
+    if whole is not None:
+        low, high = int(whole.min()), int(whole.max())
+        if low == high:
+            return Column(low, 0, b"")
+        for width, reach in WIDTHS:
+            if high - low < reach:
+                return Column(low, width, (whole - low).astype(f"<u{width}").tobytes())
+    return Column(None, column.itemsize, column.astype(column.dtype.newbyteorder("<"), copy=False).tobytes())
+
+
+def widen(column: Column, dtype: DTypeLike, size: int) -> NDArray:
+    if column.base is None:
+        return np.frombuffer(column.data, np.dtype(dtype).newbyteorder("<")).astype(dtype)
+    if not column.width:
+        return np.full(size, column.base, dtype)
+    wide = np.frombuffer(column.data, f"<u{column.width}").astype(dtype)
+    wide += column.base
+    return wide
+
+
+def _whole(column: NDArray) -> NDArray | None:
+    """The column as integers, if that loses nothing. Bits are compared, so that -0.0 stays what it is."""
+    if column.dtype.kind != "f":
+        return column
+    with np.errstate(invalid="ignore"):
+        whole = column.astype(np.uint32)
+    return whole if np.array_equal(whole.astype(np.float64).view(np.int64), column.view(np.int64)) else None
+
+
+def renumber(indices: NDArray, size: int) -> tuple[list[int], NDArray[np.int32]]:
+    """Which entries of a list of `size` the indices use, and the indices into just those."""
+    indices = indices.astype(np.intp, copy=False)
+    seen = np.zeros(size, bool)
+    seen[indices] = True
+    used = seen.nonzero()[0]
+    numbers = np.empty(size, np.int32)
+    numbers[used] = np.arange(len(used))
+    return used.tolist(), numbers[indices]

@@ -1,0 +1,44 @@
+"""What goes to the invalid topic."""
+
+from typing import Self
+
+import msgspec
+
+from monitor.core.batch import Refusal
+from monitor.pipeline.packets import Source
+
+# Escaped for JSON, this much still fits Kafka's default limit on a message.
+KEPT_BYTES = 128 * 1024
+
+
+class Invalid(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+    schema: int
+    reason: str
+    detail: str
+    topic: str
+    partition: int
+    offset: int
+    count: int = 1  # how many of the message's events were refused for this reason
+    value: str | None = None  # the message, if it is UTF-8
+    value_base64: bytes | None = None
+    size: int | None = None  # of the whole message, if only its start is here
+    machine: str = ""
+    event: msgspec.Raw = msgspec.Raw()  # in place of the message, if it was refused after parsing
+
+    @classmethod
+    def at(cls, source: Source, offset: int, reason: str, detail: str) -> Self:
+        return cls(
+            schema=1, reason=reason, detail=detail, topic=source.topic, partition=source.partition, offset=offset
+        )
+
+    @classmethod
+    def message(cls, source: Source, offset: int, refusal: Refusal, value: bytes | None) -> Self:
+        record = cls.at(source, offset, refusal.reason, refusal.detail)
+        if value is not None:
+            if len(value) > KEPT_BYTES:
+                record.size, value = len(value), value[:KEPT_BYTES]
+            try:
+                record.value = value.decode()
+            except UnicodeDecodeError:
+                record.value_base64 = value
+        return record

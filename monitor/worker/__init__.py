@@ -1,0 +1,1 @@
+"""The Faust application that runs route and judge on Kafka."""

@@ -1,0 +1,80 @@
+"""The Faust application: its settings, its two agents and its table."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import faust
+
+from monitor.broker import security
+from monitor.broker.settings import Kafka
+from monitor.worker.driver import App, Member
+from monitor.worker.table import SnapshotTable
+from monitor.worker.topics import LARGEST_RECORD
+
+NEVER = 365 * 86400.0
+
+
+def make_app(kafka: Kafka, member: Member) -> App:
+    return App(
+        kafka.group,
+        member,
+        loop=asyncio.get_running_loop(),
+        broker=[f"kafka://{address}" for address in kafka.servers],
+        broker_client_id="line-monitor",
+        broker_credentials=_credentials(kafka),
+        broker_session_timeout=kafka.session_timeout,
+        broker_heartbeat_interval=min(1.0, kafka.session_timeout / 4),
+        broker_request_timeout=kafka.session_timeout + 20,
+        broker_commit_interval=NEVER,  # the worker commits
+        producer_acks=-1,
+        producer_request_timeout=15.0,
+        producer_max_batch_size=1 << 18,
+        producer_max_request_size=LARGEST_RECORD,
+        Table=SnapshotTable,
+        store="memory://",
+        table_standby_replicas=0,
+        recovery_consistency_check=False,  # it would object to `SnapshotTable.persisted_offset`
+        stream_recovery_delay=0,
+        stream_wait_empty=False,
+        topic_allow_declare=False,  # Faust would not check a topic that exists
+        topic_disable_leader=True,
+        web_enabled=False,  # it would serve the table to anyone
+    )
+
+
+def make_table(app: App, kafka: Kafka, in_memory: Callable[[int], bool]) -> SnapshotTable:
+    raw: dict[str, Any] = {"key_type": bytes, "value_type": bytes}
+    changelog = app.topic(kafka.snapshots, partitions=kafka.shards, acks=False, allow_empty=True, **raw)
+    table = app.Table("snapshots", partitions=kafka.shards, changelog_topic=changelog, recovery_buffer_size=8, **raw)
+    assert isinstance(table, SnapshotTable)
+    table.in_memory = in_memory
+    return table
+
+
+class Agent:
+    """A Faust agent whose stream is whole rounds of work. What a round raises reaches its caller."""
+
+    def __init__(self, app: App, name: str) -> None:
+        self._channel: Any = app.channel(maxsize=1)
+
+        @app.agent(self._channel, name=name)
+        async def work(rounds: faust.StreamT) -> None:
+            async for step, done in rounds:
+                try:
+                    done.set_result(await step())
+                except Exception as error:
+                    done.set_exception(error)
+
+    async def do(self, step: Callable[[], Awaitable[None]]) -> None:
+        done = asyncio.get_running_loop().create_future()
+        await self._channel.put((step, done))
+        await done
+
+
+def _credentials(kafka: Kafka) -> faust.SASLCredentials | faust.SSLCredentials | None:
+    context = security.ssl_context(kafka)
+    if kafka.sasl:  # the context must be in here: with SASL Faust ignores the app's, and sends in the clear
+        login = {"username": kafka.username, "password": security.password(kafka)}
+        return faust.SASLCredentials(**login, mechanism=kafka.sasl, ssl_context=context)
+    return faust.SSLCredentials(context) if context else None

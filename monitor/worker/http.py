@@ -1,0 +1,42 @@
+"""GET /metrics and GET /health. Nothing here changes anything."""
+
+import asyncio
+
+from aiohttp import web
+
+from monitor.config import Config
+from monitor.metrics.export import CONTENT_TYPE, render
+from monitor.metrics.worker import WorkerMetrics
+from monitor.worker.worker import Worker
+
+
+class Server:
+    """It answers from the start, while there is no worker yet because Kafka is away."""
+
+    def __init__(self, config: Config, metrics: WorkerMetrics) -> None:
+        self.config, self.metrics = config, metrics
+        self.worker: Worker | None = None
+        self._scraping = asyncio.Lock()
+
+    async def start(self) -> None:
+        app = web.Application()
+        app.add_routes([web.get("/metrics", self._metrics), web.get("/health", self._health)])
+        runner = web.AppRunner(app, access_log=None)
+        await runner.setup()
+        await web.TCPSite(runner, *self.config.http.address).start()
+
+    async def _metrics(self, request: web.Request) -> web.Response:
+        async with self._scraping:  # one at a time, so that many scrapers cannot crowd out the rounds
+            worker = self.worker
+            statuses, tracks = worker.judging.statuses(self.config.limits.exported_tracks) if worker else ((), 0)
+            for stage, records in (worker.lag() if worker else {}).items():
+                self.metrics.lag.labels(stage).set(records)
+            body = await asyncio.to_thread(render, self.metrics, statuses, tracks)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})
+
+    async def _health(self, request: web.Request) -> web.Response:
+        if not (worker := self.worker) or not worker.progress:
+            return web.json_response({"status": "starting"}, status=503)
+        status = "stalled" if not worker.healthy else "ok" if worker.running else "rebalancing"
+        facts = {"shards": sorted(worker.judging.shards), "topics": sorted(worker.inputs), "lag": worker.lag()}
+        return web.json_response({"status": status, **facts}, status=200 if worker.healthy else 503)

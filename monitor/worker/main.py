@@ -1,0 +1,116 @@
+"""The worker as a process: start, wait for a signal or a failure, stop."""
+
+import asyncio
+import gc
+import logging
+import signal
+import sys
+from contextlib import suppress
+
+import uvloop
+from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuthorizationFailedError
+
+from monitor.broker.errors import BrokerError, Unreachable, missing_acl
+from monitor.broker.settings import Kafka
+from monitor.config import Config
+from monitor.core.batch import Events
+from monitor.core.plant import Plant
+from monitor.core.profile import Profile
+from monitor.metrics.worker import WorkerMetrics
+from monitor.worker.http import Server
+from monitor.worker.logs import start_logging
+from monitor.worker.topics import Topics
+from monitor.worker.worker import Worker
+
+log = logging.getLogger(__name__)
+
+STOP_PATIENCE, LEAVE_PATIENCE = 25.0, 3.0  # seconds
+
+
+class CannotListen(Exception):
+    """The message is fit to show to the user."""
+
+
+def run(config: Config) -> None:
+    """Returns after SIGTERM or SIGINT. Faust's threads outlive it, so the caller must end the process."""
+    start_logging()
+    # A round makes some objects for each message, and frees them by itself.
+    gc.freeze()
+    gc.set_threshold(200_000, 5, 20)
+    # A round gives the interpreter up at each array operation, and must not wait long for a scrape to hand it back.
+    sys.setswitchinterval(0.0005)
+    asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())  # for Faust's consumer thread as well
+    asyncio.new_event_loop().run_until_complete(_serve(config))
+
+
+async def _serve(config: Config) -> None:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    for each in signal.SIGTERM, signal.SIGINT:
+        loop.add_signal_handler(each, stop.set)
+    stopped = asyncio.create_task(stop.wait())
+    metrics = WorkerMetrics(config.limits.exported_tracks)
+    metrics.shards.set(config.kafka.shards)
+    server = Server(config, metrics)
+    try:
+        await server.start()
+    except OSError as error:
+        mend = "give each worker its own [http] bind, or MONITOR_HTTP_BIND"
+        raise CannotListen(f"cannot listen on {config.http.bind}: {error.strerror}: {mend}") from None
+    log.info("metrics at %s/metrics", config.http.url)
+    starting = asyncio.create_task(_start(config, metrics))
+    await asyncio.wait([starting, stopped], return_when=asyncio.FIRST_COMPLETED)
+    if starting.done():
+        server.worker = starting.result()
+        await _work(server.worker, stopped)
+
+
+async def _start(config: Config, metrics: WorkerMetrics) -> Worker:
+    kafka, compiled = config.kafka, asyncio.create_task(asyncio.to_thread(_compile))
+    while True:
+        try:
+            topics = await asyncio.to_thread(Topics, kafka)
+            await asyncio.to_thread(topics.prepare)
+            inputs = await topics.inputs()
+            break
+        except Unreachable as error:
+            log.warning("waiting for Kafka: %s", error)
+            await asyncio.sleep(1)
+    if missing := [name for name in kafka.topics if name not in inputs and not name.startswith("^")]:
+        log.warning("waiting for input topics that do not exist yet: %s", ", ".join(missing))
+    elif not inputs:
+        log.warning("waiting for a topic that matches %s", " or ".join(kafka.topics))
+    await compiled
+    return Worker(config, topics, inputs, metrics)
+
+
+def _compile() -> None:
+    """Load the kernel, or compile it on a first run, before others wait for this worker."""
+    plant = Plant([Profile(name="any", good=0.01, bad=0.03)])
+    plant.apply(Events.of(["any"], [1] * 50))
+    list(plant.status())
+
+
+async def _work(worker: Worker, stopped: asyncio.Future) -> None:
+    worker.start()
+    await asyncio.wait([worker.failed, stopped], return_when=asyncio.FIRST_COMPLETED)
+    if not worker.failed.done():
+        log.info("stopping")
+        stopping: asyncio.Future = asyncio.create_task(worker.stop())
+        await asyncio.wait([worker.failed, stopping], timeout=STOP_PATIENCE, return_when=asyncio.FIRST_COMPLETED)
+        if not stopping.done():
+            log.warning("stopped without a last snapshot: the next worker will make up for it from the log")
+    failure = worker.failed.result() if worker.failed.done() else None
+    with suppress(KafkaError, TimeoutError):
+        await asyncio.wait_for(worker.app.consumer.leave(), LEAVE_PATIENCE)
+    if failure:
+        raise _explained(worker.kafka, failure)
+
+
+def _explained(kafka: Kafka, error: BaseException) -> BaseException:
+    if isinstance(error, GroupAuthorizationFailedError):
+        return missing_acl(kafka, "Read", "group", kafka.group)
+    if isinstance(error, TopicAuthorizationFailedError) and error.args:
+        return missing_acl(kafka, "Read", "topic", error.args[0])
+    if isinstance(error, KafkaError):
+        return BrokerError(f"Kafka at {kafka.bootstrap} failed: {error}")
+    return error

@@ -1,0 +1,121 @@
+"""Topics: making and checking our own, finding the inputs, and trimming the log."""
+
+import asyncio
+import os
+from collections.abc import Collection, Mapping
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+from confluent_kafka import KafkaError, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka.admin import ConfigResource
+
+from monitor.broker import clients
+from monitor.broker.errors import DENIED, BrokerError, Unreachable, explain
+from monitor.broker.settings import Kafka
+
+PATIENCE = 3.0  # seconds for a request that will simply be made again
+LARGEST_RECORD = 8 << 20
+
+# Kafka must never delete from these by itself. The worker does, once a snapshot makes it safe.
+PACKETS_NEED = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+SNAPSHOTS_NEED = {"cleanup.policy": "compact"}
+# Space is freed a whole segment at a time, and a recovery reads all that compaction has not reached.
+BOTH = {"segment.bytes": str(32 << 20), "segment.ms": "3600000", "unclean.leader.election.enable": "false"}
+PACKETS = {**PACKETS_NEED, **BOTH, "max.message.bytes": str(LARGEST_RECORD)}
+SNAPSHOTS = {**SNAPSHOTS_NEED, **BOTH, "min.cleanable.dirty.ratio": "0.2", "max.message.bytes": str(1 << 20)}
+
+
+class WrongTopic(BrokerError):
+    """One of our topics exists, but does not fit the configuration."""
+
+
+class Topic(NamedTuple):
+    id: str
+    partitions: int
+
+
+class Topics:
+    def __init__(self, kafka: Kafka) -> None:
+        """Blocks while it connects."""
+        self.kafka, self.admin = kafka, clients.connect(kafka)
+        # The demo's broker cannot make, describe or trim topics.
+        self.embedded = os.environ.get("MONITOR_EMBEDDED_BROKER") == "1"
+
+    def prepare(self) -> None:
+        """Make those of our topics that are missing, and check the rest. Blocks."""
+        kafka = self.kafka
+        copies = kafka.replication or min(3, len(clients.metadata(kafka, self.admin).brokers))
+        durable = {"min.insync.replicas": str(max(1, min(2, copies - 1)))}
+        own = {kafka.packets: PACKETS, kafka.snapshots: SNAPSHOTS, kafka.decisions: {}, kafka.invalid: {}}
+        for name, settings in own.items():
+            if not clients.partition_count(kafka, self.admin, name, "Write"):
+                clients.create_topic(kafka, self.admin, name, kafka.shards, settings | durable)
+        self._check(kafka.packets, PACKETS_NEED)
+        self._check(kafka.snapshots, SNAPSHOTS_NEED)
+
+    def _check(self, name: str, needed: dict[str, str]) -> None:
+        partitions = clients.partition_count(self.kafka, self.admin, name)
+        if not partitions:  # a broker that has not heard of it yet
+            raise Unreachable(f"topic {name} is not known to every broker yet")
+        if partitions != self.kafka.shards:
+            raise WrongTopic(
+                f"topic {name} has {partitions} partitions, but shards is {self.kafka.shards}: "
+                f"set shards = {partitions}, or start afresh under a new group"
+            )
+        if self.embedded:
+            return
+        (asked,) = self.admin.describe_configs(
+            [ConfigResource("topic", name)], request_timeout=clients.PATIENCE
+        ).values()
+        try:
+            settings = asked.result()
+        except KafkaException as error:
+            raise self._explain(error, "DescribeConfigs", name) from None
+        for key, value in needed.items():
+            if settings[key].value != value:
+                raise WrongTopic(
+                    f"topic {name} has {key}={settings[key].value}, under which Kafka would delete evidence or never "
+                    f"free its space: set {key}={value}"
+                )
+
+    async def inputs(self) -> dict[str, Topic]:
+        """The input topics that exist now."""
+        self.admin.poll(0)  # or its reports of lost connections pile up
+        names = {name for name in self.kafka.topics if not name.startswith("^")}
+        if any(name.startswith("^") for name in self.kafka.topics):
+            cluster = await asyncio.to_thread(clients.metadata, self.kafka, self.admin)
+            names.update(filter(self.kafka.is_input, cluster.topics))
+        return await self.describe(names)
+
+    async def describe(self, names: Collection[str]) -> dict[str, Topic]:
+        """Those that exist."""
+        if not names:
+            return {}
+        if self.embedded:
+            known = (await asyncio.to_thread(clients.metadata, self.kafka, self.admin)).topics
+            return {name: Topic("embedded", len(known[name].partitions)) for name in names if name in known}
+        asked = self.admin.describe_topics(TopicCollection(list(names)), request_timeout=PATIENCE)
+        answers = {name: await self._answer(future, "Read", name) for name, future in asked.items()}
+        return {name: Topic(str(found.topic_id), len(found.partitions)) for name, found in answers.items() if found}
+
+    async def trim(self, floors: Mapping[int, int]) -> None:
+        """Delete each shard's log before an offset."""
+        if floors and not self.embedded:
+            name = self.kafka.packets
+            cuts = [TopicPartition(name, shard, offset) for shard, offset in floors.items()]
+            for future in self.admin.delete_records(cuts, request_timeout=clients.PATIENCE).values():
+                await self._answer(future, "Delete", name)
+
+    async def _answer(self, future: Future, operation: str, topic: str) -> Any:
+        """None if there is no such topic."""
+        try:
+            # Shielded, because the library cannot complete a future that was cancelled.
+            return await asyncio.shield(asyncio.wrap_future(future))
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                return None
+            raise self._explain(error, operation, topic) from None
+
+    def _explain(self, error: KafkaException, operation: str, topic: str) -> BrokerError:
+        explained = explain(self.kafka, error.args[0], operation, topic)
+        return explained if error.args[0].code() in DENIED else Unreachable(str(explained))

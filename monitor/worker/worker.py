@@ -1,0 +1,238 @@
+"""One member of the group: rounds of fetching, routing and judging, the chores between them, and rebalances."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+from aiokafka import TopicPartition
+from aiokafka.errors import KafkaTimeoutError, OffsetOutOfRangeError
+
+from monitor.broker.errors import BrokerError, Unreachable
+from monitor.config import Config
+from monitor.metrics.worker import WorkerMetrics
+from monitor.pipeline.packets import Configure, encode
+from monitor.worker.app import Agent, make_app, make_table
+from monitor.worker.clock import now
+from monitor.worker.fetched import Polled
+from monitor.worker.judging import Judging
+from monitor.worker.retirement import Retirement
+from monitor.worker.routing import Routing
+from monitor.worker.sender import Sender
+from monitor.worker.topics import Topic, Topics
+
+log = logging.getLogger(__name__)
+
+CHORES = 5.0  # seconds between commits, and between looks for new topics and idle tracks
+STALLED = 15.0  # seconds without progress after which the worker is unhealthy
+HOPELESS = 600.0  # and after which it exits, since a restart may help
+
+
+class Worker:
+    def __init__(self, config: Config, topics: Topics, inputs: dict[str, Topic], metrics: WorkerMetrics) -> None:
+        self.config, self.kafka, self.topics, self.metrics = config, config.kafka, topics, metrics
+        self.app = app = make_app(self.kafka, self)
+        self.table = make_table(app, self.kafka, lambda number: number in self.judging.shards)
+        self.route, self.judge = Agent(app, "route"), Agent(app, "judge")
+        self.sender = Sender(self.kafka, app.producer, metrics)
+        self.routing = Routing(config, app.consumer, self.sender, topics, metrics)
+        self.judging: Judging = Judging(self.kafka, app.consumer, self.sender, topics, self.table, metrics)
+        self.retirement = Retirement(self.judging)
+        self.failed: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
+        self.inputs = inputs
+        self.running = False  # false from the start of a rebalance until all that it brought is loaded
+        self.progress = 0.0  # when a round last ended with every partition heard from
+        self._partitions: set[TopicPartition] | None = None  # None during a rebalance
+        self._opening: asyncio.Task[None] | None = None
+        self._ends: dict[TopicPartition, int | None] = {}
+        self._configured = self._stopping = False
+        self._alive = time.time()
+        self._lock = asyncio.Lock()
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def start(self) -> None:
+        often = min(CHORES, self.kafka.snapshot_every)
+        self._spawn(self.app.start())
+        self._spawn(self._rounds())
+        self._spawn(self._every(often, self._commit))
+        self._spawn(self._every(min(1.0, often), self._checkpoint))
+        self._spawn(self._every(CHORES, self._follow_inputs))
+        self._spawn(self._every(often, lambda: self.retirement.tend(self.inputs)))
+        self._spawn(self._watch())
+
+    async def stop(self) -> None:
+        self._stopping = True
+        await self.release()
+
+    @property
+    def healthy(self) -> bool:
+        return time.time() - self.progress < STALLED and not self.failed.done()
+
+    def lag(self) -> dict[str, int]:
+        routed = {partition: feed.position for partition, feed in self.routing.feeds.items()}
+        return {
+            stage: sum(max(0, (self._ends.get(partition) or 0) - offset) for partition, offset in positions.items())
+            for stage, positions in (("route", routed), ("judge", self.judging.positions()))
+        }
+
+    # The group: see `driver.Member`.
+
+    def wanted_topics(self) -> set[str]:
+        return {*self.inputs, self.kafka.packets, self.kafka.snapshots}
+
+    async def release(self) -> None:
+        """Stop, and leave as little as possible for the next owner to do again. Any shard may be about to leave."""
+        self._partitions = None
+        if self._opening:
+            self._opening.cancel()
+        try:
+            async with self._turn():
+                was_running, self.running = self.running, False
+                if was_running:
+                    await self.routing.commit(await self.routing.settle())
+                    for shard in [shard for shard in self.judging.shards.values() if shard.changed]:
+                        await self.judging.save(shard, self.judging.snapshot(shard))
+        except Exception as error:  # aiokafka would only log it
+            self._fail(error)
+
+    def assigned(self, partitions: set[TopicPartition], continuous: bool) -> None:
+        self._partitions = partitions
+        self.metrics.rebalances.inc()
+        self.judging.keep(self._shards() if continuous else ())
+        self.routing.feeds = {}
+        self.table.data.clear()
+
+    def recovered(self) -> None:
+        opening = self._opening and not self._opening.done() and not self._opening.cancelling()
+        if self._partitions is not None and not (self.running or opening or self._stopping):
+            self._opening = self._spawn(self._open(self._partitions))
+
+    def _shards(self) -> set[int]:
+        return {each.partition for each in self._partitions or () if each.topic == self.kafka.packets}
+
+    async def _open(self, partitions: set[TopicPartition]) -> None:
+        inputs = [each for each in partitions if each.topic not in self.kafka.own_topics]
+        while not self.running:
+            try:
+                await self._configure()
+                await self.judging.load(self._shards())
+                await self.routing.open(inputs)
+                self.running = True
+            except (Unreachable, KafkaTimeoutError) as error:
+                log.warning("waiting for Kafka: %s", error)
+                await asyncio.sleep(1)
+        log.info("routing %d input partitions, judging shards %s", len(self.routing.feeds), sorted(self._shards()))
+
+    async def _configure(self) -> None:
+        """Put our profiles into every log, ahead of our first packet."""
+        if not self._configured:
+            shards = self.kafka.shards
+            record = Configure(tuple(self.config.profiles), max(1, self.config.limits.tracks // shards), now())
+            await self.sender.packets(dict.fromkeys(range(shards), encode(record)))
+            self._configured = True
+
+    # Rounds.
+
+    async def _rounds(self) -> None:
+        while not self._stopping:
+            if self.running:
+                await self._round()
+            elif await self.app.consumer.feed_recovery():
+                self._alive = time.time()
+            else:
+                await asyncio.sleep(0.02)
+
+    async def _round(self) -> None:
+        router, positions = self.routing.router, self.routing.positions() | self.judging.positions()
+        try:
+            polled = await self.app.consumer.poll(positions, self.routing.full(), 0 if self.routing.busy else 1)
+        except OffsetOutOfRangeError as error:
+            polled = Polled()
+            self._out_of_range(*error.args[0])
+        async with self._turn():
+            if not self.running or router is not self.routing.router:
+                return
+            self._ends = polled.ends or self._ends
+            steps = [self.route.do(self.routing.step)] if self.routing.offer(polled) else []
+            if any(partition.topic == self.kafka.packets for partition in polled.pieces):
+                steps.append(self.judge.do(partial(self.judging.step, polled)))
+            await asyncio.gather(*steps)
+            self.progress = max(self.progress, polled.answered)
+            if self.routing.stale:
+                await self.routing.commit(await self.routing.settle())
+                self.running = False
+                self.recovered()
+
+    def _out_of_range(self, partition: TopicPartition) -> None:
+        log.warning("%s[%d] no longer has the offset that was to be read next", *partition)
+        if partition.topic == self.kafka.packets:  # another worker has had the shard: load what it left
+            self.judging.keep(self.judging.shards.keys() - {partition.partition})
+            self.app.consumer.rejoin()
+        else:
+            self.routing.stale = True
+
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        """Sole use of route and judge. A failure keeps it for good, so that nothing half done is committed or saved."""
+        await self._lock.acquire()
+        yield
+        self._lock.release()
+
+    # Chores.
+
+    async def _every(self, seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+        while True:
+            await asyncio.sleep(seconds)
+            try:
+                if self.running:
+                    await chore()
+            except (Unreachable, KafkaTimeoutError) as error:
+                log.warning("waiting for Kafka: %s", error)
+
+    async def _commit(self) -> None:
+        async with self._turn():
+            offsets = await self.routing.settle() if self.running else None
+        if offsets:
+            await self.routing.commit(offsets)
+
+    async def _checkpoint(self) -> None:
+        for shard in [shard for shard in self.judging.shards.values() if self.judging.due(shard)]:
+            async with self._turn():
+                snapshot = self.judging.snapshot(shard) if self.running else None
+            if snapshot:
+                await self.judging.save(shard, snapshot)
+        await self.judging.trim()
+
+    async def _follow_inputs(self) -> None:
+        found = await self.topics.inputs()
+        self.routing.notice(found)
+        before, self.inputs = self.inputs, found
+        if found.keys() != before.keys():
+            log.info("the input topics are now: %s", ", ".join(sorted(found)) or "none")
+            await self._commit()
+            await self.app.consumer.subscribe()
+
+    async def _watch(self) -> None:
+        while time.time() - max(self._alive, self.progress) < HOPELESS:
+            if failure := self.app.failure:
+                raise failure
+            await asyncio.sleep(1)
+        raise BrokerError(f"no progress with Kafka at {self.kafka.bootstrap} for {HOPELESS:.0f} s")
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+        return task
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._fail(error)
+
+    def _fail(self, error: BaseException) -> None:
+        if not self.failed.done():
+            self.failed.set_result(error)

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.core.batch import NO_TIME, Events, Kind, Subject
 
@@ -16,13 +17,17 @@ def to_json(events: Events) -> list[bytes]:
     subjects = [{key: name for key, name in Subject.of(k)._asdict().items() if name} for k in events.subjects]
     outcomes = zip(events.kind.tolist(), events.amount.tolist(), events.outcome.tolist(), strict=True)
     messages = [subjects[at] | _outcome(*rest) for at, rest in zip(events.subject.tolist(), outcomes, strict=True)]
-    times = np.datetime_as_string(events.time.view("M8[us]"), timezone="UTC").astype(object)
-    times[events.time == NO_TIME] = None
-    for key, values in {"time": times, **events.extras}.items():
+    for key, values in {"time": _iso_times(events.time), **events.extras}.items():
         for message, value in zip(messages, values.tolist(), strict=True):
             if value is not None:
                 message[key] = value
     return list(map(msgspec.json.encode, messages))
+
+
+def _iso_times(times: NDArray[np.int64]) -> NDArray[np.object_]:
+    texts = np.datetime_as_string(times.view("M8[us]"), timezone="UTC").astype(object)
+    texts[times == NO_TIME] = None
+    return texts
 
 
 def _outcome(kind: int, amount: float, outcome: float) -> dict[str, Any]:

@@ -85,10 +85,10 @@ def _refuse_overlap(rows: Rows, pair: list[Outcomes], what: str) -> None:
         rows.refuse(both, "conflict", f"the event holds {what}; send them apart, or name one in [input]")
 
 
-def _where(there: Mask, *fields: Any) -> Outcomes:
-    if there.all():
-        return Outcomes(np.arange(len(there)), *fields)
-    return Outcomes(np.flatnonzero(there), *(x[there] if isinstance(x, np.ndarray) else x for x in fields))
+def _where(there: Mask, kind: Any, amount: Any, outcome: Any) -> Outcomes:
+    if not there.all():
+        kind, amount, outcome = (x[there] if isinstance(x, np.ndarray) else x for x in (kind, amount, outcome))
+    return Outcomes(np.flatnonzero(there), kind, amount, outcome)
 
 
 def _keywords(column: Column, meanings: dict[str, int]) -> NDArray[np.int8]:

@@ -36,8 +36,12 @@ def read_times(column: Column, how: Time) -> tuple[NDArray[np.int64], Mask]:
         times = _from_text(column, how)
     else:
         times = _counted(columns.numbers(column)[0], how)
-    usable = (times >= EARLIEST) & (times < LATEST)
+    usable = in_range(times)
     return (times, usable) if usable.all() else (np.where(usable, times, NO_TIME), columns.filled(column))
+
+
+def in_range(times: NDArray) -> Mask:
+    return (times >= EARLIEST) & (times < LATEST)
 
 
 def _from_text(column: Column, how: Time) -> NDArray[np.int64]:
@@ -84,7 +88,7 @@ def _formatted(column: Column, formats: list[str], zone: str | None) -> NDArray[
     for format in formats:
         if (left := times == NO_TIME).any():
             read = read_formatted(column.filter(left), format)
-            read = np.where((read >= EARLIEST) & (read < LATEST), read, NO_TIME)
+            read = np.where(in_range(read), read, NO_TIME)
             times[left] = read if has_offset(format) else _from_local(read, zone)
     return times
 
@@ -101,14 +105,14 @@ def _counted(counts: NDArray[np.float64], how: Time) -> NDArray[np.int64]:
         for scale in _MICROSECONDS.values():
             scaled = counts * scale
             times = np.where((scaled >= 1e15) & (scaled < 4.1e15), scaled, times)
-    whole = np.where((times >= EARLIEST) & (times < LATEST), np.rint(times), NO_TIME).astype(np.int64)
+    whole = np.where(in_range(times), np.rint(times), NO_TIME).astype(np.int64)
     return _from_local(whole, how.zone) if how.unit == "excel" else whole
 
 
 def _from_local(times: NDArray[np.int64], zone: str | None) -> NDArray[np.int64]:
     if zone in (None, "UTC"):
         return times
-    local = pa.array(times, pa.timestamp("us"), mask=(times < EARLIEST) | (times >= LATEST))
+    local = pa.array(times, pa.timestamp("us"), mask=~in_range(times))
     # A part made while the clocks change is still a part, so neither odd hour is refused.
     return _integers(pc.assume_timezone(local, zone, ambiguous="earliest", nonexistent="latest"))
 

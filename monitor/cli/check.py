@@ -1,0 +1,63 @@
+"""`monitor check`: is the configuration sound, and which profile does each of a file's tracks get."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from monitor.cli.common import ConfigPath, load_config, printable
+from monitor.cli.reading import FILE_HELP, AllInvalid, Reading
+
+if TYPE_CHECKING:
+    from monitor.config import Config
+    from monitor.files.census import Census
+
+
+def check(
+    config: ConfigPath,
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help=FILE_HELP, show_default=False)] = None,
+    all_invalid: AllInvalid = False,
+) -> None:
+    """Check the configuration, and show which profile each of a file's tracks gets."""
+    from monitor.analysis.words import counted
+
+    settings = load_config(config)
+    names = [profile.name for profile in settings.profiles]
+    listed = (
+        ": " + ", ".join(names[:10]) + ", ..." * (len(names) > 10) if names else ", so every event would be invalid"
+    )
+    typer.echo(printable(f"{config} is sound. It has {counted(len(names), 'profile')}{listed}"))
+    if file is not None:
+        _check_file(file, settings, all_invalid)
+
+
+def _check_file(file: Path, settings: "Config", all_invalid: bool) -> None:
+    from monitor.core.plant import Plant
+    from monitor.files.census import Census
+    from monitor.files.replay import replay
+
+    # The file is judged as well, so that `check` finds just the invalid rows that `replay` would.
+    plant, census = Plant(settings.profiles, settings.limits.tracks), Census(settings.profiles, settings.limits.tracks)
+    with Reading(file, settings.input, all_invalid) as reading:
+        for events, _, refused in replay(reading, plant.apply):
+            reading.refuse(refused)
+            census.add(events)
+    typer.echo(printable("\n".join(["", *_table(census)])))
+    reading.finish()
+
+
+def _table(census: "Census") -> list[str]:
+    from monitor.analysis.words import counted
+
+    tracks = census.tracks()
+    if not tracks:
+        return ["The file has no valid inspection."]
+    rows = [("machine", "characteristic", "stream", "product", "kind", "events", "profile")]
+    rows += [(*track.subject, track.kind, f"{track.events:,}", track.profile or "NO PROFILE") for track in tracks]
+    widths = {at: max(len(row[at]) for row in rows) for at in range(7) if any(row[at] for row in rows[1:])}
+    lines = ["  ".join(row[at].ljust(width) for at, width in widths.items()).rstrip() for row in rows]
+    if census.unlisted:
+        lines.append(f"and {counted(census.unlisted, 'event')} of tracks past [limits] tracks")
+    if unused := {profile.name for profile in census.profiles} - {track.profile for track in tracks}:
+        lines.append(f"\nNot used by this file: {', '.join(sorted(unused)[:10])}" + ", ..." * (len(unused) > 10))
+    return lines

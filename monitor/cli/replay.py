@@ -1,0 +1,62 @@
+"""`monitor replay`: a file through the same parsing and judging as a topic."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from monitor.cli.common import ConfigPath, load_config
+from monitor.cli.reading import AllInvalid, FilePath, Reading
+
+if TYPE_CHECKING:
+    from monitor.core.plant import Plant
+
+_REPEATS = "for a repeated `id` or as a later attempt on a `part`; [input] id = false or part = false counts them"
+
+
+def replay(
+    file: FilePath,
+    config: ConfigPath,
+    trace: Annotated[bool, typer.Option("--trace", help="Print each event's evidence instead of decisions.")] = False,
+    all_invalid: AllInvalid = False,
+) -> None:
+    """Judge a file with no Kafka. Decisions go to standard output as JSON Lines."""
+    import functools
+
+    import msgspec
+
+    from monitor.core.plant import Plant
+    from monitor.files import replay as files
+    from monitor.files.trace import trace_lines
+
+    settings = load_config(config)
+    plant = Plant(settings.profiles, settings.limits.tracks)
+    apply = functools.partial(plant.apply, trace=trace)
+    encoder, tally = msgspec.json.Encoder(), Counter[str]()
+    with Reading(file, settings.input, all_invalid) as reading:
+        for events, judged, refused in files.replay(reading, apply):
+            reading.refuse(refused)
+            traced = judged.trace if trace else None
+            reading.print(encoder.encode_lines(judged.decisions) if traced is None else trace_lines(events, traced))
+            tally.update(applied=judged.applied, repeats=judged.repeats, decisions=len(judged.decisions))
+    for line in _summary(plant, tally):
+        reading.say(line)
+    reading.finish()
+
+
+def _summary(plant: "Plant", tally: Counter[str]) -> list[str]:
+    from monitor.analysis.words import counted
+
+    events, tracks = counted(tally["applied"], "event"), counted(len(plant), "track")
+    lines = [f"{events} on {tracks}: {counted(tally['decisions'], 'decision')}"]
+    troubled = sorted((track for track in plant.status(0) if track.gravity), key=lambda t: (-t.gravity, t.machine))
+    for track in troubled[:10]:
+        name = " ".join(filter(None, (track.machine, track.characteristic, track.stream)))
+        lines.append(f"  {name} ends as {track.verdict}")
+    if len(troubled) > 10:
+        lines.append(f"  and {len(troubled) - 10:,} more")
+    if tally["repeats"]:
+        lines.append(f"{tally['repeats']:,} dropped {_REPEATS}")
+    if plant.evicted:
+        lines.append(f"{counted(plant.evicted, 'track')} had to make room; [limits] tracks is {plant.max_tracks:,}")
+    return lines

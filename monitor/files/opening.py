@@ -1,0 +1,85 @@
+"""Getting at a file's bytes: from a path or standard input, compressed or not."""
+
+import io
+import json
+import shutil
+import sys
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any, Literal, NamedTuple
+
+from xopen import xopen
+
+from monitor.files.errors import Unsettled
+
+STDIN = Path("-")
+Form = Literal["text", "parquet", "workbook"]
+
+_ZIP, _PARQUET, _OLD_EXCEL = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+
+
+class Opened(NamedTuple):
+    form: Form
+    stream: IO[bytes]  # can seek, unless it is text
+    share_read: Callable[[], float | None]  # None for a pipe
+
+
+@contextmanager
+def open_file(path: Path) -> Iterator[Opened]:
+    """The form goes by the content, so that neither a file's name nor the lack of one matters."""
+    with ExitStack() as stack:
+        try:
+            raw: Any = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb"))
+        except OSError as error:
+            raise Unsettled(f"cannot read it: {error.strerror}") from error
+        size = path.stat().st_size if path != STDIN and raw.seekable() else 0
+        form, stream = _unpack(raw if hasattr(raw, "peek") else io.BufferedReader(raw), stack)
+        yield Opened(form, stream, lambda: raw.tell() / size if size else None)
+
+
+def _unpack(raw: Any, stack: ExitStack) -> tuple[Form, IO[bytes]]:
+    stream: Any = stack.enter_context(xopen(raw, "rb", threads=0))
+    magic = stream.peek(4)[:4]
+    if magic not in (_ZIP, _PARQUET, _OLD_EXCEL):
+        return "text", stream
+    if stream is not raw or not raw.seekable():
+        spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(stream, spool)
+        spool.seek(0)
+        stream = spool
+    if magic != _ZIP:
+        return "parquet" if magic == _PARQUET else "workbook", stream
+    archive = stack.enter_context(zipfile.ZipFile(stream))
+    names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX/")]
+    if _WORKBOOK_PARTS & set(names):
+        stream.seek(0)
+        return "workbook", stream
+    if len(names) != 1 or names[0].lower().endswith(".zip"):
+        raise Unsettled(f"the archive holds {len(names)} files, or another archive; unpack the one to read")
+    return _unpack(io.BufferedReader(stack.enter_context(archive.open(names[0]))), stack)
+
+
+class Lines:
+    """Text in blocks of whole lines, whatever its line ends."""
+
+    def __init__(self, stream: Any, encoding: str | None, longest: int) -> None:
+        encoding = encoding or json.detect_encoding(stream.peek(4)[:4])  # UTF-8, or what a byte-order mark says
+        self._text = io.TextIOWrapper(stream, encoding, errors="replace")
+        self._longest = longest
+
+    def block(self, size: int) -> str:
+        """At least `size` characters and a last line end, or nothing once the file is over."""
+        text = self._text.read(size)
+        if text.endswith("\n"):
+            return text
+        rest = self._text.readline(self._longest + 1)
+        if not rest.endswith("\n") and (text or rest):
+            # Enough is kept of an overlong line for it to be refused.
+            while (more := self._text.readline(1 << 20)) and not more.endswith("\n"):
+                pass
+            rest += "\n"
+        return text + rest

@@ -1,0 +1,34 @@
+"""A file's events through the same judging as live ones."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
+
+from monitor.core.batch import Events, Refusal
+from monitor.core.judged import Judged
+from monitor.events.build import Parsed
+
+T = TypeVar("T")
+
+
+class Replayed(NamedTuple):
+    events: Events
+    judged: Judged
+    refused: list[Refusal]  # the core's refusals, with `at` turned into the line
+
+
+def replay(chunks: Iterable[Parsed], apply: Callable[[Events], Judged]) -> Iterator[Replayed]:
+    """`apply` is `Plant.apply`, or something that wraps it."""
+    for chunk in chunks:
+        judged = apply(chunk.events)
+        refused = [refusal._replace(at=int(chunk.events.position[refusal.at])) for refusal in judged.refused]
+        yield Replayed(chunk.events, judged, refused)
+
+
+def read_ahead(items: Iterator[T]) -> Iterator[T]:
+    """Makes the next item while the caller works on this one. Reading and judging both release the GIL."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item

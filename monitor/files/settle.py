@@ -1,0 +1,82 @@
+"""What a file's first rows say about the rest: the habits of exports that a mapping need not spell out."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import cast
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitor.events import columns
+from monitor.events.plan import Plan
+from monitor.events.rows import Rows
+from monitor.events.source import Result, Source, Time, word
+from monitor.files.block import Block
+from monitor.files.dates import settle_format
+from monitor.files.errors import Unsettled, toml
+from monitor.files.fields import Header
+
+Note = Callable[[str], None]
+
+_CODES = {"0", "1", "-1", "2", "3", "true", "false", "y", "n", "yes", "no", "t", "f", "p"}
+_SUMS = ("total", "totals", "grand total", "subtotal", "sum", "average", "mean", "summe", "gesamt", "gesamtergebnis")
+_SUM_LABELS = pa.array(
+    {spelled(s) + end for s in _SUMS for spelled in (str.lower, str.title, str.upper) for end in ("", ":")}
+)
+
+
+def with_date_column(plan: Plan, names: list[str]) -> Plan:
+    """Many exports have a column `date` where the native form has `time`, or both, with only the clock in `time`."""
+    if "time" not in plan.assumed:
+        return plan
+    dated = dataclasses.replace(plan, sources={**plan.sources, "time": Time(join=["date", "time"], separator=" ")})
+    found = Header.of(names, dated).found
+    return dated if len(found.get("date", ())) == len(found.get("time", ())) == 1 else plan
+
+
+def settle(plan: Plan, block: Block, note: Note) -> Plan:
+    """The plan with its time's format filled in. Raises Unsettled for what the rows leave open."""
+    rows = Rows(block)
+    _require_meanings(rows, cast(Result | None, plan.sources.get("result")))
+    how = cast(Time | None, plan.sources.get("time"))
+    if how is not None and how.join and "time" in plan.assumed and not _is_clock(rows.get(Source("time"))):
+        how = Time("time")
+    if how is None or (column := rows.get(how)) is None:
+        return plan
+    settled = settle_format(column, how)
+    if settled is not how:
+        note(f"times are read as {settled.formats[0].replace('%.f', '')}, the only order that fits them")
+    return dataclasses.replace(plan, sources={**plan.sources, "time": settled})
+
+
+def _is_clock(column: columns.Column | None) -> bool:
+    return bool(columns.flags(pc.match_substring_regex(columns.text(column), r"^\s*\d\d?:\d\d")).any())
+
+
+def _require_meanings(rows: Rows, source: Result | None) -> None:
+    if source is None or source.passes is not None or (column := rows.get(source)) is None:
+        return
+    texts = columns.Coded.of(column).texts
+    seen = sorted({word(text) for text in texts[:100].to_pylist()} - {""})
+    if seen and set(seen) <= _CODES:
+        field = toml(source.field or "COLUMN")
+        one, other = seen[:1], seen[1:] or ["VALUE"]
+        raise Unsettled(
+            f"{source} holds {' and '.join(seen)}, which mean opposite things in different plants. Say which is which:",
+            "input",
+            f"result = {{ field = {field}, pass = {toml(one)}, fail = {toml(other)} }}",
+            f"# result = {{ field = {field}, pass = {toml(other)}, fail = {toml(one)} }}",
+        )
+
+
+def drop_sums(block: Block, plan: Plan, note: Note) -> None:
+    """A row of totals would count every part twice. It is known by the label in its first cell."""
+    first = block.cells.get(0)
+    named = [plan.sources.get(key, Source()).field for key in ("characteristic", "stream", "product")]
+    if first is None or first.type != pa.string() or any(block.header.found.get(field or "") == [0] for field in named):
+        return
+    sums = columns.flags(pc.is_in(first, _SUM_LABELS))
+    if sums.any():
+        lines = block.origin[sums].tolist()
+        note(f"line {', '.join(map(str, lines[:10]))}{', ...' * (len(lines) > 10)}: left out as a row of totals")
+        block.keep(~sums)

@@ -112,6 +112,10 @@ class Consumer(stock.Consumer):
     _generation = -2
     _last_data = 0.0
 
+    @property
+    def _connected(self) -> bool:
+        return bool(self._thread._consumer and self._thread._consumer._coordinator)
+
     async def call(self, use: Callable[[aiokafka.AIOKafkaConsumer], Coroutine[Any, Any, T]]) -> T:
         """Use aiokafka's consumer, on its own loop."""
         work = use(self._thread._ensure_consumer())
@@ -131,12 +135,12 @@ class Consumer(stock.Consumer):
 
     async def leave(self) -> None:
         """Leave the group, so that the others need not wait for the session to time out."""
-        if self._thread._consumer:
+        if self._connected:
             await self.call(lambda client: client.stop())
 
     async def feed_recovery(self) -> bool:
         """Hand Faust's recovery the changelog's next records, if it waits for any. Raises what the group met."""
-        if not self._thread._consumer:
+        if not self._connected:
             return False
         recovery, queue = self.app.tables.recovery, self.app.tables.changelog_queue
         wanted = self._active_partitions & recovery.active_tps if self.flow_active and queue.empty() else set()
@@ -169,6 +173,9 @@ class Consumer(stock.Consumer):
         if not assignment or client._subscription.reassignment_in_progress:
             await asyncio.sleep(min(wait, 0.05))
             return Polled()
+        if not positions:  # there are more workers than partitions, or this is a pause
+            await asyncio.sleep(wait)
+            return Polled(answered=time.time())
         states = {partition: assignment.state_value(partition) for partition in assignment.tps}
         for partition, state in states.items():
             if partition not in positions:

@@ -40,6 +40,7 @@ class Routing:
         self.busy = False  # the last step routed something, and there is more
         self.stale = False  # an input is no longer what it was: `open` again
         self._names: set[str] = set()
+        self._changed: set[str] = set()
         self._verified = 0.0
         self._sending: asyncio.Task[None] | None = None
         self._committed: dict[Source, int] = {}
@@ -52,12 +53,13 @@ class Routing:
         starts = await self._starts(existing) if existing else {}
         self.router = Router(self.router.parser, self.kafka.shards, starts)
         self.feeds = dict(zip(existing, self.router.feeds, strict=True))
-        self.stale, self._committed = False, {}
+        self.stale, self._changed, self._committed = False, set(), {}
         await self.commit(await self.settle())
 
     def notice(self, inputs: dict[str, Topic]) -> None:
         """Take note of the input topics as they are now."""
-        self.stale |= any(inputs.get(name) != self.described.get(name) for name in self._names)
+        self._changed |= {name for name in self._names if inputs.get(name) != self.described.get(name)}
+        self.stale |= bool(self._changed)
 
     def positions(self) -> dict[TopicPartition, int]:
         return {partition: feed.fetched for partition, feed in self.feeds.items()}
@@ -90,12 +92,13 @@ class Routing:
 
     async def commit(self, offsets: dict[Source, int]) -> None:
         """A commit that fails costs nothing but repeats, which judge drops."""
-        if offsets == self._committed:
-            return
         noted = {
             TopicPartition(source.topic, source.partition): (offset, f"{source.topic_id} {source.epoch}")
             for source, offset in offsets.items()
+            if source.topic not in self._changed  # aiokafka would keep trying for a topic that is gone
         }
+        if offsets == self._committed or not noted:
+            return
         try:
             await asyncio.wait_for(self.consumer.call(lambda client: client.commit(noted)), COMMIT_PATIENCE)
             self._committed = offsets

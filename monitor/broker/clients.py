@@ -4,10 +4,10 @@ import logging
 import time
 from typing import Any
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicCollection
 from confluent_kafka.admin import AdminClient, ClusterMetadata, NewTopic
 
-from monitor.broker.errors import Unreachable, explain, not_connected
+from monitor.broker.errors import Unreachable, explain, missing_acl, not_connected
 from monitor.broker.security import librdkafka_security
 from monitor.broker.settings import Kafka
 
@@ -28,7 +28,7 @@ def client_settings(kafka: Kafka) -> dict[str, Any]:
 def connect(kafka: Kafka, patience: float = PATIENCE) -> AdminClient:
     """An admin client that has been let in. A refused login or certificate fails at once, silence after `patience`."""
     errors: list[KafkaError] = []
-    settings = client_settings(kafka) | {"error_cb": errors.append}
+    settings: dict[str, Any] = client_settings(kafka) | {"error_cb": errors.append}
     client = AdminClient(settings)
     deadline = time.monotonic() + patience
     while True:
@@ -87,3 +87,17 @@ def create_topic(
         if time.monotonic() > deadline:
             raise Unreachable(f"topic {topic} was created, but Kafka at {kafka.bootstrap} does not show it yet")
         time.sleep(0.05)
+
+
+def require_acls(kafka: Kafka, admin: AdminClient, topic: str, *operations: str) -> None:
+    """Fail now for an ACL that would first be missed much later, as at a restart. Some brokers do not tell."""
+    asked = admin.describe_topics(
+        TopicCollection([topic]), include_authorized_operations=True, request_timeout=PATIENCE
+    )
+    try:
+        allowed = asked[topic].result().authorized_operations
+    except KafkaException as error:
+        raise Unreachable(str(explain(kafka, error.args[0], "Describe", topic))) from None
+    for operation in operations:
+        if allowed and not {operation.upper(), "ALL"} & {each.name for each in allowed}:
+            raise missing_acl(kafka, operation, "topic", topic)

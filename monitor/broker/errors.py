@@ -29,7 +29,9 @@ def missing_acl(kafka: Kafka, operation: str, resource: Literal["topic", "group"
 
 def explain(kafka: Kafka, error: KafkaError, operation: str, topic: str) -> BrokerError:
     """Word the failure of an operation on a topic. `operation` is the ACL's name for it: Read, Write, Create..."""
-    if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+    # An idempotent producer that may write to no topic at all is refused as if by the cluster.
+    no_writing = operation == "Write" and error.code() == KafkaError.CLUSTER_AUTHORIZATION_FAILED
+    if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED or no_writing:
         return missing_acl(kafka, operation, "topic", topic)
     if error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
         return missing_acl(kafka, "Read", "group", kafka.group)
@@ -43,8 +45,10 @@ def not_connected(kafka: Kafka, errors: list[KafkaError]) -> BrokerError:
     if KafkaError._AUTHENTICATION in said:
         mend = "check sasl, username and the password"
         return BrokerError(f"{where} refused the login: {mend} ({said[KafkaError._AUTHENTICATION]})")
-    if KafkaError._SSL in said:
+    # Under TLS 1.3 a broker turns a client's certificate down only after the handshake, as a failure to receive.
+    refusals = [error.str() for error in errors if error.code() == KafkaError._SSL or "SSL alert" in error.str()]
+    if refusals:
         mend = "check tls, ca_file, certificate_file and the broker's name"
-        return BrokerError(f"TLS with {where} failed: {mend} ({said[KafkaError._SSL]})")
+        return BrokerError(f"TLS with {where} failed: {mend} ({refusals[-1]})")
     cause = said.get(KafkaError._RESOLVE) or said.get(KafkaError._TRANSPORT) or "no answer"
     return Unreachable(f"cannot reach {where} over {kafka.protocol}: check bootstrap, tls and sasl ({cause})")

@@ -7,6 +7,7 @@ from monitor.cli.demo import demo
 from monitor.cli.replay import replay
 from monitor.cli.reset import close, pause, reset, retire
 from monitor.cli.run import run
+from monitor.cli.send import send
 from monitor.cli.simulate import simulate
 from monitor.cli.watch import watch
 
@@ -27,6 +28,7 @@ app.command()(reset)
 app.command()(pause)
 app.command()(retire)
 app.command()(close)
+app.command()(send)
 app.command()(simulate)
 
 

@@ -121,11 +121,11 @@ def _table(tracks: Sequence[Track]) -> Table:
     table.add_column("machine", max_width=40)
     table.add_column("verdict")
     for title in ["parts", "level", *(names if len(names) <= MOST_COLUMNS else ["evidence"])]:
-        table.add_column(_line(title), justify="right", min_width=6)
+        table.add_column(_line(title), justify="right", min_width=4)
     table.add_column("dB")
     for track in tracks:
         colour = COLOURS[min(int(track.gravity), len(COLOURS) - 1)]
-        cells = [_line(track.name), _line(_verdict(track), colour), f"{track.parts:,.0f}", _level(track)]
+        cells = [_line(track.name), _line(_verdict(track), colour), Text(f"{track.parts:,.0f}"), Text(_level(track))]
         if len(names) > MOST_COLUMNS:
             cells.append(_line(_evidence(track)))
         else:
@@ -142,7 +142,11 @@ def _level(track: Track) -> str:
     if track.estimate is None:
         decided = track.lots.get("accepted", 0) + track.lots.get("rejected", 0)
         return f"{track.lots.get('accepted', 0):.0f}/{decided:.0f} lots" if track.lots else ""
-    return f"{100 * track.estimate:.3g} %" if track.kind == "parts" else f"{track.estimate:.5g}"
+    return (
+        f"{track.estimate:.{2 if track.estimate >= 0.001 else 5}%}"
+        if track.kind == "parts"
+        else f"{track.estimate:#.5g}"
+    )
 
 
 def _decibels(track: Track, name: str, colour: str) -> Text:

@@ -1,37 +1,35 @@
 """`monitor send`: a file's events into Kafka."""
 
+import itertools
 from typing import TYPE_CHECKING
 
-import typer
-
-from monitor.cli.common import ConfigPath, fail, load_config
+from monitor.cli.common import ConfigPath, load_config
 from monitor.cli.kafka import Topic, input_topic, kafka_errors
-from monitor.cli.reading import FilePath, Reading
+from monitor.cli.reading import AllInvalid, FilePath, Reading
 
 if TYPE_CHECKING:
     from monitor.broker.sender import Sender
     from monitor.core.batch import Events
 
 
-def send(file: FilePath, config: ConfigPath, topic: Topic = None) -> None:
+def send(file: FilePath, config: ConfigPath, topic: Topic = None, all_invalid: AllInvalid = False) -> None:
     """Send a file's events to Kafka, each machine's in the order of the file."""
-    from monitor.broker.errors import BrokerError
     from monitor.broker.sender import Sender
 
     settings = load_config(config)
     topic = input_topic(settings.kafka, topic)
-    with kafka_errors():
+    with kafka_errors(), Reading(file, settings.input, all_invalid) as reading:
+        chunks = iter(reading)
+        first = list(itertools.islice(chunks, 1))  # a file that cannot be read must not create a topic
         sender = Sender(settings.kafka, topic, create=True)
-    if sender.created:
-        typer.echo(f"created topic {topic}", err=True)
-    try:
-        with sender, Reading(file, settings.input) as reading:
-            for chunk in reading:
-                _send(sender, chunk.events)
-    except BrokerError as error:
-        fail(f"{error}. Only part of the file, or none, has arrived")
-    finally:
-        typer.echo(f"sent {sender.delivered:,} events to topic {topic}", err=True)
+        if sender.created:
+            reading.say(f"created topic {topic}")
+        try:
+            with sender:
+                for chunk in itertools.chain(first, chunks):
+                    _send(sender, chunk.events)
+        finally:
+            reading.say(f"sent {sender.delivered:,} events to topic {topic}")
     reading.finish()
 
 

@@ -92,7 +92,9 @@ def test_every_command_gets_in_and_shows_no_secret(site, start_worker, way, tls)
 def test_wrong_credentials_end_a_command_with_the_cause(site, command, way, wrong, status, complaint):
     env = {name: value.format(**site.broker.ports) for name, value in wrong.items()}
     env["MONITOR_HTTP_BIND"] = "127.0.0.1:0"
-    done = monitor(*command, "--config", site.config(site.broker.access(way)), env=env, cwd=site.broker.files)
+    done = monitor(
+        *command, "--config", site.config(site.broker.access(way)), env=env, cwd=site.broker.files, timeout=90
+    )
     assert (done.returncode, complaint in done.stderr) == (status, True), done.stderr
     assert "hush-hush" not in done.stdout + done.stderr
     assert "Traceback" not in done.stderr

@@ -20,7 +20,8 @@ RUN pip install --no-cache-dir --no-deps /usr/src/line-monitor && pip check
 USER 10001
 WORKDIR /var/lib/line-monitor
 COPY --chown=10001 deploy/compile_kernel.py /usr/src/line-monitor/
-RUN python /usr/src/line-monitor/compile_kernel.py
+# -P keeps the source beside the script from hiding the installed package.
+RUN python -P /usr/src/line-monitor/compile_kernel.py
 
 EXPOSE 6066
 ENTRYPOINT ["monitor"]

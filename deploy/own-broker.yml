@@ -14,6 +14,7 @@ services:
       MONITOR_BOOTSTRAP:
       MONITOR_USERNAME:
       MONITOR_PASSWORD:
+      MONITOR_KEY_PASSWORD:
     volumes: !override
       - type: bind
         source: ${PLANT:-./deploy/plant}

@@ -18,7 +18,7 @@ def identity(track: TrackStatus) -> tuple[str, str, str, str]:
 
 
 class Admission:
-    """Admits `limit` new tracks at once, and then as many a day, the most used first. Trouble is always shown."""
+    """Admits `limit` new tracks at once, and then as many a day, the most used first."""
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
@@ -27,19 +27,20 @@ class Admission:
         self._shown: dict[tuple[str, ...], float] = {}
         self._lock = Lock()  # scrapes run in threads, and may overlap
 
-    def admit(self, tracks: Iterable[TrackStatus], now: float) -> list[TrackStatus]:
+    def admit(self, tracks: Iterable[TrackStatus], now: float) -> tuple[list[TrackStatus], list[TrackStatus]]:
+        """The tracks to show in full, and those that are not admitted but are in trouble, to show in brief."""
         with self._lock:
             self._advance(now)
-            admitted: list[TrackStatus] = []
+            known: list[TrackStatus] = []
             new: list[TrackStatus] = []
             for track in tracks:
-                free = track.gravity or track.resurrected_at or identity(track) in self._shown
-                (admitted if free else new).append(track)
-            new = sorted(new, key=lambda track: -track.events)[: int(self._allowance)]
-            self._allowance -= len(new)
-            admitted += new
+                (known if identity(track) in self._shown else new).append(track)
+            new.sort(key=lambda track: -track.events)
+            room = min(len(new), int(self._allowance))
+            self._allowance -= room
+            admitted = known + new[:room]
             self._shown.update((identity(track), now) for track in admitted)
-            return admitted
+            return admitted, [track for track in new[room:] if track.gravity or track.resurrected_at]
 
     def _advance(self, now: float) -> None:
         if self._then is not None and now > self._then:

@@ -17,7 +17,8 @@ CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 @dataclass
 class _Scrape(Collector):
     metrics: WorkerMetrics
-    shown: list[TrackStatus]
+    full: list[TrackStatus]
+    brief: list[TrackStatus]
     held: int
 
     def collect(self) -> Iterable[Metric]:
@@ -26,10 +27,12 @@ class _Scrape(Collector):
             family.samples = [sample for sample in family.samples if sample.name != f"{family.name}_created"]
             yield family
         yield GaugeMetricFamily("monitor_tracks", "Tracks that this worker holds.", self.held)
-        yield GaugeMetricFamily("monitor_exported_tracks", "Tracks that this scrape shows.", len(self.shown))
-        yield from families(self.shown)
+        yield GaugeMetricFamily(
+            "monitor_exported_tracks", "Tracks that this scrape shows.", len(self.full + self.brief)
+        )
+        yield from families(self.full, self.brief)
 
 
 def render(metrics: WorkerMetrics, statuses: Iterable[TrackStatus], tracks: int) -> bytes:
     """One scrape. `statuses` come from the shards owned now, which hold `tracks` in all. Safe in any thread."""
-    return generate_latest(_Scrape(metrics, metrics.admission.admit(statuses, metrics.clock()), tracks))
+    return generate_latest(_Scrape(metrics, *metrics.admission.admit(statuses, metrics.clock()), tracks))

@@ -6,6 +6,7 @@ from prometheus_client import Metric
 from prometheus_client.samples import Sample
 
 from monitor.core.status import TrackStatus
+from monitor.metrics.admission import identity
 
 GAUGES = {
     "evidence_decibels": "Evidence for a hypothesis: 10 log10 of its odds against all the others.",
@@ -35,41 +36,42 @@ Labels = dict[str, str]
 Series = Iterator[tuple[str, Labels, float]]
 
 
-def families(tracks: Sequence[TrackStatus]) -> list[Metric]:
+def families(full: list[TrackStatus], brief: list[TrackStatus]) -> list[Metric]:
+    """A track in `brief` gets only the series that alerts read."""
     gauges = {name: Metric(f"monitor_{name}", text, "gauge") for name, text in GAUGES.items()}
-    for name, labels, value in _series(tracks):
+    for name, labels, value in _series(full, brief):
         gauge = gauges[name]
         gauge.samples.append(Sample(gauge.name, labels, value))
     return list(gauges.values())
 
 
-def _series(tracks: Sequence[TrackStatus]) -> Series:
-    for track in tracks:
-        labels = {
-            "machine": track.machine,
-            "characteristic": track.characteristic,
-            "stream": track.stream,
-            "profile": track.profile,
-        }
-        yield from _judgement(track, labels)
-        yield from _estimate(track, labels)
-        yield from _activity(track, labels)
-    yield from _machines(tracks)
-    yield from _profiles(tracks)
+def _series(full: list[TrackStatus], brief: list[TrackStatus]) -> Series:
+    for tracks, parts in ((full, (_for_alerts, _belief, _counts)), (brief, (_for_alerts,))):
+        for track in tracks:
+            labels = dict(zip(("machine", "characteristic", "stream", "profile"), identity(track), strict=True))
+            for part in parts:
+                yield from part(track, labels)
+    yield from _machines(full + brief)
+    yield from _profiles(full)
 
 
-def _judgement(track: TrackStatus, labels: Labels) -> Series:
+def _for_alerts(track: TrackStatus, labels: Labels) -> Series:
     yield "verdict", {**labels, "verdict": track.verdict}, 1
     yield "gravity", labels, track.gravity
-    for name, evidence_db in track.evidence_db.items():
-        yield "evidence_decibels", {**labels, "hypothesis": name}, evidence_db
+    yield "last_event_timestamp_seconds", labels, track.last_event
     for name, at in track.resurrected_at.items():
         yield "last_resurrection_timestamp_seconds", {**labels, "hypothesis": name}, at
     for name in track.resurrected_now:
         yield "resurrected", {**labels, "hypothesis": name}, 1
+    if track.paused:
+        yield "paused", labels, 1
+    elif track.silent_after:
+        yield "silent_after_seconds", labels, track.silent_after
 
 
-def _estimate(track: TrackStatus, labels: Labels) -> Series:
+def _belief(track: TrackStatus, labels: Labels) -> Series:
+    for name, evidence_db in track.evidence_db.items():
+        yield "evidence_decibels", {**labels, "hypothesis": name}, evidence_db
     if estimate := track.estimate:
         for statistic, value in (("mean", estimate.mean), ("low", estimate.low), ("high", estimate.high)):
             yield "estimate", {**labels, "kind": track.kind, "statistic": statistic}, value
@@ -77,13 +79,10 @@ def _estimate(track: TrackStatus, labels: Labels) -> Series:
         yield "surprise_decibels", labels, track.surprise_db
 
 
-def _activity(track: TrackStatus, labels: Labels) -> Series:
-    yield "last_event_timestamp_seconds", labels, track.last_event
+def _counts(track: TrackStatus, labels: Labels) -> Series:
     yield "parts", labels, track.parts
     # Most tracks have few of these, and every series costs time in each scrape.
     for name, value in (
-        ("paused", track.paused),
-        ("silent_after_seconds", None if track.paused else track.silent_after),
         ("defective_parts", track.defective),
         ("suspect_parts", track.suspect_parts),
         ("out_of_spec_readings", track.out_of_spec),

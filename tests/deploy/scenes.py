@@ -21,6 +21,8 @@ def selector(name, labels):
 class Scene:
     """The plant at one scrape. A story is a function that is called with it each time, and says what is there."""
 
+    exported = 20_000
+
     def __init__(self):
         self.now, self.series, self._workers, self._shown = 0, defaultdict(dict), {}, {}
 
@@ -34,7 +36,7 @@ class Scene:
 
     def worker(self, *tracks, name="a", owned=8, held=None):
         """A worker that answers this scrape. Returns its metrics."""
-        metrics = self._workers.setdefault(name, WorkerMetrics(clock=lambda: self.now))
+        metrics = self._workers.setdefault(name, WorkerMetrics(self.exported, lambda: self.now))
         metrics.shards.set(8)
         metrics.shards_owned.set(owned)
         self._shown[name] = tracks, held or len(tracks)

@@ -177,6 +177,12 @@ def the_export_is_truncated(scene):
     scene.worker(scene.track(), held=30_000)
 
 
+@story({0: [RESURRECTED, "MachineBad"]})
+def trouble_alerts_past_the_limit_of_the_export(scene):
+    scene.exported = 1
+    scene.worker(scene.track(machine="busy", events=10**6), scene.track(**risen(0)), scene.track(machine="b", **BAD))
+
+
 @pytest.mark.parametrize("name", STORIES)
 def test_story(name, tmp_path):
     play(*STORIES[name], tmp_path)

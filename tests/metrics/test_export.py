@@ -113,6 +113,8 @@ def test_trouble_is_shown_past_the_limit(trouble):
     samples = scrape(tracks, WorkerMetrics(2))
     assert {f"t{n}" for n in range(5)} < values(samples, "gravity").keys()
     assert (values(samples, "exported_tracks"), values(samples, "tracks")) == ({None: 7}, {None: 10})
+    assert values(samples, "machine_verdict").keys() == values(samples, "last_event_timestamp_seconds").keys()
+    assert values(samples, "evidence_decibels").keys() == {"ok-0", "ok-1"}
 
 
 def test_tracks_that_return_after_a_rebalance_or_an_outage_are_not_rationed_again():

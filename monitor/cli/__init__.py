@@ -3,7 +3,10 @@
 import typer
 
 from monitor.cli.check import check
+from monitor.cli.compare import compare
 from monitor.cli.demo import demo
+from monitor.cli.design import design
+from monitor.cli.fit import fit
 from monitor.cli.replay import replay
 from monitor.cli.reset import close, pause, reset, retire
 from monitor.cli.run import run
@@ -23,6 +26,9 @@ app.command()(demo)
 app.command()(run)
 app.command()(replay)
 app.command()(check)
+app.command()(fit)
+app.command()(compare)
+app.command()(design)
 app.command()(watch)
 app.command()(reset)
 app.command()(pause)

@@ -1,14 +1,16 @@
 """`monitor replay`: a file through the same parsing and judging as a topic."""
 
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.common import ConfigPath, load_config
+from monitor.cli.common import WRONG_CALL, ConfigPath, fail, load_config
 from monitor.cli.reading import AllInvalid, FilePath, Reading
 
 if TYPE_CHECKING:
+    from monitor.analysis.report.recorder import Recorder
     from monitor.core.plant import Plant
 
 _REPEATS = "for a repeated `id` or as a later attempt on a `part`; [input] id = false or part = false counts them"
@@ -18,6 +20,7 @@ def replay(
     file: FilePath,
     config: ConfigPath,
     trace: Annotated[bool, typer.Option("--trace", help="Print each event's evidence instead of decisions.")] = False,
+    report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Also write a page with charts.")] = None,
     all_invalid: AllInvalid = False,
 ) -> None:
     """Judge a file with no Kafka. Decisions go to standard output as JSON Lines."""
@@ -31,7 +34,8 @@ def replay(
 
     settings = load_config(config)
     plant = Plant(settings.profiles, settings.limits.tracks)
-    apply = functools.partial(plant.apply, trace=trace)
+    recorder = _recorder(plant, report, inputs=(file, config)) if report else None
+    apply = recorder.apply if recorder else functools.partial(plant.apply, trace=trace)
     encoder, tally = msgspec.json.Encoder(), Counter[str]()
     with Reading(file, settings.input, all_invalid) as reading:
         for events, judged, refused in files.replay(reading, apply):
@@ -41,7 +45,31 @@ def replay(
             tally.update(applied=judged.applied, repeats=judged.repeats, decisions=len(judged.decisions))
     for line in _summary(plant, tally):
         reading.say(line)
+    if recorder and report:
+        _write(recorder, report, reading)
     reading.finish()
+
+
+def _recorder(plant: "Plant", report: Path, inputs: tuple[Path, ...]) -> "Recorder":
+    """A report that cannot be written is refused before the file is read, and not after."""
+    from monitor.analysis.report.recorder import Recorder
+
+    if report.is_dir() or not report.parent.is_dir():
+        fail(f"--report is {report}: name a file in a folder that exists", WRONG_CALL)
+    if report.exists() and any(path.exists() and report.samefile(path) for path in inputs):
+        fail(f"--report would overwrite {report}, which is being read: name another file", WRONG_CALL)
+    return Recorder(plant)
+
+
+def _write(recorder: "Recorder", report: Path, reading: Reading) -> None:
+    from monitor.analysis.report.page import render
+
+    source = "standard input" if reading.path == Path("-") else reading.path.name
+    try:
+        report.write_bytes(render(recorder, source, reading.invalid))
+    except OSError as error:
+        fail(f"cannot write the report {report}: {error.strerror}")
+    reading.say(f"wrote {report}")
 
 
 def _summary(plant: "Plant", tally: Counter[str]) -> list[str]:

@@ -1,0 +1,142 @@
+"""Rival configurations, weighed by the probability Z that each gave to the same history."""
+
+import dataclasses
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from monitor.core.batch import Events, Kind, Refusal, Subject
+from monitor.core.filter import DECIBELS
+from monitor.core.plant import Plant
+from monitor.core.status import TrackStatus
+
+Source = tuple[str, str, str]  # characteristic, stream and kind
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """By rival, from equal prior weights."""
+
+    log_z: list[float]
+    bayes_factor_db: list[float]  # against the first rival
+    weight: list[float]
+
+
+@dataclass(frozen=True)
+class Averaged:
+    """The present rate or mean, and the probability that it is past the limit, averaged over the rivals."""
+
+    mean: float
+    past_limit: float
+
+
+@dataclass(frozen=True)
+class Level:
+    characteristic: str
+    stream: str
+    kind: str
+    means: list[float]  # by rival
+    by_machine: Averaged  # by this machine's own weights
+    overall: Averaged  # by the weights from all machines
+
+
+@dataclass(frozen=True)
+class Machine:
+    machine: str
+    events: int
+    weighing: Weighing
+    levels: list[Level]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    rivals: list[str]
+    overall: Weighing | None  # None if no machine can be compared
+    machines: list[Machine]
+    left_out: dict[str, str]  # machine to the reason
+
+
+def weigh(log_z: Sequence[float]) -> Weighing:
+    logs = np.array(log_z)
+    return Weighing(logs.tolist(), (DECIBELS * (logs - logs[0])).tolist(), softmax(logs).tolist())
+
+
+class Contest:
+    def __init__(self, plants: dict[str, Plant]) -> None:
+        self._plants = plants
+        self._seen = 0
+        self._disputed: dict[str, str] = {}
+
+    def apply(self, events: Events) -> list[Refusal]:
+        """Return what every rival refuses."""
+        events = dataclasses.replace(
+            events,
+            # Retiring a track would throw its Z away. A reset forgets the same evidence, and keeps Z.
+            kind=np.where(events.kind == Kind.RETIRE, Kind.RESET, events.kind).astype(np.uint8),
+            received=self._seen + np.arange(len(events)),  # tells which of a machine's tracks is the present one
+        )
+        self._seen += len(events)
+        refused = {name: plant.apply(events).refused for name, plant in self._plants.items()}
+        times = Counter(refusal.at for refusals in refused.values() for refusal in refusals)
+        for name, refusals in refused.items():
+            for refusal in (refusal for refusal in refusals if times[refusal.at] < len(refused)):
+                machine = Subject.of(events.subjects[events.subject[refusal.at]]).machine
+                self._disputed.setdefault(machine, f"{name} refuses events that a rival weighs: {refusal.detail}")
+        return [refusal for refusal in next(iter(refused.values())) if times[refusal.at] == len(refused)]
+
+    def result(self) -> Comparison:
+        tracks: dict[str, list[list[TrackStatus]]] = defaultdict(lambda: [[] for _ in self._plants])
+        for rival, (name, plant) in enumerate(self._plants.items()):
+            if plant.evicted:
+                raise ValueError(f"{name} had to drop tracks, and their Z with them: raise [limits] tracks")
+            for track in plant.status():
+                tracks[track.machine][rival] += [track] if track.evidence_db else []
+        left_out = {name: why for name, held in tracks.items() if (why := self._unequal(held))} | self._disputed
+        log_z = {
+            name: [sum(track.log_z for track in own) for own in tracks[name]]
+            for name in sorted(tracks.keys() - left_out.keys())
+        }
+        if not log_z:
+            return Comparison(list(self._plants), None, [], left_out)
+        overall = weigh(np.sum(list(log_z.values()), axis=0))
+        machines = [_machine(name, tracks[name], weigh(logs), overall) for name, logs in log_z.items()]
+        return Comparison(list(self._plants), overall, machines, left_out)
+
+    def _unequal(self, tracks: list[list[TrackStatus]]) -> str | None:
+        """Z is the probability of the events weighed, so it compares nothing unless those are the same."""
+        names, weighed = list(self._plants), [_weighed(own) for own in tracks]
+        for name, own in zip(names, weighed, strict=True):
+            if not own:
+                return f"{name} only tests its lots, and has no Z for the machine"
+            if own.keys() != weighed[0].keys() or not all(np.allclose(own[k], weighed[0][k], 1e-10, 0) for k in own):
+                return f"{names[0]} and {name} weigh different events: see `retests`, `startup_parts` and `lots`"
+        return None
+
+
+def _source(track: TrackStatus) -> Source:
+    return track.characteristic, track.stream, track.kind
+
+
+def _weighed(tracks: list[TrackStatus]) -> dict[Source, np.ndarray]:
+    totals: dict[Source, np.ndarray] = defaultdict(lambda: np.zeros(3))
+    for track in tracks:
+        totals[_source(track)] += (
+            track.events,
+            track.parts - track.startup_parts,
+            track.defective - track.startup_defective,
+        )
+    return totals
+
+
+def _machine(name: str, tracks: list[list[TrackStatus]], own: Weighing, overall: Weighing) -> Machine:
+    present = [{_source(t): t.estimate for t in sorted(held, key=lambda t: t.last_event)} for held in tracks]
+    levels = []
+    for source in sorted(present[0]):
+        known = [(estimate.mean, estimate.past_limit) for rival in present if (estimate := rival[source])]
+        if len(known) == len(present):  # a gauge that is stuck or shows nonsense gives no estimate
+            averages = (Averaged(*np.dot(weighing.weight, known).tolist()) for weighing in (own, overall))
+            levels.append(Level(*source, [mean for mean, _ in known], *averages))
+    return Machine(name, sum(track.events for track in tracks[0]), own, levels)

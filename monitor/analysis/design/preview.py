@@ -1,0 +1,133 @@
+"""All the figures of one profile."""
+
+import math
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+import numpy as np
+
+from monitor.analysis.design import acceptance, flow
+from monitor.analysis.design.trials import Delay, FalseAlarms, Trials
+from monitor.analysis.words import rounded
+from monitor.core.batch import Kind
+from monitor.core.model import Model
+from monitor.core.plan import Plan
+from monitor.core.profile import KIND_NAMES, Profile
+
+DEFECTS_IN_A_COUNT = 10  # the size of count that is assumed where scatter is stated and no size is
+MOST_FAULTS = 6
+MOST_ROWS = 400
+TABLE_REACH = 3  # times the largest mean sample
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What the profile does to a running machine."""
+
+    count_size: float | None
+    levels: dict[str, float]
+    flows: list[flow.Flow]
+    scepticism: list[flow.Scepticism]
+    failures_in_a_row: dict[str, dict[str, int]]  # by "new" or "settled", and verdict
+    false_alarm_bound: float | None  # the mean parts between false alarms are at least this
+    false_alarms: list[FalseAlarms]
+    delays: list[Delay]
+    banks_evidence: bool
+
+
+@dataclass(frozen=True)
+class Lots:
+    lot_size: int | None
+    levels: dict[str, float]
+    flows: list[flow.Flow]
+    prior_db: float
+    accept_db: float
+    reject_db: float
+    curve: list[acceptance.Point] = field(default_factory=list)  # empty, like the table, if the plan is two-sided
+    table: list[acceptance.Stretch] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Preview:
+    profile: str
+    kind: str
+    parts_per_hour: float | None
+    machine: Machine | None
+    lots: Lots | None
+
+
+def preview(profile: Profile, count_size: float | None = None, lot_size: int | None = None) -> Preview:
+    kind = next(kind for kind in KIND_NAMES if profile.fits(kind))
+    judges = profile.lots is None or profile.lots.judge_machine
+    machine = _machine(profile, kind, count_size) if judges else None
+    lots = _lots(Plan(profile), lot_size) if profile.lots else None
+    return Preview(profile.name, KIND_NAMES[kind], profile.parts_per_hour, machine, lots)
+
+
+def _machine(profile: Profile, kind: Kind, size: float | None) -> Machine:
+    singly = Trials(profile, kind)
+    if size is None and profile.scatter:
+        size = rounded(DEFECTS_IN_A_COUNT / singly.usual, 1)
+    size = None if kind == Kind.VALUE or size is None else math.ceil(size) if kind == Kind.COUNT else size
+    trials = Trials(profile, kind, size)
+    model, moves = trials.model, any(trials.model.entries)
+    levels = flow.levels(model, standard=not profile.hypotheses)
+    starts = (["new", "settled"] if moves else ["new"]) if kind == Kind.COUNT else []
+    edge = _edge_of_good(model, levels)
+    return Machine(
+        count_size=size,
+        levels=levels,
+        flows=flow.flows(model, levels),
+        scepticism=flow.thresholds_of_scepticism(model),
+        failures_in_a_row={start: singly.failures_in_a_row(start == "settled") for start in starts},
+        false_alarm_bound=10 ** (profile.alarm_db / 10) * model.step / sum(model.entries[_healthy(model) :])
+        if moves
+        else None,
+        false_alarms=[trials.false_alarms(level) for level in dict.fromkeys((trials.usual, edge)) if moves],
+        delays=[trials.delay(level) for level in _faults(profile, model, levels, edge)],
+        banks_evidence=not moves,
+    )
+
+
+def _healthy(model: Model) -> int:
+    return len(model.hypotheses[0].cells)
+
+
+def _edge_of_good(model: Model, levels: dict[str, float]) -> float:
+    """The healthy level that is nearest to the limit."""
+    means = [model.target + model.sigma * cell.level.mean for cell in model.hypotheses[0].cells]
+    return min(means) if model.kind == Kind.VALUE and levels["bad"] < model.target else max(means)
+
+
+def _faults(profile: Profile, model: Model, levels: dict[str, float], edge: float) -> list[float]:
+    if profile.hypotheses:
+        return list(levels.values())[1 : MOST_FAULTS + 1]
+    limit = levels["bad"]
+    if model.kind == Kind.VALUE:
+        return [(edge + limit) / 2, *(model.target + times * (limit - model.target) for times in (1, 1.5, 2, 4))]
+    rates = [rounded(math.sqrt(edge * limit)), *(limit * times for times in (1, 2, 4, 10))]
+    return [rate for rate in rates if rate < 1 or model.kind == Kind.DEFECTS]
+
+
+def _lots(plan: Plan, size: int | None) -> Lots:
+    levels = flow.levels(plan.model, standard=False)
+    thresholds = size, levels, flow.flows(plan.model, levels), plan.prior_db, plan.accept_db, plan.reject_db
+    if not acceptance.is_one_sided(plan):
+        return Lots(*thresholds)
+    good, bad = sorted(levels.values())[:2]
+    between = [rounded(rate, 2) for rate in np.geomspace(good, bad, 6)[1:-1]]
+    rates = sorted(rate for rate in {good / 4, good / 2, good, *between, bad, 1.5 * bad, 2 * bad} if rate < 1)
+    curve = list(dict.fromkeys(acceptance.curve(plan, rates, size)))
+    reach = plan.largest_sample or TABLE_REACH * max(point.mean_sample for point in curve)
+    return Lots(*thresholds, curve, _table(plan, size, reach))
+
+
+def _table(plan: Plan, size: int | None, reach: float) -> list[acceptance.Stretch]:
+    rows: list[acceptance.Stretch] = []
+    for stretch in islice(acceptance.stretches(plan, size), MOST_ROWS):
+        if rows and stretch.reject > stretch.last and rows[-1].accept == stretch.accept:
+            stretch = replace(stretch, first=rows.pop().first)
+        rows.append(stretch)
+        if stretch.last >= reach:
+            break
+    return rows

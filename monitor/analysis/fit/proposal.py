@@ -1,0 +1,154 @@
+"""From what is usual on a machine to the keys of its profile, each with its reason."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+import numpy as np
+from scipy.special import expit, logit
+
+from monitor.analysis.fit.groups import MOST_APART, Group
+from monitor.analysis.words import UNITS, counted, level, number, rounded
+from monitor.core import rates, readings
+from monitor.core.batch import Events, Kind
+from monitor.core.hypotheses import model_of
+from monitor.core.plant import Plant
+from monitor.core.profile import SMALLEST_RATE, Profile
+from monitor.core.quantities import rate
+
+# Standard deviations of wander and of bursts that `good` covers: the first that keep the healthy history quiet.
+COVERED = ((2.5, 0.0), (3.0, 1.5), (3.5, 2.0), (4.0, 3.0))
+ERROR_COVERED = 1.5
+LARGEST_RATIO = 10.0
+FEW_DEFECTS, FEW_READINGS, FEW_COUNTS = 20, 100, 20
+REHEARSED = 200_000  # events at most
+YOUR_CALL = "YOUR CALL, a placeholder: "
+
+
+@dataclass
+class Proposal:
+    keys: dict[str, Any] = field(default_factory=dict)
+    reasons: dict[str, str] = field(default_factory=dict)
+    facts: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def set(self, key: str, value: object, reason: str) -> None:
+        self.keys[key], self.reasons[key] = value, reason
+
+    @property
+    def profile(self) -> Profile:
+        return msgspec.convert({"name": "proposal", **self.keys}, Profile)
+
+
+def propose(group: Group, calls: dict[str, Any]) -> Proposal:
+    """`calls` are the keys that the engineer has settled. Raises ValueError if no valid profile has them."""
+    usual = group.usual
+    for wander, bursts in COVERED:
+        reach = math.hypot(max(wander * usual.wander, bursts * usual.bursts), ERROR_COVERED * usual.error)
+        proposal = Proposal(facts=_facts(group), warnings=_doubts(group))
+        (_of_readings if group.usual.kind == Kind.VALUE else _of_rates)(proposal, group, calls, reach)
+        proposal.keys |= calls
+        if group.per_hour and "parts_per_hour" not in calls:
+            speed = float(np.clip(rounded(group.per_hour), 1e-6, 1e12))
+            proposal.set("parts_per_hour", speed, "the history's mean, stops included")
+        budget = model_of(proposal.profile, group.usual.kind).budget or 0.0
+        if "false_alarm_every" not in calls:
+            proposal.facts += [f"false_alarm_every is left at its default, {number(budget, 2)}."]
+        if not (usual.wander or usual.bursts) or _is_quiet(proposal.profile, group, budget):
+            break
+    return proposal
+
+
+def _of_rates(proposal: Proposal, group: Group, calls: dict[str, Any], reach: float) -> None:
+    usual, kind = group.usual, group.usual.kind
+    good = max(usual.level, 100 * SMALLEST_RATE)
+    spread = min(reach, math.log(LARGEST_RATIO))
+    high = max(_times(good, math.exp(spread), kind, matched=True), _times(good, rates.ALLOWANCE, kind))
+    bad = rate("bad", calls["bad"]) if "bad" in calls else max(_times(good, 3, kind), _times(high, 2, kind))
+    reason = f"usually {level(good, kind)}"
+    reason += f"; it wanders by about {number(100 * usual.wander, 2)} % of that" if usual.wander else ""
+    if good >= bad / 1.1:
+        proposal.warnings += [f"its usual level, {level(good, kind)}, is about `bad` or worse: expect alarms"]
+        proposal.set("good", rounded(bad / 2), "NOT FITTED: half of `bad`")
+    elif math.exp(spread) <= rates.ALLOWANCE:
+        proposal.set("good", _shown(good), reason)
+    else:
+        if high > (most := good + 0.75 * (bad - good)):
+            proposal.warnings += [f"when healthy it may reach {level(high, kind)}, too near `bad`: expect extra alarms"]
+            high = most
+        proposal.set("good", [_shown(good * good / high), _shown(high)], reason + "; the band covers what is unsure")
+    if "bad" in calls:
+        proposal.set("bad", calls["bad"], "as you gave it")
+    else:
+        proposal.set("bad", _shown(bad, 2), YOUR_CALL + "the rate at which you would stop the machine")
+    if usual.scatter >= 0.001:
+        proposal.set("scatter", rounded(usual.scatter, 2), "counts differ by more than chance: this share of the rate")
+
+
+def _times(rate: float, factor: float, kind: Kind, matched: bool = False) -> float:
+    """A fraction is multiplied as odds, so that it stays below 1; if `matched`, by as much to first order."""
+    if kind == Kind.DEFECTS:
+        return rate * factor
+    return float(expit(logit(rate) + min(math.log(factor) / (1 - rate * matched), math.log(LARGEST_RATIO))))
+
+
+def _shown(rate: float, digits: int = 3) -> float:
+    return 1 - rounded(1 - rate, digits) if 0.9 < rate < 1 else rounded(rate, digits)
+
+
+def _of_readings(proposal: Proposal, group: Group, calls: dict[str, Any], shift: float) -> None:
+    usual = group.usual
+    sigma = rounded(usual.sigma)
+    target = round(usual.level, 2 - math.floor(math.log10(sigma)))
+    proposal.set("target", target, "the usual mean, which need not be the drawing's")
+    proposal.set("sigma", sigma, "the usual spread of single readings")
+    if usual.correlation:
+        between = f"two readings of one sample of {usual.sample}" if usual.sample else "one reading and the next"
+        proposal.set("correlation", round(usual.correlation, 2), f"between {between}")
+    if usual.sample:
+        proposal.set("sample", usual.sample, "readings come in groups of this many")
+    if limits := {key: calls[key] for key in ("bad_shift", "lsl", "usl") if key in calls}:
+        ends = model_of(Profile("limits", target=target, sigma=sigma, **limits), Kind.VALUE).limits
+        if shift > (most := 0.75 * sigma * min(abs(end) for end in ends if end)):
+            proposal.warnings += [f"when healthy its mean may be {number(shift)} off, near the limit: expect alarms"]
+            shift = most
+    else:
+        reason = YOUR_CALL + "how far off target is bad; or give lsl and usl instead"
+        proposal.set("bad_shift", rounded(max(2 * sigma, shift + 1.5 * sigma), 2), reason)
+    if shift > readings.ALLOWANCE * sigma:
+        wanders = f"the mean wanders by about {number(usual.wander, 2)}" if usual.wander else "the mean is unsure"
+        proposal.set("good_shift", rounded(shift), f"still good this far off target: {wanders}")
+
+
+def _is_quiet(profile: Profile, group: Group, budget: float) -> bool:
+    kind, outcome, amount = group.series.take(np.flatnonzero(group.usual.healthy)[-REHEARSED:])
+    decisions = Plant([profile]).apply(Events.of(["machine"], outcome, kind=kind, amount=amount)).decisions
+    alarms = sum(decision.kind == "verdict" and decision.previous == "good" for decision in decisions)
+    return alarms <= 1 + amount.sum() / budget
+
+
+def _facts(group: Group) -> list[str]:
+    (kind, outcome, amount), healthy = group.series, group.usual.healthy
+    found = {Kind.COUNT: f", {outcome.sum():,.0f} defective", Kind.DEFECTS: f", {counted(outcome.sum(), 'defect')}"}
+    facts = [f"From {counted(round(amount.sum(), 3), UNITS[kind])}{found.get(kind, '')}."]
+    if places := int(np.count_nonzero(np.diff(healthy.astype(np.int8), prepend=1) < 0)):
+        share = 100 * amount[~healthy].sum() / amount.sum()
+        facts += [f"Left out as faults: {number(share, 2)} % of them, in {counted(places, 'place')}."]
+    return facts
+
+
+def _doubts(group: Group) -> list[str]:
+    kind, outcome, amount = group.series.take(group.usual.healthy)
+    doubts = []
+    if kind == Kind.VALUE and len(outcome) < FEW_READINGS:
+        doubts += [f"too little data: {counted(len(outcome), 'healthy reading')}, and {FEW_READINGS} are needed"]
+    if kind != Kind.VALUE and outcome.sum() < FEW_DEFECTS:
+        doubts += [f"too little data: {counted(outcome.sum(), 'defect')} when healthy, and {FEW_DEFECTS} are needed"]
+    elif kind != Kind.VALUE and len(outcome) < FEW_COUNTS:
+        doubts += [f"too little data to tell scatter: {counted(len(outcome), 'count')}, and {FEW_COUNTS} are needed"]
+    if amount.sum() < 0.65 * group.series.amount.sum():
+        doubts += ["over a third of the history looks faulty: check the level, or choose a healthy stretch with --rows"]
+    if group.unchecked:
+        doubts += [f"its more than {MOST_APART:,} products and streams were taken to be alike, unchecked"]
+    return doubts

@@ -1,0 +1,81 @@
+"""The usual defect rate, its wander, and the scatter from count to count."""
+
+import math
+
+import numpy as np
+
+from monitor.analysis.fit import faults
+from monitor.analysis.fit.faults import Mask
+from monitor.analysis.fit.history import Series
+from monitor.analysis.fit.usual import Usual
+from monitor.core.batch import Kind
+from monitor.core.records import Floats
+
+DEFECTS_IN_A_BLOCK = 4
+DEFECTS_TO_NOTICE = 16  # a modest change that is over sooner raises no alarm, and needs no wider band
+FAULT_ABOVE, FAULT_BELOW = 1.5, 1 / 3  # times the usual rate; anything between is wander
+
+
+def fit(series: Series, bad: float | None) -> Usual:
+    healthy = _tame(series)
+    healthy[healthy] = _steady(series.take(healthy), bad)
+    kind, failed, amount = kept = series.take(healthy)
+    # Half a defect is added, so that a history with none still gives a rate.
+    rate = float((failed.sum() + 0.5) / (amount.sum() + (kind == Kind.COUNT)))
+    chance = rate * (1 - rate) if kind == Kind.COUNT else rate
+    pairs = amount * (amount - 1) if kind == Kind.COUNT else amount**2
+    scatter, scatter_error = _scatter_variance(kept, chance)
+    noise = chance * amount + scatter * pairs
+
+    def wander(defects: int) -> float:
+        starts = faults.block_starts(amount, failed.sum() / defects)
+        variance = faults.wander_variance(*(np.add.reduceat(x, starts) for x in (failed, amount, noise)))
+        return math.sqrt(math.log1p(variance / rate**2))
+
+    most = 0.9 * (1 - rate) / rate if kind == Kind.COUNT else 100.0
+    return Usual(
+        kind,
+        healthy,
+        rate,
+        error=math.sqrt(noise.sum()) / (rate * float(amount.sum())),
+        wander=wander(DEFECTS_TO_NOTICE),
+        bursts=wander(DEFECTS_IN_A_BLOCK),
+        scatter=math.sqrt(min((scatter + scatter_error) / rate**2, most)),
+    )
+
+
+def _tame(series: Series) -> Mask:
+    """All but the counts that are far too high. On the scale of square roots, chance varies alike at every rate."""
+    _, failed, amount = series
+    if series.kind == Kind.COUNT and amount.max() == 1:
+        return np.ones(len(failed), np.bool_)
+    roots = np.sqrt(failed / amount)
+    return roots - np.median(roots) <= faults.WILD * np.maximum(faults.robust_sd(roots), 0.5 / np.sqrt(amount))
+
+
+def _steady(series: Series, bad: float | None) -> Mask:
+    def far(levels: Floats, centre: float) -> Mask:
+        return (levels**2 > FAULT_ABOVE * centre**2) | (levels**2 < FAULT_BELOW * centre**2)
+
+    starts = faults.block_starts(series.amount, min(series.outcome.sum() / DEFECTS_IN_A_BLOCK, faults.MOST_BLOCKS))
+    failed, amount = (np.add.reduceat(x, starts) for x in (series.outcome, series.amount))
+    blocks = faults.healthy_blocks(np.sqrt(failed / amount), 0.25 / amount, far, math.sqrt(bad or math.inf))
+    return faults.by_event(blocks, starts, len(series.outcome))
+
+
+def _scatter_variance(series: Series, chance: float) -> tuple[float, float]:
+    """Of the true rate from one count to the next, with its standard error. Wander cancels in the differences."""
+    counts = series.take(series.amount > (series.kind == Kind.COUNT))
+    if len(counts.amount) < 4:
+        return 0.0, 0.0
+    halves = np.diff(counts.outcome / counts.amount) ** 2 / 2
+    inverse = (1 / counts.amount[1:] + 1 / counts.amount[:-1]) / 2
+    shown = 1 - inverse if series.kind == Kind.COUNT else 1.0
+    estimates, variance = (halves - chance * inverse) / shown, 0.0
+    for _ in range(3):
+        weights = (chance * inverse / shown + variance) ** -2.0
+        variance = max(float(np.average(estimates, weights=weights)), 0.0)
+    # Neighbouring differences share a count, which makes the error 1.5 times as large in variance.
+    error = math.sqrt(1.5) * float(np.linalg.norm(weights * (estimates - variance)) / weights.sum())
+    by_chance = math.sqrt(3 / ((chance * inverse / shown) ** -2.0).sum())
+    return (variance, error) if variance > max(2 * by_chance, error) else (0.0, 0.0)

@@ -1,0 +1,33 @@
+"""Numbers and names as a quality engineer reads them."""
+
+from monitor.core.batch import Kind
+from monitor.core.profile import KIND_NAMES
+
+KINDS = {name: kind for kind, name in KIND_NAMES.items()}
+UNITS = {Kind.COUNT: "part", Kind.DEFECTS: "unit", Kind.VALUE: "reading"}
+
+
+def rounded(x: float, digits: int = 3) -> float:
+    return float(f"{x:.{digits}g}")
+
+
+def number(x: float, digits: int = 3) -> str:
+    x = rounded(x, digits)
+    return f"{x:,.0f}" if 1000 <= abs(x) < 1e15 else f"{x:.{max(digits, 3)}g}"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"
+
+
+def level(x: float, kind: Kind) -> str:
+    """A fraction defective, a number of defects a unit, or a mean."""
+    if kind == Kind.VALUE:
+        return f"{x:.7g}"
+    if kind == Kind.DEFECTS:
+        return f"{number(x)} a unit"
+    return f"{number(x * 1e6)} ppm" if 0 < x < 5e-4 else f"{number(x * 100)} %"
+
+
+def track_name(*names: str) -> str:
+    return " / ".join(filter(None, names))

@@ -40,12 +40,18 @@ def alerts():
     return {rule["alert"]: rule for rule in rules if "alert" in rule}
 
 
+def _compose_command():
+    for command in ([find("docker"), "compose"], [find("docker-compose")]):
+        # Compose 1, which cannot read these files, spells its name otherwise.
+        if command[0] and b"Docker Compose" in subprocess.run([*command, "version"], capture_output=True).stdout:
+            return command
+    unavailable("Docker Compose 2.24 or later is not installed (see .ci/run)")
+
+
 def compose(*overrides, **variables):
     """The services as Compose resolves them, with none of this shell's variables."""
     env = {"HOME": str(Path.home()), "PATH": os.environ["PATH"], **variables}
-    plugin = find("docker") and subprocess.run(["docker", "compose", "version"], capture_output=True).returncode == 0
-    command = ["docker", "compose"] if plugin else [program("docker-compose")]
     files = [f"--file={path}" for path in ("docker-compose.yml", *overrides)]
-    done = run(*command, *files, "--env-file", os.devnull, "config", "--format=json", cwd=ROOT, env=env)
+    done = run(*_compose_command(), *files, "--env-file", os.devnull, "config", "--format=json", cwd=ROOT, env=env)
     assert done.stderr == "", "Compose only warns of a variable that is not set"
     return json.loads(done.stdout)["services"]

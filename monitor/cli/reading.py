@@ -59,9 +59,8 @@ class Reading:
 
     def __iter__(self) -> Iterator["Parsed"]:
         from monitor.files.read import read_events
-        from monitor.files.replay import read_ahead
 
-        for chunk in read_ahead(read_events(self.path, self.mapping, self.say, self._advance)):
+        for chunk in read_events(self.path, self.mapping, self.say, self._advance):
             self.refuse(chunk.refused)
             self.skipped += chunk.skipped
             yield chunk

@@ -23,6 +23,7 @@ OVERLONG = "\x01a very long text"
 
 PADDING = " \t\r\n\0\xa0\u3000\ufeff"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffd]")  # U+FFFD: bytes that did not decode
+_SIGNS = str.maketrans("\u2212\uff0d\uff0e", "--.")  # a typeset minus, and the full-width minus and point
 _BLOCK = 256
 _encode = msgspec.json.Encoder().encode
 
@@ -134,7 +135,7 @@ def _floats(column: Column) -> NDArray[np.float64]:
 
 def _number(value: str | None) -> float:
     try:
-        return math.nan if value is None or "_" in value else float(value.replace("\u2212", "-"))
+        return math.nan if value is None or "_" in value else float(value.translate(_SIGNS))
     except ValueError:
         return math.nan
 

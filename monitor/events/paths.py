@@ -1,5 +1,7 @@
 """Paths to fields, such as `body.units[].result`, and the tree that several of them make."""
 
+import functools
+import itertools
 import re
 from collections.abc import Iterable
 from typing import TypeAlias
@@ -13,6 +15,7 @@ Tree: TypeAlias = dict[str | int, "Tree"]
 _STEP = re.compile(r"\[(\d*)\]|((?:\\.|(?!\[\d*\])[^.\\])+)")
 
 
+@functools.lru_cache(4096)
 def parse(text: str) -> Path:
     return tuple(re.sub(r"\\(.)", r"\1", key) if key else int(index or EACH) for index, key in _STEP.findall(text))
 
@@ -39,12 +42,13 @@ def check(texts: Iterable[str]) -> None:
             raise ValueError(f"{text!r} names no field")
         if any(isinstance(step, int) and step > LAST_INDEX for step in path):
             raise ValueError(f"{text!r}: an index is at most {LAST_INDEX}")
-        for other_text, other in paths.items():
-            if _clash(path, other):
-                raise ValueError(f"{text!r} and {other_text!r} cannot both be fields of one message; correct one")
-            ours, theirs = lists_of(path), lists_of(other)
-            if ours[: len(theirs)] != theirs[: len(ours)]:
-                raise ValueError(f"{text!r} and {other_text!r} go through different lists; use [] on one list only")
+    for (text, path), (other_text, other) in itertools.combinations(paths.items(), 2):
+        if _clash(path, other):
+            raise ValueError(f"{text!r} and {other_text!r} cannot both be fields of one message; correct one")
+    lists = sorted({lists_of(path): text for text, path in paths.items()}.items(), key=lambda item: len(item[0]))
+    for (outer, text), (inner, other_text) in itertools.pairwise(lists):
+        if inner[: len(outer)] != outer:
+            raise ValueError(f"{text!r} and {other_text!r} go through different lists; use [] on one list only")
 
 
 def _clash(one: Path, other: Path) -> bool:

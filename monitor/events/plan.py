@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
@@ -53,7 +54,7 @@ class Plan:
         for source in (*self.sources.values(), *self.readings.values(), *self.only, *self.skip):
             yield from source.leaves()
 
-    @property
+    @cached_property
     def fields(self) -> list[str]:
         return list(dict.fromkeys(leaf.field for leaf in self.leaves() if leaf.field is not None))
 

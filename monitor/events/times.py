@@ -21,7 +21,7 @@ _EXCEL_1970 = 25_569
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _MICROSECOND = datetime.timedelta(microseconds=1)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_OFFSET = r"[T ].*([Zz]|[+-]\d\d(:?\d\d)?)$"
+_OFFSET = r"[T ].*(Z|[+-]\d\d(:?\d\d)?)$"
 
 
 def read_times(column: Column, how: Time) -> tuple[NDArray[np.int64], Mask]:
@@ -51,7 +51,7 @@ def _from_text(column: Column, how: Time) -> NDArray[np.int64]:
             return _iso(column, zoned) if zoned else _from_local(_iso(column, zoned), how.zone)
         except pa.ArrowInvalid:
             continue
-    column = pc.utf8_trim(column, columns.PADDING)
+    column = pc.ascii_upper(pc.utf8_trim(column, columns.PADDING))
     times = np.full(len(column), NO_TIME)
     dated = columns.flags(pc.equal(pc.find_substring(column, "-"), 4))
     offset = dated & columns.flags(pc.ends_with(column, "Z"))
@@ -73,7 +73,7 @@ def _iso(column: Column, zoned: bool) -> NDArray[np.int64]:
 
 def _one_iso(value: str, zoned: bool) -> int:
     try:
-        time = datetime.datetime.fromisoformat(value.upper().replace(" +", "+").replace(" -", "-"))
+        time = datetime.datetime.fromisoformat(value.replace(" +", "+").replace(" -", "-"))
     except ValueError:
         return NO_TIME
     if not _ISO_DATE.match(value) or zoned != (time.tzinfo is not None):

@@ -10,7 +10,7 @@ from monitor.events import columns
 from monitor.events.columns import Column
 from monitor.events.plan import Plan
 from monitor.files.block import Block
-from monitor.files.errors import Unsettled
+from monitor.files.errors import Unsettled, choices
 from monitor.files.fields import Header
 
 _WHOLE = ("inspected", "defective", "good", "defects", "lot_size")
@@ -62,7 +62,7 @@ class Decimals:
             either = _is(text, rf"[1-9]\d{{0,2}}[{unsure}]\d{{3}}")
             if either.any() and not grouped and not (proofs[","] and self._columns[at]):
                 row = int(either.argmax())
-                raise _ambiguous(block.header.names[at], int(block.origin[row]), text[row].as_py())
+                raise _ambiguous(block.header.names[at], int(block.origin[row]), text[row].as_py(), self._columns[at])
         if proofs[","]:
             return ","
         return None
@@ -100,11 +100,11 @@ def _proves(text: Column, mark: str) -> columns.Mask:
     return np.logical_and(plain | grouped, ~columns.flags(pc.ends_with(text, "e0")))
 
 
-def _ambiguous(column: str, line: int, value: str) -> Unsettled:
+def _ambiguous(column: str, line: int, value: str, whole: bool) -> Unsettled:
     mark = "," if "," in value else "."
-    return Unsettled(
-        f"line {line}: {value} in the column `{column}` can be read in two ways. Say which:",
-        "input.file",
-        f'decimal = "{mark}"      # it is {value.replace(",", ".")}, with three decimals',
-        f'# decimal = "{_OTHER[mark]}"    # it is {value.replace(mark, "")}',
-    )
+    readings = [
+        f'decimal = "{mark}"    # it is {value.replace(",", ".")}, with three decimals',
+        f'decimal = "{_OTHER[mark]}"    # it is {value.replace(mark, "")}',
+    ]
+    problem = f"line {line}: {value} in the column `{column}` can be read in two ways. Say which:"
+    return Unsettled(problem, "input.file", *choices(reversed(readings) if whole else readings))

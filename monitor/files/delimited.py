@@ -17,7 +17,6 @@ from monitor.files.block import Block
 from monitor.files.fields import HEADER_WITHIN, Header, best_header
 from monitor.files.opening import Lines
 
-BLOCK = 1 << 21  # characters
 # Where a header has one column, the first is taken, since no number holds it.
 SEPARATORS = "\t;,|"
 _PIECE = 1 << 16
@@ -27,12 +26,12 @@ class Delimited:
     def __init__(self, lines: Lines, head: str, plan: Plan, options: FileOptions) -> None:
         self._lines = lines
         first = options.header_line or 1
-        while head.count("\n") < first and (more := lines.block(BLOCK)):
+        while head.count("\n") < first and (more := lines.block()):
             head += more
         top = head.split("\n", first - 1 + (1 if options.header_line else HEADER_WITHIN))
         candidates = [
             (separator, *self._header(top[first - 1 : -1], separator, plan))
-            for separator in options.separator or SEPARATORS
+            for separator in options.separator or [s for s in SEPARATORS if s == "\t" or any(s in x for x in top[:-1])]
         ]
         self.separator, start, end, self.header = max(candidates, key=lambda found: found[3].merit)
         self.header_line = first + start
@@ -54,7 +53,7 @@ class Delimited:
         return start, ends[start] if ends else 0, header
 
     def __iter__(self) -> Iterator[Block]:
-        while text := self._text or self._lines.block(BLOCK):
+        while text := self._text or self._lines.block():
             self._text = ""
             yield self._regular(text) or self._irregular(text)
 

@@ -1,6 +1,7 @@
 """Which of a file's columns the mapping's fields are."""
 
 import dataclasses
+import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -9,13 +10,16 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from monitor.events import paths
-from monitor.events.plan import OUTCOMES, Plan
+from monitor.events.limits import LONGEST_NAME
+from monitor.events.plan import COUNTS, OUTCOMES, Plan
 from monitor.events.source import Source
 from monitor.files.errors import Unsettled, toml
 
 HEADER_WITHIN = 200  # lines
 S = TypeVar("S", bound=Source)
 
+_FURTHER = 15  # lines searched below a row that would do
+_PUNCTUATION = re.compile(r"[\W_]+")
 _UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]\s*$")
 _NO_OUTCOME = (
     'result = "COLUMN"         # for pass or fail',
@@ -51,18 +55,20 @@ class Header(NamedTuple):
     @classmethod
     def of(cls, names: Sequence[str], plan: Plan) -> "Header":
         names = [name.strip(" \t\ufeff") for name in names]
-        forms = [_forms(name) for name in names]
-        found = {field: columns for field in plan.fields if (columns := _matches(field, forms))}
+        index = _index(names)
+        found = {field: columns for field in plan.fields if (columns := _matches(field, index))}
         readings = {}
         if "values" in plan.sources:
             field = plan.sources["values"].field or ""
-            prefix = _title(field) + "."
+            prefix = _wanted(field)[0] + "."
             readings = {name[len(prefix) :]: at for at, name in enumerate(names) if name.startswith(prefix)}
             found.pop(field, None)
         have = {key for key, source in plan.sources.items() if _has(source, found)} | (
             {"values"} if readings else set()
         )
         missing = [key for key in plan.sources if key not in have and (key == "machine" or key not in plan.assumed)]
+        if len(have & set(COUNTS)) == 1:
+            missing += [key for key in COUNTS if key in plan.assumed and key not in have]
         missing += ["values"] * any(not _has(source, found) for source in plan.readings.values())
         missing += ["only"] * any(not _has(condition, found) for condition in plan.only)
         if not (have & {*OUTCOMES, "action"} - {"units"} or plan.readings or set(missing) & set(OUTCOMES)):
@@ -102,28 +108,38 @@ class Header(NamedTuple):
 
 def best_header(rows: Iterable[Sequence[str]], plan: Plan) -> tuple[int, Header]:
     """The row that is most like a header, and its index. Titles and an instrument's details may stand above it."""
-    headers = [Header.of(row, plan) for row in rows] or [Header.of([], plan)]
-    return max(enumerate(headers), key=lambda found: found[1].merit)
+    best = 0, Header.of([], plan)
+    for at, row in enumerate(rows):
+        if (header := Header.of(row, plan)).merit > best[1].merit:
+            best = at, header
+        elif not best[1].missing and at > best[0] + _FURTHER:
+            break
+    return best
 
 
-def _title(field: str) -> str:
-    return ".".join(map(str, paths.parse(field)))
+@functools.lru_cache(1024)
+def _wanted(field: str) -> tuple[str, str]:
+    title = ".".join(map(str, paths.parse(field)))
+    return title, _loose(title)
 
 
-def _forms(name: str) -> tuple[str, str, str]:
-    """A name exactly, then without regard to case and punctuation, then also without a unit."""
-    name = name[:200]
-    loose = (re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", n).casefold()) for n in (name, _UNIT.sub("", name)))
-    return name, next(loose) or name, next(loose) or name
+def _loose(name: str) -> str:
+    return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
-def _matches(field: str, forms: list[tuple[str, str, str]]) -> list[int]:
-    title = _title(field)
-    loose = _forms(title)[1]
-    for level, wanted in ((0, field), (0, title), (1, loose), (2, loose)):
-        if columns := [at for at, form in enumerate(forms) if form[level] == wanted]:
-            return columns
-    return []
+def _index(names: list[str]) -> list[dict[str, list[int]]]:
+    """Columns by their exact name, by it without regard to case and punctuation, and by that without a unit."""
+    levels: list[dict[str, list[int]]] = [{}, {}, {}]
+    for at, name in enumerate(names):
+        name = name[:LONGEST_NAME]
+        for level, form in zip(levels, (name, _loose(name), _loose(_UNIT.sub("", name))), strict=True):
+            level.setdefault(form, []).append(at)
+    return levels
+
+
+def _matches(field: str, index: list[dict[str, list[int]]]) -> list[int] | None:
+    title, loose = _wanted(field)
+    return index[0].get(field) or index[0].get(title) or index[1].get(loose) or index[2].get(loose)
 
 
 def _has(source: Source, found: dict[str, list[int]]) -> bool:

@@ -13,9 +13,11 @@ from typing import IO, Any, Literal, NamedTuple
 
 from xopen import xopen
 
+from monitor.events.columns import OVERLONG
 from monitor.files.errors import Unsettled
 
 STDIN = Path("-")
+BLOCK = 1 << 20  # characters
 Form = Literal["text", "parquet", "workbook"]
 
 _ZIP, _PARQUET, _OLD_EXCEL = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
@@ -71,15 +73,15 @@ class Lines:
         self._text = io.TextIOWrapper(stream, encoding, errors="replace")
         self._longest = longest
 
-    def block(self, size: int) -> str:
-        """At least `size` characters and a last line end, or nothing once the file is over."""
-        text = self._text.read(size)
+    def block(self, size: int | None = None) -> str:
+        """About `size` characters, up to a line end. Empty once the file is over."""
+        text = self._text.read(size or BLOCK)
         if text.endswith("\n"):
             return text
         rest = self._text.readline(self._longest + 1)
-        if not rest.endswith("\n") and (text or rest):
-            # Enough is kept of an overlong line for it to be refused.
-            while (more := self._text.readline(1 << 20)) and not more.endswith("\n"):
+        if len(rest) > self._longest and not rest.endswith("\n"):
+            while (more := self._text.readline(BLOCK)) and not more.endswith("\n"):
                 pass
-            rest += "\n"
-        return text + rest
+            rest += OVERLONG  # so that what is left of its last field cannot pass for a value
+        text += rest
+        return text + "\n" if text and not text.endswith("\n") else text

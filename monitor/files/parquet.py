@@ -52,7 +52,8 @@ def _plain(column: Column) -> Column:
         return pa.repeat(columns.NESTED, len(column))
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_integer(kind) or kind == pa.float64():
         return column
-    if kind == pa.float32():  # through its shortest spelling, or 74.003 would become 74.00299835
+    if kind == pa.float32() or (pa.types.is_decimal(kind) and kind.scale):
+        # Through its spelling, or 74.003 would become 74.00299835.
         return column.cast(pa.string()).cast(pa.float64())
     try:
         return column.cast(pa.string())

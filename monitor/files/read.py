@@ -3,25 +3,25 @@
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Protocol
 
-import numpy as np
 import pyarrow as pa
 
-from monitor.core.batch import NO_TIME
-from monitor.events import paths
 from monitor.events.build import Parsed, build
 from monitor.events.mapping import Mapping
-from monitor.events.messages import MessageParser, Messages
 from monitor.events.plan import Plan
-from monitor.files import delimited, settle
+from monitor.files import settle
+from monitor.files.ahead import ahead
 from monitor.files.block import Block
 from monitor.files.decimals import Decimals
+from monitor.files.delimited import Delimited
 from monitor.files.errors import FileError, Unsettled
 from monitor.files.fields import Header, for_files
-from monitor.files.opening import Lines, Opened, open_file
+from monitor.files.json_lines import JsonLines, is_json
+from monitor.files.opening import STDIN, Lines, Opened, open_file
 from monitor.files.settle import Note
 
 __all__ = ["FileError", "Unsettled", "read_events"]
@@ -44,13 +44,10 @@ def read_events(
 
     `note` is told what was worked out from the file, and `progress` the share of it that has been read, if known.
     """
-    name = "standard input" if str(path) == "-" else str(path)
+    name = "standard input" if path == STDIN else str(path)
     try:
-        with open_file(path) as opened:
-            chunks, share_read = _chunks(opened, path, mapping, note)
-            for chunk in chunks:
-                progress(share_read())
-                yield _with_encoding_mend(chunk)
+        with closing(_chunks(path, mapping, note, progress)) as chunks:
+            yield from map(_with_encoding_mend, chunks)
     except FileError as error:
         mend = f"\n\nSome of its text did not decode; {ENCODING_MEND}" * ("\ufffd" in str(error))
         raise type(error)(f"{name}: {error}{mend}") from error
@@ -66,68 +63,53 @@ def _is_damage(error: Exception) -> bool:
     return isinstance(error, known) or any(x in type(error).__module__ for x in ("calamine", "zstd", "isal", "zlib"))
 
 
-def _chunks(
-    opened: Opened, path: Path, mapping: Mapping, note: Note
-) -> tuple[Iterator[Parsed], Callable[[], float | None]]:
+def _chunks(path: Path, mapping: Mapping, note: Note, progress: Progress) -> Generator[Parsed, None, None]:
     plan = for_files(Plan.of(mapping))
+    with open_file(path) as opened, ExitStack() as stack:
+        # A thread that waits on a pipe could not be interrupted, and a workbook's rows hold the GIL anyway.
+        threaded = path != STDIN and path.is_file() and opened.form != "workbook"
+        table = _reader(opened, path, plan, mapping)
+        if isinstance(table, JsonLines):
+            chunks = iter(table)
+        else:
+            plan = _bind(table, plan, mapping, note)
+            blocks = stack.enter_context(ahead(table, threaded))
+            chunks = _tabular(blocks, Decimals(table.header, plan, mapping.file.decimal), plan, note)
+        for chunk in stack.enter_context(ahead(chunks, threaded)):
+            progress(getattr(table, "share_read", opened.share_read)())
+            yield chunk
+
+
+def _reader(opened: Opened, path: Path, plan: Plan, mapping: Mapping) -> Tabular | JsonLines:
     if opened.form == "parquet":
         from monitor.files.parquet import Parquet
 
-        parquet = Parquet(opened.stream, plan)
-        return _tabular(parquet, plan, mapping, note), parquet.share_read
+        return Parquet(opened.stream, plan)
     if opened.form == "workbook":
         from monitor.files.workbook import Workbook
 
-        workbook = Workbook(opened.stream, plan, mapping.file)
-        return _tabular(workbook, plan, mapping, note), workbook.share_read
+        return Workbook(opened.stream, plan, mapping.file)
     lines = Lines(opened.stream, mapping.file.encoding, mapping.largest_message)
-    head = lines.block(delimited.BLOCK).removeprefix("\ufeff")
+    head = lines.block().removeprefix("\ufeff")
     if not head.strip():
         raise FileError("it is empty")
-    if _is_json(head, path):
-        return _json_lines(lines, head, plan, mapping), opened.share_read
-    return _tabular(delimited.Delimited(lines, head, plan, mapping.file), plan, mapping, note), opened.share_read
+    if is_json(head, path):
+        return JsonLines(lines, head, plan, mapping)
+    return Delimited(lines, head, plan, mapping.file)
 
 
-def _is_json(head: str, path: Path) -> bool:
-    suffixes = {suffix.lower() for suffix in path.suffixes}
-    if suffixes & {".jsonl", ".ndjson", ".json", ".csv", ".tsv"}:
-        return not suffixes & {".csv", ".tsv"}
-    return any(line.lstrip().startswith(('{"', "{ ", "[{")) or line == "{" for line in head.split("\n", 20)[:20])
-
-
-def _json_lines(lines: Lines, text: str, plan: Plan, mapping: Mapping) -> Iterator[Parsed]:
-    try:
-        paths.check(plan.fields)
-    except ValueError as error:
-        raise Unsettled(f"in a file, the topic, key and headers are fields: {error}") from error
-    start = text.lstrip()
-    if start.startswith(("{\n", "[\n")) or (start[0] == "[" and not plan.fields[0].startswith("[")):
-        raise FileError(
-            "JSON must have one event a line; `jq -c '.[]'` makes that of a list, `jq -c .` of indented text"
-        )
-    parser, line = MessageParser(mapping, plan), 1
-    while text:
-        values: list = text.encode().split(b"\n")[:-1]
-        numbers = np.arange(line, line + len(values))
-        line += len(values)
-        if not all(map(bytes.strip, values)):
-            numbers = numbers[[bool(value.strip()) for value in values]]
-            values = [value for value in values if value.strip()]
-        events, refused, skipped = parser.parse(Messages("", values, numbers, np.full(len(values), NO_TIME)))
-        events.received[:] = 0
-        yield Parsed(events, [refusal._replace(at=int(numbers[refusal.at])) for refusal in refused], skipped)
-        text = lines.block(delimited.BLOCK // 2)
-
-
-def _tabular(table: Tabular, plan: Plan, mapping: Mapping, note: Note) -> Iterator[Parsed]:
+def _bind(table: Tabular, plan: Plan, mapping: Mapping, note: Note) -> Plan:
     plan = settle.with_date_column(plan, table.header.names)
     table.header = Header.of(table.header.names, plan)
     table.header.require(plan)
     if table.header_line > 1 and mapping.file.header_line is None:
         note(f"the header is on line {table.header_line}")
-    decimals, settled = Decimals(table.header, plan, mapping.file.decimal), False
-    for block in table:
+    return plan
+
+
+def _tabular(blocks: Iterator[Block], decimals: Decimals, plan: Plan, note: Note) -> Iterator[Parsed]:
+    settled = False
+    for block in blocks:
         settle.drop_sums(block, plan, note)
         if not settled and len(block.origin):
             plan, settled = settle.settle(plan, block, note), True

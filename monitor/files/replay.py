@@ -1,14 +1,11 @@
 """A file's events through the same judging as live ones."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from monitor.core.batch import Events, Refusal
 from monitor.core.judged import Judged
 from monitor.events.build import Parsed
-
-T = TypeVar("T")
 
 
 class Replayed(NamedTuple):
@@ -23,12 +20,3 @@ def replay(chunks: Iterable[Parsed], apply: Callable[[Events], Judged]) -> Itera
         judged = apply(chunk.events)
         refused = [refusal._replace(at=int(chunk.events.position[refusal.at])) for refusal in judged.refused]
         yield Replayed(chunk.events, judged, refused)
-
-
-def read_ahead(items: Iterator[T]) -> Iterator[T]:
-    """Makes the next item while the caller works on this one. Reading and judging both release the GIL."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(next, items, None)
-            yield item

@@ -26,9 +26,15 @@ class Invalid(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     event: msgspec.Raw = msgspec.Raw()  # in place of the message, if it was refused after parsing
 
     @classmethod
-    def at(cls, source: Source, offset: int, reason: str, detail: str) -> Self:
+    def at(cls, source: Source, offset: int, reason: str, detail: str, count: int = 1) -> Self:
         return cls(
-            schema=1, reason=reason, detail=detail, topic=source.topic, partition=source.partition, offset=offset
+            schema=1,
+            reason=reason,
+            detail=detail,
+            topic=source.topic,
+            partition=source.partition,
+            offset=offset,
+            count=count,
         )
 
     @classmethod

@@ -14,6 +14,7 @@ from monitor.pipeline.columns import Column, narrow, widen
 MAGIC = b"LMP"
 VERSION = 1
 LARGE = 900_000  # bytes; route cuts a packet that is larger, unless it holds one message only
+LARGEST = 8_000_000  # about the most that hosted Kafka services allow
 
 
 class PipelineError(Exception):

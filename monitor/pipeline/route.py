@@ -14,7 +14,7 @@ from monitor.events.messages import MessageParser, Messages
 from monitor.pipeline.columns import renumber
 from monitor.pipeline.invalid import Invalid
 from monitor.pipeline.merge import Feed, Run
-from monitor.pipeline.packets import LARGE, Packet, Source, Span, encode
+from monitor.pipeline.packets import LARGE, LARGEST, Packet, Source, Span, encode
 
 ROUND = 100_000  # messages routed at a time
 
@@ -74,7 +74,7 @@ class Router:
         routed = Routed()
         parts = [self._parse(topic, taken, now, routed) for topic, taken in by_topic.items()]
         if parts := [part for part in parts if len(part.events)]:
-            routed.waves = self._waves(_join(parts))
+            routed.waves = self._waves(_join(parts), routed.invalid)
         return routed
 
     def settle(self) -> tuple[Wave, dict[Source, int]]:
@@ -119,19 +119,19 @@ class Router:
                 records[at, refusal.reason] = Invalid.message(source, int(run.offsets[at]), refusal, run.values[at])
         return list(records.values())
 
-    def _waves(self, parsed: _Parsed) -> list[Wave]:
+    def _waves(self, parsed: _Parsed, invalid: list[Invalid]) -> list[Wave]:
         shard = shards_of(parsed.events.subjects, self.shards)[parsed.events.subject]
         in_time = parsed.order.argsort(kind="stable")
         order = in_time[shard[in_time].argsort(kind="stable")]
         events, feed = parsed.events.take(order), parsed.feed[order]
         ends = shard[order].searchsorted(np.arange(self.shards, dtype=np.uint8), "right").tolist()
         queues = [
-            list(self._pack(number, events.take(slice(start, end)), feed[start:end])) if start < end else []
+            list(self._pack(number, events.take(slice(start, end)), feed[start:end], invalid)) if start < end else []
             for number, (start, end) in enumerate(zip([0, *ends], ends, strict=False))
         ]
         return [{number: data for number, data in enumerate(wave) if data} for wave in zip_longest(*queues)]
 
-    def _pack(self, shard: int, events: Events, feed: NDArray) -> Iterator[bytes]:
+    def _pack(self, shard: int, events: Events, feed: NDArray, invalid: list[Invalid]) -> Iterator[bytes]:
         """One packet, or several if it would be large."""
         used, subject = renumber(events.subject, len(events.subjects))
         own = replace(events, subjects=list(map(events.subjects.__getitem__, used)), subject=subject)
@@ -143,11 +143,14 @@ class Router:
         data = encode(Packet(spans, own, span))
         if len(data) > LARGE and (cut := _middle(events.position, feed)):
             for half in slice(cut), slice(cut, None):
-                yield from self._pack(shard, events.take(half), feed[half])
-            return
-        for number, each in zip(feeds, spans, strict=True):
-            told[number] = each.end
-        yield data
+                yield from self._pack(shard, events.take(half), feed[half], invalid)
+        elif len(data) > LARGEST:
+            detail = f"the message's events take more than {LARGEST:,} bytes when packed; split it"
+            invalid.append(Invalid.at(spans[0].source, spans[0].end - 1, "too_large", detail, len(events)))
+        else:
+            for number, each in zip(feeds, spans, strict=True):
+                told[number] = each.end
+            yield data
 
 
 def _middle(position: NDArray, feed: NDArray) -> int:

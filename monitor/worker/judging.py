@@ -149,8 +149,7 @@ class Judging:
                 f"offsets {start} to {end - 1} were deleted or skipped before they were read: keep input for longer"
             )
             log.error("input was lost from %s[%d]: %s", source.topic, source.partition, detail)
-            records.append(Invalid.at(source, start, "lost", detail))
-            records[-1].count = end - start
+            records.append(Invalid.at(source, start, "lost", detail, end - start))
             # Every shard finds the gap, and none can know whose events were in it.
             self.metrics.count_lost((end - start) / self.kafka.shards)
         await self.sender.invalid(records, counted=False)

@@ -12,9 +12,10 @@ from confluent_kafka.admin import ConfigResource
 from monitor.broker import clients
 from monitor.broker.errors import DENIED, BrokerError, Unreachable, explain
 from monitor.broker.settings import Kafka
+from monitor.pipeline.packets import LARGEST
 
 PATIENCE = 3.0  # seconds for a request that will simply be made again
-LARGEST_RECORD = 8 << 20
+LARGEST_RECORD = LARGEST + 100_000
 
 # Kafka must never delete from these by itself. The worker does, once a snapshot makes it safe.
 PACKETS_NEED = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
@@ -64,6 +65,7 @@ class Topics:
             )
         if self.embedded:
             return
+        clients.require_acls(self.kafka, self.admin, name, "Read")
         (asked,) = self.admin.describe_configs(
             [ConfigResource("topic", name)], request_timeout=clients.PATIENCE
         ).values()

@@ -1,0 +1,117 @@
+"""Did the workers conclude exactly what an offline replay of the input does?
+
+It shares the core with the workers, and none of their pipeline but the decoding of stored records. Repeats are told by
+the events' own numbers, not by offsets or watermarks.
+"""
+
+import json
+import zlib
+from dataclasses import dataclass, field, replace
+
+import msgspec
+import numpy as np
+
+from monitor.core.batch import Events
+from monitor.core.plant import Plant
+from monitor.pipeline.snapshots import Key, Snapshot
+from tests.faults.workload import KEYED, MACHINES, START
+
+
+@dataclass
+class Findings:
+    events: int = 0
+    repeated_events: int = 0  # that route sent again
+    decisions: int = 0
+    repeated_decisions: int = 0
+    wrong: dict[str, int] = field(default_factory=dict)
+
+    def count(self, what, how_many):
+        if how_many:
+            self.wrong[what] = self.wrong.get(what, 0) + int(how_many)
+
+
+def check(cluster, config, workload, tap, exported):
+    """`exported` has (machine, verdict) for each verdict in the workers' last metrics."""
+    findings, written = Findings(), workload.events
+    logged = check_logs(findings, written, tap.logs)
+    # A machine that keeps to one partition must be judged in the input's order. For the others the log's order holds.
+    keyed = np.flatnonzero(written["counts"] & (written["machine"] < KEYED))
+    order = np.concatenate([keyed, logged[written["machine"][logged] >= KEYED]])
+    plant, decisions = replay(config.profiles, written, order)
+    expected = {status.machine: status for status in plant.status()}
+    check_decisions(findings, decisions, tap.decisions)
+    snapshots = map(Snapshot.read, newest_snapshots(cluster.read(config.kafka.snapshots)).values())
+    check_state(findings, expected, [status for each in snapshots for status in each.judge().plant.status()])
+    verdicts = sorted((machine, status.verdict) for machine, status in expected.items())
+    findings.count("metrics that differ", sorted(exported) != verdicts)
+    check_invalid(findings, workload, [json.loads(each.value()) for each in cluster.read(config.kafka.invalid)])
+    return findings
+
+
+def check_logs(findings, written, logs):
+    """The logs must be a complete merge of the input. Returns the events' numbers in the logs' order."""
+    homes = np.array([zlib.crc32(name.encode()) % len(logs) for name in MACHINES])
+    merged = []
+    for shard, log in enumerate(map(np.concatenate, logs)):
+        truth = written[log["number"]]
+        findings.count(
+            "events altered", ((truth["machine"] != log["machine"]) | (truth["failed"] != log["failed"])).sum()
+        )
+        findings.count("events in the wrong shard", (homes[log["machine"]] != shard).sum())
+        numbers = log["number"][np.sort(np.unique(log["number"], return_index=True)[1])]
+        streams = written["stream"][numbers]
+        for stream in np.unique(streams):
+            findings.count("events out of order", (np.diff(numbers[streams == stream]) < 0).sum())
+        findings.repeated_events += len(log) - len(numbers)
+        merged.append(numbers)
+    numbers = np.concatenate(merged)
+    present = np.bincount(numbers, minlength=len(written)) > 0
+    findings.events = int(written["counts"].sum())
+    findings.count("events missing from the log", (written["counts"] & ~present).sum())
+    findings.count("aborted or deleted events in the log", (~written["counts"] & present).sum())
+    return numbers
+
+
+def replay(profiles, written, order):
+    plant, decisions = Plant(profiles), []
+    for numbers in np.array_split(order, 1 + len(order) // 500_000):
+        events, times = written[numbers], START.astype(np.int64) + numbers
+        decisions += plant.apply(Events.of(MACHINES, events["failed"], subject=events["machine"], time=times)).decisions
+    return plant, decisions
+
+
+def check_decisions(findings, expected, delivered):
+    wanted = {decision.id: msgspec.json.encode(decision) for decision in expected}
+    ids = [json.loads(each)["id"] for each in delivered]
+    findings.decisions, findings.repeated_decisions = len(wanted), len(ids) - len(set(ids))
+    findings.count("decisions missing", len(wanted.keys() - ids))
+    findings.count("decisions that differ", sum(wanted.get(i) != each for i, each in zip(ids, delivered, strict=True)))
+
+
+def newest_snapshots(changelog):
+    """The chunks of each shard's newest whole snapshot, by its first key."""
+    table = {Key.decode(message.key()): message.value() for message in changelog}
+    newest = {}
+    for key in sorted(key for key, value in table.items() if value and key.chunk == 0):
+        chunks = [table.get(key._replace(chunk=n)) for n in range(key.chunks)]
+        if all(chunks):
+            newest[key.shard] = key, chunks
+    return dict(newest.values())
+
+
+def check_state(findings, expected, statuses):
+    def timeless(status):  # a replay has no Kafka timestamps
+        return replace(status, last_event=0, resurrected_at=sorted(status.resurrected_at))
+
+    findings.count("tracks missing or split", sorted(status.machine for status in statuses) != sorted(expected))
+    for status in statuses:
+        surplus = status.events - expected[status.machine].events
+        findings.count("events doubled" if surplus > 0 else "events lost", abs(surplus))
+        findings.count("tracks that differ", timeless(status) != timeless(expected[status.machine]))
+
+
+def check_invalid(findings, workload, records):
+    lost = {(each["topic"], each["offset"], each.get("count", 1)) for each in records if each["reason"] == "lost"}
+    findings.count("losses misreported", len(lost ^ workload.lost))
+    refused = {each.get("value") for each in records if each["reason"] != "lost"}
+    findings.count("invalid messages misreported", len(refused ^ set(workload.junk)))

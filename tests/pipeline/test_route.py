@@ -1,0 +1,122 @@
+import json
+import zlib
+
+import msgspec
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from monitor.core.batch import NO_TIME, Subject
+from monitor.pipeline import route as routing
+from monitor.pipeline.columns import SHORT, narrow, widen
+from monitor.pipeline.invalid import KEPT_BYTES
+from monitor.pipeline.merge import PATIENCE
+from monitor.pipeline.packets import LARGE, Source, Span, decode
+from monitor.pipeline.route import Router, shards_of
+from tests.pipeline.parts import ARRAYS, NOW, PARSER, SOURCE, configured, feed, machines, packets, part, piece, route
+
+OTHER = Source("in", 1, "id")
+NAMES = st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1)
+
+
+def sample(numbers):
+    return st.lists(numbers, min_size=1, max_size=3).map(lambda few: few * SHORT)
+
+
+@given(sample(st.one_of(st.integers(NO_TIME, 2**63 - 1), st.integers(-300, 300), st.integers(2**60, 2**60 + 70_000))))
+def test_integers_come_back_as_they_were(numbers):
+    assert widen(narrow(np.array(numbers, np.int64)), np.int64, len(numbers)).tolist() == numbers
+
+
+@given(sample(st.one_of(st.floats(), st.sampled_from([0.0, -0.0, 1.0, 255.0, 256.0, 2.0**32 - 1, 2.0**32, -1.0]))))
+def test_floats_come_back_bit_for_bit(numbers):
+    column = np.array(numbers)
+    assert widen(narrow(column), np.float64, len(numbers)).tobytes() == column.tobytes()
+
+
+@given(st.lists(st.tuples(NAMES, st.sampled_from(["", "bore"])), min_size=1), st.integers(1, 256))
+def test_a_shard_depends_on_the_machine_alone(subjects, shards):
+    keys = [Subject(*subject).key for subject in subjects]
+    assert shards_of(keys, shards).tolist() == [zlib.crc32(machine.encode()) % shards for machine, _ in subjects]
+
+
+def test_a_packet_takes_a_small_part_of_the_input():
+    values = [part(f"m{n % 100}", time=f"2027-01-01T00:00:{n % 60:02}Z") for n in range(5000)]
+    assert len(packets(route(values))[0]) < sum(map(len, values)) / 7
+
+
+def arrays(size, each):
+    noise = np.random.default_rng(0)
+    events = [{"machine": "m", "inspected": 5, "defective": 0, "id": noise.bytes(95).hex()} for _ in range(size)]
+    return [json.dumps(events[at : at + each]).encode() for at in range(0, size, each)]
+
+
+def test_large_packets_are_cut_between_messages():
+    routed = route(arrays(30_000, 7), parser=ARRAYS)
+    assert len(routed.waves) > 2 and max(map(len, packets(routed))) <= LARGE + 5
+    outcome = feed(configured(), packets(routed))
+    assert outcome.applied == 30_000 and not outcome.gaps
+
+
+def test_a_message_that_no_packet_can_hold_is_invalid(monkeypatch):
+    monkeypatch.setattr(routing, "LARGE", 1000)
+    monkeypatch.setattr(routing, "LARGEST", 5000)
+    routed = route([*arrays(1, 1), *arrays(50, 50), *arrays(3, 3)], parser=ARRAYS)
+    assert [(each.reason, each.offset, each.count) for each in routed.invalid] == [("too_large", 1, 50)]
+    assert len(machines(routed)) == 4 and not feed(configured(), packets(routed)).gaps
+
+
+def test_idle_shards_are_left_alone_until_a_commit():
+    router = Router(PARSER, 4, {SOURCE: 10})
+    assert [decode(data).spans for data in router.settle()[0].values()] == [[Span(SOURCE, 10, 10)]] * 4
+    router.feeds[0].offer([piece([part()], 10)], 11)
+    (wave,) = router.route(NOW).waves
+    rest, offsets = router.settle()
+    assert len(wave) == 1 and rest.keys() == {0, 1, 2, 3} - wave.keys() and offsets == {SOURCE: 11}
+    assert router.settle()[0] == {}
+
+
+def test_partitions_are_merged_by_timestamp_across_fetches():
+    router = Router(PARSER, 1, {SOURCE: 0, OTHER: 0})
+    sparse, dense = router.feeds
+    sparse.offer([piece([part("m10"), part("m40")], stamps=[10, 40])], 2)
+    dense.offer([piece([part("m5"), part("m20")], stamps=[5, 20])], 4)
+    assert machines(router.route(NOW)) == ["m5", "m10", "m20"]
+    assert router.settle()[1] == {SOURCE: 1, OTHER: 2}
+    assert machines(router.route(NOW)) == []
+    dense.offer([piece([part("m30"), part("m50")], 2, [30, 50])], 4)
+    assert machines(router.route(NOW)) == ["m30", "m40", "m50"]
+
+
+def test_a_partition_that_does_not_deliver_holds_the_rest_up_for_a_while_only():
+    router = Router(PARSER, 1, {SOURCE: 0, OTHER: 0})
+    router.feeds[0].offer([piece([part()])], 1)
+    assert machines(router.route(NOW)) == []
+    assert machines(router.route(NOW + PATIENCE)) == ["m"]
+
+
+def test_timestamps_never_reorder_a_partition_and_the_future_is_capped():
+    router = Router(PARSER, 1, {SOURCE: 0})
+    router.feeds[0].offer([piece([part("m1"), part("m2"), part("m3")], stamps=[NOW * 2, 7, 5])], 3)
+    routed = router.route(NOW)
+    assert machines(routed) == ["m1", "m2", "m3"]
+    assert decode(packets(routed)[0]).events.received.tolist() == [NOW, 7, 5]
+
+
+def test_a_backlog_is_unpacked_a_round_at_a_time(monkeypatch):
+    monkeypatch.setattr(routing, "ROUND", 20)
+    router = Router(PARSER, 1, {SOURCE: 0})
+    for start in 0, 50:
+        router.feeds[0].offer([piece([part()] * 10, at) for at in range(start, start + 50, 10)], 1000)
+    rounds = [(router.route(NOW).messages, router.feeds[0].full) for _ in range(5)]
+    assert rounds == [(20, True), (20, True), (20, False), (20, False), (20, False)]
+
+
+def test_invalid_messages_keep_their_bytes_and_origin_within_kafkas_limit():
+    routed = route([b"junk", part(), b"\xff\xfe", None, b"\x01" * 2_000_000], start=40)
+    wire = [msgspec.json.encode(each) for each in routed.invalid]
+    text, binary, empty, huge = map(json.loads, wire)
+    assert (text["value"], text["topic"], text["partition"], text["offset"]) == ("junk", "in", 0, 40)
+    assert (binary["value_base64"], binary["offset"], empty["reason"]) == ("//4=", 42, "no_value")
+    assert (len(huge["value"]), huge["size"]) == (KEPT_BYTES, 2_000_000) and len(wire[-1]) < 1_000_000
+    assert machines(routed) == ["m"]

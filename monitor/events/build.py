@@ -7,11 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from monitor.core.batch import NO_TIME, SEPARATOR, Events, Refusal, Subject
+from monitor.core.batch import NO_TIME, Events, Refusal, Subject
 from monitor.events import columns
+from monitor.events.assemble import merge, subjects_of
 from monitor.events.columns import Coded, Column, Mask, shown
 from monitor.events.limits import LONGEST_NAME, LONGEST_TEXT
-from monitor.events.outcomes import Outcomes, read_numbers, read_outcomes
+from monitor.events.outcomes import read_numbers, read_outcomes
 from monitor.events.plan import Plan
 from monitor.events.rows import Rows, Table
 from monitor.events.source import Condition, Source, Time, word, words
@@ -37,9 +38,9 @@ def build(table: Table, plan: Plan) -> Parsed:
     if not rows.live.any() or not found:
         return Parsed(Events.of([], []), rows.refused, rows.skipped)
 
-    row, kind, amount, outcome, characteristic = _merge(found, rows.live, names["characteristic"])
+    row, kind, amount, outcome, characteristic = merge(found, rows.live, names["characteristic"])
     by_event = {key: coded and Coded(coded.codes[row], coded.texts) for key, coded in names.items()}
-    subject, subjects = _subjects(list({**by_event, "characteristic": characteristic}.values()))
+    subject, subjects = subjects_of(list({**by_event, "characteristic": characteristic}.values()))
     extras = {key: values[row] for key, values in extras.items()}
     received = np.zeros(len(kind), np.int64)
     events = Events(subjects, subject, kind, amount, outcome, time[row], received, table.origin[row], extras)
@@ -72,7 +73,9 @@ def _names(rows: Rows, source: Source | None) -> Coded | None:
     tidy, unusable = columns.tidy_names(coded.texts)
     if unusable.any():
         _refuse_names(rows, unusable[coded.codes], source, column)
-    return Coded(coded.codes, tidy)
+    if column.type == pa.string() and not column.null_count and tidy.equals(coded.texts):
+        return coded
+    return Coded(coded.codes, tidy).distinct()  # two spellings may have become one name
 
 
 def _refuse_names(rows: Rows, which: Mask, source: Source | None, column: Column) -> None:
@@ -96,7 +99,7 @@ def _times(rows: Rows, how: Time | None) -> NDArray[np.int64]:
             f"it must be a time from 1900 to 2199 in the {'format' if how.format else 'unit'} {how.format or how.unit}"
         )
     else:
-        mend = "write it like 2027-01-02T08:00:00Z, or state a format or a unit in [input] time"
+        mend = "write it like 2027-01-02T08:00:00Z, or give [input] time a format or a unit, or set time = false"
     rows.refuse(there & (times == NO_TIME), "bad_time", lambda row: f"{how} is {shown(column[row].as_py())}; {mend}")
     return times
 
@@ -120,50 +123,3 @@ def _extras(rows: Rows, plan: Plan) -> dict[str, NDArray[np.object_]]:
 
 def _sentence(text: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in text[:LONGEST_NAME]).split())
-
-
-def _merge(found: list[Outcomes], live: Mask, named: Coded | None) -> Outcomes:
-    """The events of the rows that are left, in the rows' order. `named` holds the rows' own characteristics."""
-    row = np.concatenate([outcomes.row for outcomes in found])
-    keep: NDArray | slice = slice(None) if live.all() else np.flatnonzero(live[row])
-    if len(found) > 1:
-        order = np.argsort(row, kind="stable")
-        keep = order[live[row[order]]]
-
-    def gathered(field: str, dtype: type) -> NDArray:
-        parts: list[NDArray] = [np.full(len(outcomes.row), getattr(outcomes, field), dtype) for outcomes in found]
-        return (parts[0] if len(parts) == 1 else np.concatenate(parts))[keep]
-
-    names = _characteristics(found, named)
-    names = names and Coded(names.codes[keep], names.texts)
-    return Outcomes(row[keep], gathered("kind", np.uint8), gathered("amount", float), gathered("outcome", float), names)
-
-
-def _characteristics(found: list[Outcomes], named: Coded | None) -> Coded | None:
-    if named is None and not any(outcomes.characteristic for outcomes in found):
-        return None
-    texts, codes = [pa.array([""]) if named is None else named.texts], []
-    for outcomes in found:
-        if outcomes.characteristic:
-            codes.append(outcomes.characteristic.codes + sum(map(len, texts)))
-            texts.append(outcomes.characteristic.texts)
-        else:
-            codes.append(np.zeros(len(outcomes.row), np.int32) if named is None else named.codes[outcomes.row])
-    return Coded(np.concatenate(codes), pa.concat_arrays(texts))
-
-
-def _subjects(names: list[Coded | None]) -> tuple[NDArray[np.int32], list[str]]:
-    """Text is joined once for each distinct subject, not for each event."""
-    codes, keys = cast(Coded, names[0])
-    gap = ""
-    for coded in names[1:]:
-        gap += SEPARATOR
-        if coded is not None:
-            pairs = pa.array(codes.astype(np.int64) * len(coded.texts) + coded.codes).dictionary_encode()
-            left, right = np.divmod(pairs.dictionary.to_numpy(), len(coded.texts))
-            keys = pc.binary_join_element_wise(keys.take(left), coded.texts.take(right), gap)
-            codes, gap = pairs.indices.to_numpy(), ""
-    # Tidying may have made two spellings into one name.
-    distinct = pc.utf8_rtrim(keys, SEPARATOR).dictionary_encode()
-    codes = codes.copy() if len(distinct.dictionary) == len(keys) else distinct.indices.to_numpy()[codes]
-    return codes, distinct.dictionary.to_pylist()

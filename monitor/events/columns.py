@@ -93,6 +93,11 @@ class Coded(NamedTuple):
         texts = text(coded.dictionary)
         return cls(coded.indices.to_numpy(), texts.fill_null("") if texts.null_count else texts)
 
+    def distinct(self) -> "Coded":
+        """With equal texts made one."""
+        again = Coded.of(self.texts)
+        return Coded(again.codes[self.codes], again.texts)
+
     def look_up(self, meaning: Callable[[str], Any], dtype: type) -> NDArray:
         return np.array([meaning(value) for value in self.texts.to_pylist()], dtype).take(self.codes)
 

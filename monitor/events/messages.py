@@ -15,7 +15,8 @@ from monitor.core.batch import COLUMNS, NO_TIME, Events, Refusal
 from monitor.events import columns, native
 from monitor.events.build import Parsed, build
 from monitor.events.columns import Column
-from monitor.events.documents import Decoder, Documents
+from monitor.events.decoder import Decoder
+from monitor.events.documents import Documents
 from monitor.events.limits import LONGEST_TEXT, MOST_EVENTS
 from monitor.events.mapping import Mapping
 from monitor.events.plan import Plan

@@ -17,7 +17,7 @@ from monitor.files.errors import Unsettled, choices, toml
 _NUMERIC = ["%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%Y.%m.%d", "%Y%m%d"]
 _NAMED = ["%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y"]  # %B reads "Jan" as well
 _DATES = _NUMERIC + _NAMED + [date.replace("%Y", "%y") for date in [*_NUMERIC[:6], _NAMED[1]]]
-_TIMES = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f%#z"]
+_TIMES = ["%H:%M:%S", "%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f%#z"]
 _CLOCKS = [*(gap + time for gap in (" ", "T", ", ") for time in _TIMES), ""]
 _SAMPLE = 200
 
@@ -71,10 +71,13 @@ def _formats(texts: Column, date: str) -> list[str]:
 
 
 def _written(texts: Column, formats: list[str]) -> str:
-    used = [format for format in formats if _reads(texts, [format]).any()]
-    if not columns.flags(pc.match_substring_regex(texts, r":\d\d\.\d")).any():
-        used = [format.replace("%.f", "") for format in used]
-    return toml(used[0] if len(used) == 1 else used)
+    """As TOML, and only the formats that some value needs."""
+    needed = []
+    for format in formats:
+        if (read := _reads(texts, [format])).any():
+            needed.append(format)
+            texts = texts.filter(~read)
+    return toml(needed[0] if len(needed) == 1 else needed)
 
 
 def _line(how: Time, setting: str) -> str:

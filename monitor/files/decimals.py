@@ -10,7 +10,7 @@ from monitor.events import columns
 from monitor.events.columns import Column
 from monitor.events.plan import Plan
 from monitor.files.block import Block
-from monitor.files.errors import Unsettled, choices
+from monitor.files.errors import Note, Unsettled, choices
 from monitor.files.fields import Header
 
 _WHOLE = ("inspected", "defective", "good", "defects", "lot_size")
@@ -32,7 +32,8 @@ def numeric_columns(header: Header, plan: Plan) -> dict[int, bool]:
 class Decimals:
     """Rewrites numbers with a point and no grouping. What fits no pattern is left, to be refused with its line."""
 
-    def __init__(self, header: Header, plan: Plan, stated: str | None) -> None:
+    def __init__(self, header: Header, plan: Plan, stated: str | None, note: Note, semicolons: bool) -> None:
+        self._note, self._suspect = note, semicolons  # spreadsheets write those where the decimal mark is a comma
         self._columns = numeric_columns(header, plan)
         self.mark = stated
         # One mistyped "74,030" among readings like 74.031 must not become 74030.
@@ -65,6 +66,12 @@ class Decimals:
                 raise _ambiguous(block.header.names[at], int(block.origin[row]), text[row].as_py(), self._columns[at])
         if proofs[","]:
             return ","
+        for at, text in texts.items():
+            if (pointed := _is(text, _grouping("."))).any():
+                if self._suspect:
+                    value, name = text[int(pointed.argmax())].as_py(), block.header.names[at]
+                    self._note(f'{value} in `{name}` is read with three decimals; else set [input.file] decimal = ","')
+                return "."
         return None
 
     def _plain(self, text: Column, whole: bool) -> Column:

@@ -1,7 +1,9 @@
 """Why a whole file cannot be read. A single bad row is a refusal instead."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+
+Note = Callable[[str], None]  # is told what was worked out from a file
 
 
 class FileError(Exception):

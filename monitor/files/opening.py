@@ -21,7 +21,7 @@ BLOCK = 1 << 20  # characters
 Form = Literal["text", "parquet", "workbook"]
 
 _ZIP, _PARQUET, _OLD_EXCEL = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
-_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin"}
 
 
 class Opened(NamedTuple):

@@ -18,11 +18,10 @@ from monitor.files.ahead import ahead
 from monitor.files.block import Block
 from monitor.files.decimals import Decimals
 from monitor.files.delimited import Delimited
-from monitor.files.errors import FileError, Unsettled
+from monitor.files.errors import FileError, Note, Unsettled
 from monitor.files.fields import Header, for_files
 from monitor.files.json_lines import JsonLines, is_json
 from monitor.files.opening import STDIN, Lines, Opened, open_file
-from monitor.files.settle import Note
 
 __all__ = ["FileError", "Unsettled", "read_events"]
 
@@ -74,7 +73,9 @@ def _chunks(path: Path, mapping: Mapping, note: Note, progress: Progress) -> Gen
         else:
             plan = _bind(table, plan, mapping, note)
             blocks = stack.enter_context(ahead(table, threaded))
-            chunks = _tabular(blocks, Decimals(table.header, plan, mapping.file.decimal), plan, note)
+            semicolons = isinstance(table, Delimited) and table.separator == ";"
+            decimals = Decimals(table.header, plan, mapping.file.decimal, note, semicolons)
+            chunks = _tabular(blocks, decimals, plan, note)
         for chunk in stack.enter_context(ahead(chunks, threaded)):
             progress(getattr(table, "share_read", opened.share_read)())
             yield chunk

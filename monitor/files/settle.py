@@ -1,7 +1,7 @@
 """What a file's first rows say about the rest: the habits of exports that a mapping need not spell out."""
 
 import dataclasses
-from collections.abc import Callable
+import re
 from typing import cast
 
 import pyarrow as pa
@@ -13,10 +13,8 @@ from monitor.events.rows import Rows
 from monitor.events.source import Result, Source, Time, word
 from monitor.files.block import Block
 from monitor.files.dates import settle_format
-from monitor.files.errors import Unsettled, toml
+from monitor.files.errors import Note, Unsettled, toml
 from monitor.files.fields import Header
-
-Note = Callable[[str], None]
 
 _CODES = {"0", "1", "-1", "2", "3", "true", "false", "y", "n", "yes", "no", "t", "f", "p"}
 _SUMS = ("total", "totals", "grand total", "subtotal", "sum", "average", "mean", "summe", "gesamt", "gesamtergebnis")
@@ -26,7 +24,7 @@ _SUM_LABELS = pa.array(
 
 
 def with_date_column(plan: Plan, names: list[str]) -> Plan:
-    """Many exports have a column `date` where the native form has `time`, or both, with only the clock in `time`."""
+    """Many exports have a column `date`, and only the clock in `time`."""
     if "time" not in plan.assumed:
         return plan
     dated = dataclasses.replace(plan, sources={**plan.sources, "time": Time(join=["date", "time"], separator=" ")})
@@ -42,10 +40,13 @@ def settle(plan: Plan, block: Block, note: Note) -> Plan:
     if how is not None and how.join and "time" in plan.assumed and not _is_clock(rows.get(Source("time"))):
         how = Time("time")
     if how is None or (column := rows.get(how)) is None:
+        likely = [name for name in block.header.names if re.search("(?i)timestamp|date", name)]
+        if likely and "time" in plan.assumed:
+            note(f"the events have no time; to take it from a column, set [input] time = {toml(likely[0])}")
         return plan
     settled = settle_format(column, how)
     if settled is not how:
-        note(f"times are read as {settled.formats[0].replace('%.f', '')}, the only order that fits them")
+        note(f"times are read as {settled.formats[0]}, the only order that fits them")
     return dataclasses.replace(plan, sources={**plan.sources, "time": settled})
 
 

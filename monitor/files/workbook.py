@@ -10,6 +10,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 from monitor.events.columns import spell
 from monitor.events.mapping import FileOptions
 from monitor.events.plan import Plan
+from monitor.events.source import Source
 from monitor.files.block import Block
 from monitor.files.decimals import numeric_columns
 from monitor.files.errors import Unsettled, choices, toml
@@ -25,19 +26,22 @@ class Workbook:
             raise Unsettled(f"it has no sheet {toml(options.sheet)}:", "input.file", *_choices(book.sheet_names))
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         names = [options.sheet] if options.sheet else visible or book.sheet_names
-        found = {name: _header(book.get_sheet_by_name(name), plan, options) for name in names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in names}
+        found = {name: _header(sheet, plan, options) for name, sheet in sheets.items()}
         if len(fitting := [name for name, (_, header) in found.items() if not header.missing]) > 1:
             raise Unsettled("several sheets hold inspections; choose one:", "input.file", *_choices(fitting))
         name = max(found, key=lambda name: found[name][1].merit)
         self.header_line, self.header = found[name]
-        self._sheet, self._numeric = book.get_sheet_by_name(name), numeric_columns(self.header, plan)
+        self._sheet, self._numeric = sheets[name], numeric_columns(self.header, plan)
         self._line = 0
+        # A result or a count that spans several rows is still only one.
+        self._outcomes = {*self._numeric, *self.header.found.get(plan.sources.get("result", Source()).field or "", ())}
 
     def share_read(self) -> float:
         return min(self._line / max(self._sheet.total_height, 1), 1)
 
     def __iter__(self) -> Iterator[Block]:
-        rows = itertools.islice(enumerate(_rows(self._sheet), 1), self.header_line, None)
+        rows = itertools.islice(enumerate(self._unmerged(), 1), self.header_line, None)
         spellers = {at: _number if at in self._numeric else _text for at in {0, *self.header.used}}
         while some := list(itertools.islice(rows, _ROWS)):
             self._line = some[-1][0]
@@ -46,6 +50,21 @@ class Workbook:
                 for at, speller in spellers.items():
                     row[at] = speller(row[at])
             yield Block.of_rows(self.header, [line for line, _ in some], [row for _, row in some])
+
+    def _unmerged(self) -> Iterator[list[Any]]:
+        """The rows, with a name that is merged over several of them in each."""
+        left = (self._sheet.start or (0, 0))[1]
+        spans: dict[int, list[tuple[int, int]]] = {}
+        for (top, column), (bottom, _) in self._sheet.merged_cell_ranges:
+            if top >= self.header_line and column - left in set(self.header.used) - self._outcomes:
+                spans.setdefault(top, []).append((column - left, bottom))
+        held: dict[int, tuple[Any, int]] = {}
+        for number, row in enumerate(_rows(self._sheet)):
+            held |= {at: (row[at], bottom) for at, bottom in spans.get(number, ())}
+            if held and any(cell != "" for cell in row):
+                for at, (value, bottom) in held.items():
+                    row[at] = value if number <= bottom else row[at]
+            yield row
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:

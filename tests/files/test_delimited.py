@@ -193,6 +193,15 @@ def test_the_decimal_mark_that_the_file_proves(save, cells, values, refused):
     assert ([event["value"] for event in found.events], list(found.refused)) == (values, refused)
 
 
+def test_three_decimals_between_semicolons_are_pointed_out(save):
+    assert [len(read(save(f"machine{s}value\nm{s}74.030\n")).notes) for s in ",;"] == [0, 1]
+
+
+def test_a_time_column_of_another_name_is_pointed_out(save):
+    [note] = read(save("machine,value,Timestamp\nm,1,2027-01-02\n")).notes
+    assert note.endswith('time = "Timestamp"')
+
+
 def test_a_doubtful_number_far_down_the_file_is_still_asked_about(save, small_blocks):
     with pytest.raises(Unsettled, match="line 102"):
         read(save("machine;defects\n" + "m;999\n" * 100 + "m;1.000\n"))

@@ -38,12 +38,14 @@ def as_parquet(rows):
     return sink.getvalue()
 
 
-def workbook(**sheets):
+def workbook(merged=(), **sheets):
     book, sink = openpyxl.Workbook(), io.BytesIO()
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
         for row in rows:
             sheet.append(row)
+        for cells in merged:
+            sheet.merge_cells(cells)
     book.save(sink)
     return sink.getvalue()
 
@@ -158,6 +160,13 @@ def test_a_sheet_as_people_lay_it_out(save):
         {"machine": "007", "value": 2.5, "time": "2027-01-02T00:00:00Z"},
     ]
     assert (found.lines, found.refused) == ([5, 7], {8: "bad_value"})
+
+
+def test_a_merged_name_holds_for_each_row_and_a_merged_count_for_one(save):
+    rows = [[], ["machine", "stream", "defects"], ["a", "x", 1], ["", "", 2], ["", "y", ""], ["b", None, 3]]
+    found = read(save(workbook(["B3:B5", "C3:C4", "D4:D5"], data=[[None, *row] for row in rows])))
+    events = [(event["machine"], event.get("stream"), event["defects"]) for event in found.events]
+    assert (events, found.refused) == ([("a", "x", 1), ("a", "x", 2), ("b", None, 3)], {5: "missing_field"})
 
 
 def test_of_several_sheets_one_must_be_chosen(save):

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: requirements dashboards demo test lint
+.PHONY: detection requirements dashboards demo test lint
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -25,6 +25,10 @@ dashboards: $(READY)
 
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks.throughput $(ARGS)
+
+detection: $(READY)
+	$(BIN)/pip install --quiet --editable ".[detection]"
+	$(BIN)/python -m benchmarks.detection $(ARGS)
 
 # Pins the image's libraries at their newest allowed versions. Run it with the Dockerfile's version of Python.
 requirements:

@@ -4,6 +4,7 @@ import difflib
 import re
 import tomllib
 from collections import Counter
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ class Config(Table, frozen=True):
                 raise ValueError(f"profile {profile.name!r}: {error}") from error
 
 
-def load(path: Path | str) -> Config:
+def load(path: str | PathLike[str]) -> Config:
     try:
         return loads(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -65,6 +66,10 @@ def loads(text: str) -> Config:
         tables = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ConfigError(f"this is not valid TOML: {error}") from error
+    return convert(tables)
+
+
+def convert(tables: dict[str, Any]) -> Config:
     if isinstance(tables.get("profile"), dict):
         raise ConfigError("write [[profile]] with two brackets, since there can be several")
     try:

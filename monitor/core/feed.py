@@ -14,6 +14,7 @@ from monitor.core.roster import Problem, Roster
 from monitor.core.tracing import Tracer
 from monitor.core.tracks import LotBook
 
+KINDS = list(Kind)
 NO_LOT = "no_lot", "this profile tests lots, and the event names none: add `lot`, or `judge_machine = true` to `lots`"
 
 
@@ -50,16 +51,17 @@ class Feed:
             if not reasons:
                 break
             again = self._prepare(index, reasons) if reasons & kernel.UNTOUCHED else self._conclude(index, reasons)
-            judged.decided_at += [index] * (len(judged.decisions) - len(judged.decided_at))
+            while len(judged.decided_at) < len(judged.decisions):
+                judged.decided_at.append(index)
             index += not again
         counted = self.tracks.store.tally - before
         judged.applied, judged.repeats = int(counted[APPLIED]), int(counted[REPEATED])
-        judged.trace = self.tracer.finish() if self.tracer else None
+        judged.trace = self.tracer.finish(self.batch) if self.tracer else None
         return judged
 
     def _prepare(self, index: int, reason: int) -> bool:
         """Deal with an event that the kernel has not touched. True if it should now try again."""
-        kind = Kind(self.batch.kind[index])
+        kind = KINDS[self.batch.kind[index]]
         if reason == kernel.NO_TRACK:
             return self._find_track(index, kind) is not None
         if reason == kernel.NO_HOPS:

@@ -25,6 +25,8 @@ class Trace:
 
     tracks: list[TraceTrack]
     track: NDArray[np.int32]  # index into `tracks`; -1 for an action, a repeat or a refused event
+    amount: Floats  # with `outcome`, the event as it was weighed: running totals are differences here
+    outcome: Floats
     events: NDArray[np.int64]
     parts: Floats
     verdict: NDArray[np.int32]  # index into the track's hypotheses

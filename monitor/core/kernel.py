@@ -65,6 +65,7 @@ def restart(store: Store, row: int) -> None:
     track.run = track.repeats = track.pairs = 0.0
     track.log_z = track.block_log_z = track.log_z + (np.log(track.z) if track.z else 0.0)
     track.z = 1.0
+    track.leaning = False
 
 
 @inner

@@ -52,12 +52,12 @@ class Plant:
         """Judge events in order. On request, trace the evidence after each, and the estimate after some."""
         return Feed(self.roster, events, Tracer(self.tracks, len(events), estimate_at) if trace else None).run()
 
-    def status(self, limit: int | None = None) -> Iterator[TrackStatus]:
-        """The tracks as they are at this call, in no order; iterate in any thread.
+    def status(self, limit: int | None = None, machine: str | None = None) -> Iterator[TrackStatus]:
+        """The tracks, or those of one machine, as they are at this call, in no order; iterate in any thread.
 
         Past `limit`, healthy tracks are left out, the least used first, unless they have had a resurrection.
         """
-        return reading.statuses(self.tracks, limit)
+        return reading.statuses(self.tracks, limit, machine)
 
     def idle(self, now: int) -> bool:
         """Would `retire_idle` retire anything?"""

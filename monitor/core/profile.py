@@ -93,7 +93,7 @@ RATE_KEYS = ("good", "bad", "scatter", "lots", "hypotheses", "limit")
 VALUE_KEYS = ("target", "sigma", "good_shift", "bad_shift", "lsl", "usl", "correlation", "sample")
 # A change to any other key makes a track's evidence mean something else, and so restarts it.
 NOT_STATISTICS = (
-    *("name", "machines", "products", "characteristics", "kind"),
+    *("name", "machines", "products", "characteristics", "streams", "kind"),
     *("silent_after", "retire_after", "parts_per_hour", "retests", "startup_parts"),
 )
 
@@ -103,6 +103,7 @@ class Profile(Table, frozen=True):
     machines: Patterns = "*"
     products: Patterns = "*"
     characteristics: Patterns = "*"
+    streams: Patterns = "*"
     kind: Literal["parts", "defects", "values"] | None = None
 
     good: Rates | None = None
@@ -168,7 +169,7 @@ class Profile(Table, frozen=True):
         return xxhash.xxh3_64_hexdigest(msgspec.json.encode(as_floats, order="sorted"))
 
     def fits(self, kind: Kind) -> bool:
-        kind = Kind.COUNT if kind == Kind.TOTALS else kind
+        kind = kind if kind in KIND_NAMES else Kind.COUNT  # running totals
         if self.kind not in (None, KIND_NAMES[kind]) or (kind == Kind.VALUE) != (self.sigma is not None):
             return False
         if kind != Kind.COUNT:
@@ -178,12 +179,7 @@ class Profile(Table, frozen=True):
         return rate("bad", self.bad or 0) < 1
 
     def matches(self, subject: Subject) -> bool:
-        wanted = (
-            (subject.machine, self.machines),
-            (subject.product, self.products),
-            (subject.characteristic, self.characteristics),
-        )
-        return all(globs == "*" or any(fnmatchcase(name, g) for g in listed(globs)) for name, globs in wanted)
+        return all(map(_is_among, subject, (self.machines, self.characteristics, self.streams, self.products)))
 
 
 def select(profiles: Iterable[Profile], subject: Subject, kind: Kind) -> Profile | None:
@@ -193,6 +189,10 @@ def select(profiles: Iterable[Profile], subject: Subject, kind: Kind) -> Profile
 
 def listed(patterns: Patterns) -> tuple[str, ...]:
     return (patterns,) if isinstance(patterns, str) else patterns
+
+
+def _is_among(name: str, patterns: Patterns) -> bool:
+    return patterns == "*" or any(fnmatchcase(name, pattern) for pattern in listed(patterns))
 
 
 def _check_name(key: str, name: str) -> None:
@@ -249,11 +249,11 @@ def _check_common(profile: Profile) -> None:
     within("false_alarm_every", profile.budget, 1e-6, 1e18)
     within("alarm_db", profile.alarm_db, 1, 100)
     within("startup_parts", profile.startup_parts, 0, 1e12)
-    within("wild", profile.wild, 0, 0.2)
+    within("wild", profile.wild or None, 1e-9, 0.2)
     within("scatter", profile.scatter or None, 0.001, 100)
     for key in profile.given("silent_after", "retire_after"):
         seconds(key, getattr(profile, key))
-    for key in ("machines", "products", "characteristics"):
+    for key in ("machines", "products", "characteristics", "streams"):
         require(listed(getattr(profile, key)), f'`{key}` is an empty list: name some, or write "*"')
     if profile.lots:
         require(not profile.scatter, "`scatter` does not apply to `lots`, each of which has one rate: remove it")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 from monitor.core import standard
 from monitor.core.batch import Kind
@@ -13,8 +14,8 @@ DEFECTS_TO_A_FALSE_ALARM = 10_000
 ALLOWANCE = 1.25
 BETTER = {0.1: 0.03, 0.25: 0.03, 0.5: 0.05, 0.75: 0.09}  # times the usual rate, and the share of `good`
 CROSSINGS = (30, 150, 750)  # usual defects that a drift takes from the band to the limit
-PAST_LIMIT = {1.35: 0.5, 1.8: 0.4, 2.5: 0.2, 4.0: 0.2}  # times the limit, and the share against the limit's
-FAR_SHARE = 0.2
+PAST_LIMIT = {1.35: 0.4, 1.8: 0.5, 2.5: 0.3, 4.0: 0.4}  # times the limit, and the share against the limit's
+FAR_SHARE = 1.0
 GAP = math.log(1.2)
 
 
@@ -43,6 +44,12 @@ def wild_for(profile: Profile) -> float:
     return (standard.WILD if profile.scatter else 0.0) if profile.wild is None else profile.wild
 
 
+def neutral(kind: Kind, low: float, high: float) -> float:
+    """The rate at which data favour neither of two rates."""
+    per_pass = math.log1p(-low) - math.log1p(-high) if kind == Kind.COUNT else high - low
+    return per_pass / (math.log(high / low) + (per_pass if kind == Kind.COUNT else 0))
+
+
 def build(profile: Profile, kind: Kind) -> Model:
     low, high = good_band(profile)
     limit = rate("bad", profile.bad or 0)
@@ -58,9 +65,9 @@ def build(profile: Profile, kind: Kind) -> Model:
     good |= {mean: (1 - sum(BETTER.values())) * band.count(mean) / len(band) for mean in band}
     rungs = [back(x) for x in standard.steps_between(to(high), to(limit), GAP, 2, 10)]
     broken = [1 - (1 - limit) * 0.04, 1 - (1 - limit) * 0.005] if kind == Kind.COUNT else [50 * limit, 500 * limit]
-    past = _past_limit(limit, 0.7 if kind == Kind.COUNT else 16 * limit, to, back)
+    past = _past_limit(limit, max(0.8, 1 - (1 - limit) / 4) if kind == Kind.COUNT else 16 * limit, to, back)
     blind = low / 1000
-    level = standard.binned([blind, *good, *rungs, limit, *past, *broken], lambda a, b: back((to(a) + to(b)) / 2))
+    level = standard.binned([blind, *good, *rungs, limit, *past, *broken], partial(neutral, kind))
 
     climbs = [step * high * len(rungs) / defects for defects in CROSSINGS]
     lanes = standard.lanes_to(level[limit], [level[mean] for mean in rungs], climbs)

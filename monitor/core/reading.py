@@ -28,18 +28,19 @@ def posterior(store: Store, row: int, rule: Rule) -> tuple[dict[str, float], Est
     )
 
 
-def statuses(tracks: Tracks, limit: int | None) -> Iterator[TrackStatus]:
+def statuses(tracks: Tracks, limit: int | None, machine: str | None) -> Iterator[TrackStatus]:
     """Copy now, and compute as the result is iterated, so that another thread can do that while judging goes on."""
-    store, rows = tracks.store, _chosen(tracks, limit)
+    store, rows = tracks.store, _chosen(tracks, limit, machine)
     copy = store._replace(tracks=store.tracks[rows], weights=store.weights[rows], powers=store.powers[rows])
     held = [tracks.by_row[row] for row in rows.tolist()]
     rare = [(track.profile, track.incident, track.resurrected_at, _lot_counts(track)) for track in held]
     return _statuses(copy, held, rare, list(tracks.rules.built))
 
 
-def _chosen(tracks: Tracks, limit: int | None) -> np.ndarray:
+def _chosen(tracks: Tracks, limit: int | None, machine: str | None) -> np.ndarray:
     records = tracks.store.tracks
-    rows = np.flatnonzero(records["events"])
+    rows = np.fromiter(tracks.by_row if machine is None else tracks.of_machine(machine), np.int64)
+    rows = rows[records["events"][rows] > 0]
     if limit is None or len(rows) <= limit:
         return rows
     needed = (records["verdict"][rows] != 0) | records["resurrected"][rows]

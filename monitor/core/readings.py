@@ -12,7 +12,7 @@ READINGS_TO_A_FALSE_ALARM = 10_000
 LARGEST_HAZARD = 0.01
 ALLOWANCE = 0.5
 SLOPES = (0.003, 0.02, 0.1)  # sigmas a reading
-PAST_LIMIT = {0.8: (1.0, 0.4), 1.8: (1.0, 0.25), 3.2: (1.0, 0.2), 6.0: (2.0, 0.05), 12.0: (4.0, 0.03)}  # spread, share
+PAST_LIMIT = {0.8: (1.0, 0.5), 1.8: (1.0, 0.4), 3.2: (1.0, 0.4), 6.0: (2.0, 0.05), 12.0: (4.0, 0.03)}  # spread, share
 GROWN = {2.0: 0.12, 4.0: 0.05}  # spread, share
 ROUGH_SIGMA = 1.2  # a sigma is known no better than this, unless `good_shift = 0` says that the level is exact
 UNWATCHED = 8.0  # how far the mean may go, as good, towards a side that has no limit
@@ -64,6 +64,8 @@ def _limits(profile: Profile, target: float, sigma: float) -> dict[int, float]:
 def _cells(limits: dict[int, float], band: float) -> tuple[list[standard.Lane], list[Cell], list[Cell]]:
     inside = [-band, *standard.steps_between(-band, 0, 0.6, 0, 15), 0.0]
     good = {side * mean: 1.0 for mean in inside for side in (1, -1)}
+    # The edges compete with the first rungs, so in a wide band they must not be just one cell among many.
+    good |= dict.fromkeys((-band, band), max(1.0, len(good) / 3))
     for side in {-1, 1} - limits.keys():
         good |= {side * (band + beyond): len(inside) / 20 for beyond in range(1, int(UNWATCHED) + 1)}
     height = len(standard.steps_between(band, max(limits.values()), 0.35, 2, 10))

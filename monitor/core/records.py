@@ -38,7 +38,7 @@ MODEL = _layout(
 # Stored by name in snapshots: a change here needs a migration in state.py.
 TRACK = _layout(
     small=(np.int32, "model verdict"),
-    switches=(np.bool_, "sunk paused unconfirmed resurrected"),
+    switches=(np.bool_, "sunk leaning paused unconfirmed resurrected"),
     whole=(np.int64, "events weighed turn started received"),
     tallies=(np.float64, "parts defective startup_left"),
     filter=(np.float64, "total z log_z amount sum squares"),
@@ -68,10 +68,10 @@ APPLIED, REPEATED = range(2)  # in `Store.tally`
 
 
 def grown(array: NDArray, rows: int) -> NDArray:
-    """The array itself if it has that many rows, else a copy with room to spare."""
+    """The array itself if it has that many rows, else a copy with spare rows, which cost nothing until used."""
     if rows <= len(array):
         return array
-    larger = np.zeros((max(rows, len(array) * 3 // 2, 8), *array.shape[1:]), array.dtype)
+    larger = np.zeros((max(rows, len(array) * 4, 8), *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
 

@@ -89,10 +89,10 @@ class Roster:
         return True
 
     def _why_no_profile(self, subject: Subject, kind: Kind) -> str:
-        what = ", ".join(f"{field} {name!r}" for field, name in subject._asdict().items() if name and field != "stream")
+        what = ", ".join(f"{field} {name!r}" for field, name in subject._asdict().items() if name)
         unfit = next((profile for profile in self.tracks.rules.profiles if profile.matches(subject)), None)
         if unfit is None:
-            return f"no [[profile]] matches {what}: add one, or widen `machines`, `products` or `characteristics`"
+            return f"no [[profile]] matches {what}: add one, or widen the patterns of one"
         needs = {
             Kind.COUNT: "`good` and `bad` as fractions below 1",
             Kind.DEFECTS: "`good` and `bad` in defects a unit, and no `lots`",

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.core.judged import Trace, TraceTrack
-from monitor.core.kernel import Tracing
+from monitor.core.kernel import Batch, Tracing
 from monitor.core.tracks import Tracks
 
 STANDARD_HYPOTHESES = 5
@@ -43,6 +43,6 @@ class Tracer:
         self.arrays.verdict[index] = np.argmax(evidence_db)
         self.arrays.estimate[index] = np.nan
 
-    def finish(self) -> Trace:
+    def finish(self, batch: Batch) -> Trace:
         self.name_rows(len(self.arrays.row))
-        return Trace(list(self._named), *self.arrays[:-1])
+        return Trace(list(self._named), self.arrays.row, batch.amount, batch.outcome, *self.arrays[1:-1])

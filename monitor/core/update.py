@@ -9,6 +9,7 @@ from monitor.core.records import AMOUNT, MARK_LEVELS, PARTS, SQUARES, SUM, TIME,
 
 MOST_STEPS = 2**50
 TELLING_REPEATS = 2  # further identical readings say something about the gauge, and nothing more about the mean
+TEACHING_REPEATS = 20  # a longer run must not teach that this is the gauge's habit
 STUCK_SLIPS = 1e-3  # the chance that a stuck gauge shows another value
 BLOCK_DEFECTS = 5  # surprise is judged on blocks of parts that usually hold this many defects
 SURPRISE_MEMORY = 20  # blocks
@@ -62,6 +63,7 @@ def by_reading(model: Record, track: Record, weights: Floats, powers: Floats, va
     z = (value - model.target) / model.sigma
     first = track.weighed == 1
     repeated = not first and z == track.previous
+    stuck_odds = 1.0 if first else _stuck_odds(track, repeated)
     track.run = track.run + 1 if repeated else 0
     worth = 0.0 if model.stuck and track.run > TELLING_REPEATS else model.worth
 
@@ -74,7 +76,7 @@ def by_reading(model: Record, track: Record, weights: Floats, powers: Floats, va
         # A stuck gauge may show any value that the other cells expect. It differs only in repeating it.
         last = model.cells - 1
         expected = filter.mass(track, weights, powers, 0, last) / filter.add_up(moved, 0, last)
-        weights[last] = moved[last] * expected * (1.0 if first else _stuck_odds(model, track, repeated))
+        weights[last] = moved[last] * expected * stuck_odds
         if track.sunk:
             powers[last] = 0.0
     if worth != 1:  # the caller goes on to count the total, which is no probability when a reading is discounted
@@ -101,10 +103,10 @@ def _forecast(model: Record, z: float, previous: float, correlation: float, scra
 
 
 @inner
-def _stuck_odds(model: Record, track: Record, repeated: bool) -> float:
+def _stuck_odds(track: Record, repeated: bool) -> float:
     """A repeat is only as surprising as this gauge's own habit of repeating, and never more than ten to one."""
     habit = max((track.repeats + 1) / (track.pairs + 4), 0.1)
-    if not model.yields[track.verdict]:  # a gauge found stuck must not teach that this is usual
+    if track.run < TEACHING_REPEATS:
         track.repeats += repeated
         track.pairs += 1
     return (1 - STUCK_SLIPS) / habit if repeated else STUCK_SLIPS / (1 - habit)

@@ -3,6 +3,7 @@
 import math
 
 from monitor.core import likelihood
+from monitor.core.batch import Kind
 from monitor.core.compiled import inner
 from monitor.core.filter import mass
 from monitor.core.records import Floats, Record
@@ -10,7 +11,10 @@ from monitor.core.records import Floats, Record
 
 @inner
 def next_verdict(model: Record, track: Record, weights: Floats, powers: Floats, good: float, rest: float) -> int:
-    if not track.verdict and rest < model.alarm * good:
+    # Where readings can be wild, the one that takes the odds from below even to the alarm level needs a second.
+    alone = model.kind == Kind.VALUE and model.wild > 0 and not track.leaning
+    track.leaning = rest > good
+    if not track.verdict and (rest < model.alarm * good or alone):
         return 0
     if track.verdict and good >= model.alarm * rest:
         return 0

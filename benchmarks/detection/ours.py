@@ -1,0 +1,51 @@
+"""line-monitor itself, through the calls that the worker makes. Its level is the logarithm of `false_alarm_every`."""
+
+import math
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from benchmarks.detection.processes import Process
+from benchmarks.detection.trial import Detector
+from monitor.core import state
+from monitor.core.batch import Events, Kind
+from monitor.core.plant import Plant
+from monitor.core.profile import Profile
+
+OURS = "line-monitor"
+OURS_AT_10_DB = "line-monitor, default alarm level"
+OURS_BY_DEFAULT = "line-monitor, default profile"
+LOW_ALARM_DB = 3
+
+
+class Machines:
+    def __init__(self, plant: Plant, kind: Kind) -> None:
+        self.plant, self.kind = plant, kind
+
+    def feed(self, run: int, data: np.ndarray) -> int:
+        return next(iter(self.plant.apply(Events.of([str(run)], data, kind=self.kind)).decided_at), -1)
+
+    def copy(self) -> Self:
+        return type(self)(state.load(state.dump(self.plant)), self.kind)
+
+
+def _machines(keys: dict[str, Any], kind: Kind, level: float) -> Machines:
+    return Machines(Plant([Profile("trial", false_alarm_every=math.exp(level), **keys)]), kind)
+
+
+def detectors(process: Process) -> list[Detector]:
+    if p := process.rate:
+        kind, default, exact = Kind.COUNT, {"good": p, "bad": 3 * p}, {"good": (p, p)}
+    else:
+        kind, default, exact = Kind.VALUE, {"target": 0, "sigma": 1, "bad_shift": 2}, {"good_shift": 0, "wild": 0}
+    levels = math.log(process.target) - 5, math.log(process.target) + 0.5
+    rows = [
+        (OURS, default | exact, LOW_ALARM_DB),
+        (OURS_AT_10_DB, default | exact, 10),
+        (OURS_BY_DEFAULT, default, LOW_ALARM_DB),
+    ]
+    return [
+        Detector(family, f"alarm_db = {db}", partial(_machines, keys | {"alarm_db": db}, kind), levels)
+        for family, keys, db in rows
+    ]

@@ -1,0 +1,205 @@
+"""Tracks, actions, repeats, limits and changes of configuration."""
+
+import msgspec
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from monitor.core import state
+from monitor.core.batch import Events, Kind, Subject
+from monitor.core.plant import Plant
+from tests.core.making import GAUGE, PRESS, WIDGETS, action, one, only, plant, profile, readings, verdicts
+from tests.core.mixed import PROFILES, mixed_events
+
+DAY = 86_400 * 10**6
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 10**6), st.lists(st.integers(0, 1500), max_size=12), st.sampled_from([12, 1000]))
+def test_cutting_tracing_and_storing_change_nothing(seed, cuts, max_tracks):
+    events = mixed_events(seed, 1500)
+    whole, parted = Plant(PROFILES, max_tracks), Plant(PROFILES, max_tracks)
+    wanted, decisions, refused = whole.apply(events), [], []
+    for number, (start, stop) in enumerate(zip([0, *sorted(cuts)], [*sorted(cuts), 1500], strict=True)):
+        judged = parted.apply(events.take(slice(start, stop)), trace=number % 3 == 1)
+        decisions += judged.decisions
+        refused += [refusal._replace(at=refusal.at + start) for refusal in judged.refused]
+        parted = state.load(state.dump(parted)) if number % 2 else parted
+    assert wanted.decisions
+    assert decisions == wanted.decisions
+    assert refused == wanted.refused
+    assert state.dump(parted) == state.dump(whole)
+    assert len({decision.id for decision in decisions}) == len(decisions)
+    assert all(np.isfinite(list(decision.evidence_db.values())).all() for decision in decisions)
+
+
+def test_a_trace_names_the_right_track_when_rows_are_reused():
+    events = mixed_events(1, 3000)
+    trace = Plant(PROFILES, 12).apply(events, trace=True).trace
+    applied = np.flatnonzero(trace.track >= 0)
+    assert len(applied) > 1000
+    for i in applied:
+        assert trace.tracks[trace.track[i]][:3] == Subject.of(events.subjects[events.subject[i]])[:3]
+
+
+def test_products_with_different_profiles_keep_separate_tracks():
+    judge = Plant([profile("hard", products="x", good=0.2, bad=0.5), profile("rest", **PRESS)])
+    for product in ("x", "y", "z", "x"):
+        judge.apply(one(20 if product == "x" else 1, amount=100, product=product))
+    assert {(s.profile, s.parts, s.verdict) for s in judge.status()} == {("hard", 200, "good"), ("rest", 200, "good")}
+
+
+def test_the_first_profile_that_matches_and_fits_is_used():
+    judge = Plant(
+        [profile("gauge", **GAUGE), profile("wide", machines="m*", **PRESS), profile("own", machines="m", **PRESS)]
+    )
+    judge.apply(one(0))
+    judge.apply(readings(10.0))
+    assert {status.profile for status in judge.status()} == {"gauge", "wide"}
+    (refusal,) = judge.apply(one(0, machine="other")).refused
+    assert refusal.reason == "no_profile"
+    assert "'other'" in refusal.detail
+    assert judge.apply(one(3, kind=Kind.DEFECTS)).refused[0].reason == "mixed_kinds"
+
+
+def test_an_action_applies_to_the_machine_unless_it_names_a_stream():
+    judge = plant(**PRESS)
+    for stream in "ab":
+        decisions = judge.apply(one(np.ones(20), stream=stream)).decisions
+    (reset,) = judge.apply(action(Kind.RESET, stream="b", reason="tool change")).decisions
+    assert (reset.stream, reset.previous, reset.verdict, reset.machine_verdict) == ("b", "broken", "good", "broken")
+    assert reset.incident == decisions[-1].incident
+    assert "tool change" in reset.summary
+    assert [d.machine_verdict for d in judge.apply(action(Kind.RESET)).decisions] == ["good", "good"]
+    assert [d.kind for d in judge.apply(action(Kind.RETIRE)).decisions] == ["retired", "retired"]
+    assert list(judge.status()) == []
+
+
+def test_a_reset_gives_the_evidence_of_a_new_track():
+    used, new = plant(**PRESS), plant(**PRESS)
+    used.apply(one(900, amount=1000))
+    used.apply(action(Kind.RESET))
+    for judge in (used, new):
+        judge.apply(one([0, 1, 0]))
+    assert only(used).evidence_db == only(new).evidence_db
+    assert list(only(used).resurrected_at) == ["broken"]
+    assert only(used).resurrected_now == ()
+
+
+def test_start_up_scrap_is_counted_and_not_weighed():
+    judge = plant(**PRESS, startup_parts=30)
+    judge.apply(one(0))
+    judge.apply(action(Kind.RESET))
+    assert judge.apply(one(np.ones(30))).decisions == []
+    status = only(judge)
+    assert (status.parts, status.defective, status.startup_parts, status.startup_defective) == (31, 30, 30, 30)
+    assert verdicts(judge.apply(one(np.ones(30))).decisions)[-1] == "broken"
+
+
+def test_a_pause_ends_with_the_next_part():
+    judge = plant(**PRESS)
+    judge.apply(one(0))
+    judge.apply(action(Kind.PAUSE))
+    judge.apply(one(0, amount=0))
+    assert only(judge).paused
+    judge.apply(one(0))
+    assert not only(judge).paused
+
+
+def test_a_repeat_among_the_last_thousand_ids_is_dropped():
+    judge = plant(**PRESS)
+    judge.apply(one(np.zeros(1001), id=[str(i) for i in range(1001)]))
+    judged = judge.apply(one(np.zeros(5), id=["1", "1000", None, None, "0"]))
+    assert (judged.applied, judged.repeats) == (3, 2)
+    assert [len(judge.apply(action(Kind.RESET, id="r")).decisions) for _ in range(2)] == [1, 0]
+
+
+@pytest.mark.parametrize(("retests", "counted"), [("ignore", (2, 1)), ("count", (4, 2))])
+def test_fail_fail_pass_is_one_failure(retests, counted):
+    judge = plant(**PRESS, retests=retests)
+    judge.apply(one([1, 0, 1, 0], part=list("abaa")))
+    assert (only(judge).parts, only(judge).defective) == counted
+
+
+def test_running_totals_count_their_differences():
+    judge = plant(**PRESS)
+    totals = [(5000, 70), (5100, 71), (5100, 71), (5100, 73), (5200, 73), (40, 1), (90, 1)]
+    inspected, defective = np.transpose(totals)
+    judge.apply(one(defective, amount=inspected, kind=Kind.TOTALS))
+    assert (only(judge).parts, only(judge).defective) == (290, 4)
+
+
+def test_serial_numbers_neither_push_out_nor_lock_out_a_real_machine():
+    judge = Plant([profile(**PRESS)], max_tracks=400)
+    judge.apply(one(np.zeros(5), machine="slow"))
+    names = [f"serial-{i}" if i % 100 or i < 5000 else "late" for i in range(20_000)]
+    subjects = list(dict.fromkeys(names))
+    index = {name: i for i, name in enumerate(subjects)}
+    judged = judge.apply(Events.of(subjects, np.zeros(len(names)), subject=[index[name] for name in names]))
+    events = {status.machine: status.events for status in judge.status()}
+    assert (events["slow"], events["late"], judged.refused) == (5, 150, [])
+    assert len(judge) <= 400
+    assert judge.evicted == len(subjects) + 1 - len(judge)
+
+
+def test_established_tracks_fill_the_limit_and_then_new_ones_are_refused():
+    judge = Plant([profile(**PRESS)], max_tracks=3)
+    refused = [judge.apply(one(np.zeros(100), machine=name)).refused for name in "abcd"]
+    assert [len(some) for some in refused] == [0, 0, 0, 100]
+    assert refused[3][0].reason == "too_many_tracks"
+    judge.apply(action(Kind.RETIRE, machine="a"))
+    assert judge.apply(one(0, machine="d")).applied == 1
+
+
+def test_a_limited_status_never_leaves_out_trouble():
+    judge = plant(**PRESS)
+    for i in range(20):
+        judge.apply(one(np.full(20 + i, i < 3), machine=f"m{i}"))
+    assert {status.machine for status in judge.status(5)} == {"m0", "m1", "m2", "m18", "m19"}
+    assert len(list(judge.status(1))) == 3
+
+
+def test_a_status_is_of_the_moment_of_the_call():
+    judge = plant(**PRESS)
+    judge.apply(one(0))
+    statuses = judge.status()
+    judge.apply(one(np.ones(50)))
+    assert [(status.verdict, status.events, status.resurrected_at) for status in statuses] == [("good", 1, {})]
+
+
+def test_idle_tracks_retire():
+    judge = plant(**PRESS, retire_after="10d")
+    judge.apply(one(0, machine="old", received=DAY, time=400 * DAY))
+    judge.apply(one(0, machine="new", received=5 * DAY))
+    assert not judge.idle(11 * DAY)
+    assert [(d.kind, d.machine) for d in judge.retire_idle(12 * DAY)] == [("retired", "old")]
+    assert only(judge).machine == "new"
+
+
+def test_a_new_configuration_restarts_only_what_changed():
+    def profiles(**changes):
+        stated = {name: {"name": name, "machines": name, **PRESS} | changes.get(name, {}) for name in "abcde"}
+        return [profile(**keys) for keys in stated.values()]
+
+    judge = Plant(profiles())
+    for name in "abcde":
+        judge.apply(one(np.ones(20), machine=name))
+    assert judge.configure(profiles(), judge.max_tracks, DAY) == []
+    changed = profiles(
+        a={"good": "1%", "silent_after": "5m", "alarm_db": 10},
+        b={"good": None, "bad": None, **WIDGETS},
+        c={"name": "renamed"},
+        d={"machines": "nobody"},
+    )
+    decisions = judge.configure(changed, judge.max_tracks, DAY)
+    assert [(d.machine, d.kind) for d in decisions] == [("d", "retired"), ("b", "reset")]
+    assert (decisions[1].previous, decisions[1].config) == ("broken", changed[1].fingerprint)
+    assert "statistics changed" in decisions[1].summary
+    found = {status.machine: (status.profile, status.verdict) for status in judge.status()}
+    assert found == {"a": ("a", "broken"), "b": ("b", "good"), "c": ("renamed", "broken"), "e": ("e", "broken")}
+    assert judge.apply(one(np.ones(11), machine="b")).decisions[-1].hypothesis == "broken"
+
+
+def test_profiles_survive_the_log():
+    assert msgspec.msgpack.decode(msgspec.msgpack.encode(PROFILES), type=tuple[type(PROFILES[0]), ...]) == PROFILES

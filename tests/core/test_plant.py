@@ -78,7 +78,7 @@ def test_an_action_applies_to_the_machine_unless_it_names_a_stream():
 
 def test_a_reset_gives_the_evidence_of_a_new_track():
     used, new = plant(**PRESS), plant(**PRESS)
-    used.apply(one(900, amount=1000))
+    used.apply(one(990, amount=1000))
     used.apply(action(Kind.RESET))
     for judge in (used, new):
         judge.apply(one([0, 1, 0]))

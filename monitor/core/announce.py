@@ -36,10 +36,8 @@ def verdict(tracks: Tracks, row: int, moment: Moment) -> list[Decision]:
     number = tracks.store.tracks["verdict"][row]
     name, previous = rule.names[number], track.verdict or rule.names[0]
     if not number:
-        ended = decide(tracks, row, moment, "verdict", previous=previous, suspect=None)
-        _calm_down(tracks, row, moment)
-        return [ended]
-    track.verdict = name
+        return [_calm_down(tracks, row, moment, "verdict")]
+    tracks.set_verdict(row, name)
     track.incident = track.incident or Incident(_next_id(tracks, row, moment), _suspect(tracks, row, name))
     ahead = onset.parts_to_limit(tracks.store, row) if name == "drifting" else None
     decisions = [decide(tracks, row, moment, "verdict", previous=previous, parts_to_limit=ahead)]
@@ -53,12 +51,8 @@ def verdict(tracks: Tracks, row: int, moment: Moment) -> list[Decision]:
 
 
 def reset(tracks: Tracks, row: int, moment: Moment, reason: str | None) -> Decision:
-    track, rule = tracks.by_row[row], tracks.rule(row)
     kernel.restart(tracks.store, row)
-    previous = track.verdict or rule.names[0]
-    decision = decide(tracks, row, moment, "reset", previous=previous, reason=reason, suspect=None)
-    _calm_down(tracks, row, moment)
-    return decision
+    return _calm_down(tracks, row, moment, "reset", reason)
 
 
 def lot(tracks: Tracks, row: int, moment: Moment, finished: lots.Finished) -> Decision:
@@ -97,7 +91,7 @@ def decide(tracks: Tracks, row: int, moment: Moment, kind: DecisionKind, **state
         "events": int(record["events"]),
         "parts": int(parts) if parts.is_integer() and parts < 2**63 else parts,
         "verdict": rule.names[record["verdict"]],
-        "machine_verdict": _worst_verdict(tracks, row),
+        "machine_verdict": tracks.worst_verdict(row),
         "evidence_db": evidence,
         "estimate": estimate,
         "suspect": track.incident and track.incident.suspect,
@@ -113,16 +107,6 @@ def _next_id(tracks: Tracks, row: int, moment: Moment) -> str:
     return xxhash.xxh3_128_hexdigest(msgspec.json.encode((track.key, started, track.decisions, moment.time)))
 
 
-def _worst_verdict(tracks: Tracks, row: int) -> str:
-    store, rows = tracks.store, tracks.of_machine(tracks.by_row[row].machine)
-    verdicts = store.tracks["verdict"]
-    if len(rows) > 1:
-        ranks = store.models["rank"][store.tracks["model"][rows], verdicts[rows]]
-        if worst := ranks.max():
-            return max(tracks.rule(rows[i]).names[verdicts[rows[i]]] for i in (ranks == worst).nonzero()[0])
-    return tracks.rule(row).names[verdicts[row]]
-
-
 def _suspect(tracks: Tracks, row: int, name: str) -> Suspect:
     model = tracks.rule(row).model
     calm = tracks.by_row[row].calm or (0.0, 0.0, 0.0, 0.0, float(tracks.store.tracks["started"][row]))
@@ -131,7 +115,11 @@ def _suspect(tracks: Tracks, row: int, name: str) -> Suspect:
     return Suspect(int(mark[PARTS]) + 1, iso(int(mark[TIME])), may_be_older=name == "drifting")
 
 
-def _calm_down(tracks: Tracks, row: int, moment: Moment) -> None:
+def _calm_down(tracks: Tracks, row: int, moment: Moment, kind: DecisionKind, reason: str | None = None) -> Decision:
+    """End the track's incident, if it has one, with a decision that still names it."""
     track = tracks.by_row[row]
-    track.verdict = track.incident = None
-    track.calm = onset.mark_of(tracks.store, row, moment.time)
+    previous = track.verdict or tracks.rule(row).names[0]
+    tracks.set_verdict(row, None)
+    decision = decide(tracks, row, moment, kind, previous=previous, reason=reason, suspect=None)
+    track.incident, track.calm = None, onset.mark_of(tracks.store, row, moment.time)
+    return decision

@@ -158,18 +158,16 @@ class Feed:
     def _add_to_lot(self, index: int, row: int, lot: str) -> None:
         track, rule = self.tracks.by_row[row], self.tracks.rule(row)
         inspected, defective = int(self.batch.amount[index]), int(self.batch.outcome[index])
-        if rule.plan is None or not inspected:
+        if rule.plan is None:
             return
-        track.lots = track.lots or LotBook()
+        book = track.lots = track.lots or LotBook()
         sizes = self.events.extras.get("lot_size")
         size = None if sizes is None or sizes[index] is None else int(sizes[index])
-        shown = None
-        for finished in lots.add(track.lots, rule.plan, lot, inspected, defective, size):
+        for finished in lots.add(book, rule.plan, lot, inspected, defective, size):
             self.judged.decisions.append(announce.lot(self.tracks, row, self._moment(index), finished))
-            shown = finished.evidence_db
-        if self.tracer and not rule.judges and (shown or lot in track.lots.open):
-            still_open = track.lots.open.get(lot)
-            self.tracer.show_lot(index, rule.plan.evidence_db(*still_open) if still_open else shown or ())
+        if self.tracer and not rule.judges:
+            seen = book.open.get(lot) or book.finished.get(lot, (0, 0, None))
+            self.tracer.show_lot(index, rule.plan.evidence_db(*seen))
 
     def _is_repeat(self, index: int, row: int) -> bool:
         if not len(self.batch.ids) or not self.batch.ids[index]:

@@ -19,7 +19,7 @@ class Finished(NamedTuple):
 
 def add(book: LotBook, plan: Plan, lot: str, inspected: int, defective: int, size: int | None) -> Iterator[Finished]:
     """A decision is final: results that arrive after it change nothing."""
-    if lot in book.finished:
+    if lot in book.finished or not inspected:
         return
     before = book.open.pop(lot, (0, 0, None))
     book.open[lot] = seen = (before[0] + inspected, before[1] + defective, size or before[2])
@@ -34,8 +34,7 @@ def close(book: LotBook, plan: Plan, lot: str, reason: str) -> Finished:
 
 
 def _finish(book: LotBook, plan: Plan, lot: str, outcome: Outcome, reason: str) -> Finished:
-    inspected, defective, size = book.open.pop(lot)
-    book.finished[lot] = outcome == "accept"
+    inspected, defective, size = book.finished[lot] = book.open.pop(lot)
     if len(book.finished) > RECENT:
         del book.finished[next(iter(book.finished))]
     book.accepted += outcome == "accept"

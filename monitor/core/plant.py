@@ -88,7 +88,6 @@ class Plant:
         changed = [row for row, (fingerprint, rule) in homes.items() if fingerprint != rule.fingerprint]
         for row, (_, rule) in homes.items():
             tracks.assign(row, rule)
-        tracks.store.tracks["verdict"][changed] = 0  # the old numbers mean nothing among the new hypotheses
         self.roster.forget()
         for row in changed:
             decision = announce.reset(tracks, row, moment, "the profile's statistics changed")

@@ -24,7 +24,7 @@ class Incident(msgspec.Struct, omit_defaults=True):
 
 class LotBook(msgspec.Struct, omit_defaults=True):
     open: dict[str, tuple[int, int, int | None]] = {}  # inspected, defective, size; the least recently seen first
-    finished: dict[str, bool] = {}  # the latest ones, and whether each was accepted
+    finished: dict[str, tuple[int, int, int | None]] = {}  # the latest ones, as they were when decided
     accepted: int = 0
     rejected: int = 0
 
@@ -61,6 +61,7 @@ class Tracks:
         self.by_row: dict[int, Track] = {}
         self.by_key: dict[Key, int] = {}
         self._by_machine: dict[str, dict[int, None]] = {}
+        self._troubled: dict[str, dict[int, tuple[int, str]]] = {}  # by machine and row: the verdict's rank and name
         self._free: list[int] = []
         self.store = Store(
             tracks=np.zeros(0, TRACK),
@@ -98,7 +99,26 @@ class Tracks:
         self._by_machine.setdefault(track.machine, {})[row] = None
         self.assign(row, rule)
         kernel.restart(self.store, row)
+        if track.verdict:
+            self.set_verdict(row, track.verdict)
         return row
+
+    def set_verdict(self, row: int, name: str | None) -> None:
+        """Note the verdict of an open incident, or None when there is none."""
+        track = self.by_row[row]
+        track.verdict = name
+        troubled = self._troubled.setdefault(track.machine, {})
+        troubled.pop(row, None)
+        if name:
+            rule = self.rule(row)
+            troubled[row] = rule.model.hypotheses[rule.names.index(name)].rank, name
+        elif not troubled:
+            del self._troubled[track.machine]
+
+    def worst_verdict(self, row: int) -> str:
+        """Among all the tracks of this track's machine."""
+        troubled = self._troubled.get(self.by_row[row].machine)
+        return max(troubled.values())[1] if troubled else self.rule(row).names[0]
 
     def reserve(self, rows: int) -> None:
         if rows > len(self.store.tracks):
@@ -118,6 +138,7 @@ class Tracks:
         self.by_key = {track.key: row for row, track in self.by_row.items()}
 
     def remove(self, row: int) -> None:
+        self.set_verdict(row, None)
         track = self.by_row.pop(row)
         del self.by_key[track.key], self._by_machine[track.machine][row]
         if not self._by_machine[track.machine]:

@@ -103,6 +103,12 @@ def test_lots_interleave_and_each_is_decided_once():
     assert (status.lots_accepted, status.lots_rejected, status.lots_open, status.events) == (1, 1, 0, 120)
 
 
+def test_a_trace_shows_the_lot_and_keeps_its_last_evidence():
+    judged = plant(**INCOMING).apply(one(np.zeros(30), lot="A"), trace=True)
+    assert judged.trace.evidence_db[22, 0] < judged.trace.evidence_db[23, 0] == judged.decisions[0].evidence_db["good"]
+    assert (judged.trace.evidence_db[23:, 0] == judged.trace.evidence_db[23, 0]).all()
+
+
 def test_largest_sample_and_closing_early():
     judge = plant(**INCOMING | {"lots": RISKS | {"largest_sample": 10}})
     assert outcomes(judge.apply(one([1] + [0] * 20, lot="A"))) == [("A", "reject", 10, "largest_sample")]

@@ -1,5 +1,8 @@
 """The `monitor` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
+
 import typer
 
 from monitor.cli.check import check
@@ -39,4 +42,5 @@ app.command()(simulate)
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python spends a fifth of a short run collecting Numba's objects on its way out
     app(prog_name="monitor")

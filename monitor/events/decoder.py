@@ -24,8 +24,10 @@ _BRACKETS[list(b"[{")], _BRACKETS[list(b"]}")] = 1, -1
 class Decoder:
     """Reads `fields`, of which `objects` hold names and values.
 
-    Most of the `optional` fields are never sent. Until one is seen it is declared as null, so that the first message
-    to have it fails to decode and wakes it, and no batch before that pays for gathering its column.
+    Most of the `optional` fields are never sent, and cost nothing while they sleep. The quick decoder fails on the
+    first message that has one; the full decoder then reads that message, and the field wakes. At first the quick one
+    knows only the fields that are awake, and fails on all others. Once messages prove to hold fields that are not ours,
+    it lets those pass, and knows the sleeping ones as null.
     """
 
     def __init__(
@@ -41,8 +43,9 @@ class Decoder:
         self.rows_at = max((paths.lists_of(paths.parse(field)) for field in fields), key=len, default=())
         self.asleep = {paths.parse(field) for field in optional}
         self._leaves: dict[Path, Any] = {paths.parse(f): Annotated[dict[str, Any], _SHORT] | None for f in objects}
-        self._decode_all = self._compile(())
-        self._decode = self._compile(self.asleep)
+        self._exact = bool(self.asleep)
+        self._decode_all = self._compile((), exact=False)
+        self._decode = self._compile(self.asleep, self._exact)
 
     def decode(self, values: Sequence[bytes | None]) -> Documents:
         refused = self._past_limits(values)
@@ -76,9 +79,10 @@ class Decoder:
 
     def _wake(self, document: Any) -> None:
         seen = {path for path in self.asleep if getattr(document, attribute(self.tree, path[0])) is not None}
-        if seen:
+        if seen or self._exact:
             self.asleep -= seen
-            self._decode = self._compile(self.asleep)
+            self._exact = self._exact and bool(seen)
+            self._decode = self._compile(self.asleep, self._exact)
 
     def _past_limits(self, values: Sequence[Any]) -> dict[int, Refusal]:
         harmless = min(self.largest, 2 * DEEPEST_NESTING)
@@ -93,9 +97,9 @@ class Decoder:
                 refused[at] = Refusal(at, "too_deep", f"the JSON is nested more than {DEEPEST_NESTING} levels deep")
         return refused
 
-    def _compile(self, asleep: Collection[Path]) -> Any:
+    def _compile(self, asleep: Collection[Path], exact: bool) -> Any:
         leaves = self._leaves | dict.fromkeys(asleep)
-        shape = _shape(self.tree, (), leaves)
+        shape = _shape(self.tree, (), leaves, exact)
         if self.unwrap is not None and not isinstance(next(iter(self.tree), ""), int):
             wrapped = (
                 "wrapped",
@@ -106,7 +110,7 @@ class Decoder:
         return msgspec.json.Decoder(shape).decode
 
 
-def _shape(node: Tree, path: Path, leaves: dict[Path, Any]) -> Any:
+def _shape(node: Tree, path: Path, leaves: dict[Path, Any], exact: bool = False) -> Any:
     def inside(step: str | int) -> Any:
         if not node.get(step):
             return leaves.get((*path, step), Any)
@@ -119,9 +123,10 @@ def _shape(node: Tree, path: Path, leaves: dict[Path, Any]) -> Any:
         items = [(attribute(node, index), inside(index), None) for index in range(max(indices) + 1)]
         return msgspec.defstruct("Items", items, array_like=True, gc=False)
     # msgspec looks keys up in the order of the fields, so those that never come go last.
-    steps = sorted(node, key=lambda step: leaves.get((*path, step), Any) is None)
+    asleep = [step for step in node if leaves.get((*path, step), Any) is None]
+    steps = [step for step in node if step not in asleep] + ([] if exact else asleep)
     fields = [(attribute(node, step), inside(step), msgspec.field(default=None, name=str(step))) for step in steps]
-    return msgspec.defstruct("Fields", fields, gc=False)
+    return msgspec.defstruct("Fields", fields, gc=False, forbid_unknown_fields=exact)
 
 
 def _longest(values: Sequence[Any]) -> int:

@@ -20,6 +20,7 @@ from monitor.events.documents import Documents
 from monitor.events.limits import LONGEST_TEXT, MOST_EVENTS
 from monitor.events.mapping import Mapping
 from monitor.events.plan import Plan
+from monitor.events.rows import Rows
 from monitor.events.source import Source
 
 __all__ = ["MessageParser", "Messages", "Parsed"]
@@ -65,6 +66,11 @@ class MessageParser:
         time = np.where((events.time == NO_TIME) & (received >= 0), received, events.time)
         position = messages.offsets[events.position]
         return Parsed(dataclasses.replace(events, time=time, received=received, position=position), refused, skipped)
+
+    def unseen(self, messages: Messages) -> list[Source]:
+        """What the mapping names and none of these messages has."""
+        rows = Rows(_MessageTable(messages, self._values.decode(messages.values), self._keys))
+        return [source for source in self._plan.stated if rows.get(source) is None]
 
     def _by_index(self, messages: Messages) -> Parsed:
         if self._native is None or not any(messages.headers or ()):

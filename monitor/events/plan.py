@@ -50,6 +50,12 @@ class Plan:
         plan._check(mapping.unwrap)
         return plan
 
+    @property
+    def stated(self) -> list[Source]:
+        """All that the mapping itself names."""
+        sources = [source for key, source in self.sources.items() if key not in self.assumed]
+        return [*sources, *self.readings.values(), *self.only, *self.skip]
+
     def leaves(self) -> Iterator[Source]:
         for source in (*self.sources.values(), *self.readings.values(), *self.only, *self.skip):
             yield from source.leaves()

@@ -15,11 +15,10 @@ from monitor.events.mapping import FileOptions
 from monitor.events.plan import Plan
 from monitor.files.block import Block
 from monitor.files.fields import HEADER_WITHIN, Header, best_header
-from monitor.files.opening import Lines
+from monitor.files.opening import PIECE, Lines
 
 # Where a header has one column, the first is taken, since no number holds it.
 SEPARATORS = "\t;,|"
-_PIECE = 1 << 16
 
 
 class Delimited:
@@ -128,7 +127,7 @@ class Delimited:
         """A quoted field may run on past the block's end."""
         for at in itertools.count(start):
             if at == len(lines):
-                lines += [line + "\n" for line in self._lines.block(_PIECE).split("\n")[:-1]]
+                lines += [line + "\n" for line in self._lines.block(PIECE).split("\n")[:-1]]
             if at == len(lines):
                 return
             yield lines[at]

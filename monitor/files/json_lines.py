@@ -10,7 +10,7 @@ from monitor.events import paths
 from monitor.events.mapping import Mapping
 from monitor.events.messages import MessageParser, Messages, Parsed
 from monitor.events.plan import Plan
-from monitor.files.errors import FileError, Unsettled
+from monitor.files.errors import FileError, Note, Unsettled
 from monitor.files.opening import Lines
 
 _ONE_A_LINE = "JSON must have one event a line; `jq -c '.[]'` makes that of a list, and `jq -c .` of indented text"
@@ -23,7 +23,7 @@ def is_json(head: str, path: Path) -> bool:
 
 
 class JsonLines:
-    def __init__(self, lines: Lines, head: str, plan: Plan, mapping: Mapping) -> None:
+    def __init__(self, lines: Lines, head: str, plan: Plan, mapping: Mapping, note: Note) -> None:
         try:
             paths.check(plan.fields)
         except ValueError as error:
@@ -33,6 +33,7 @@ class JsonLines:
         if one_list or top[0] == "[" or (top[0] == "{" and top[1].startswith('"')):
             raise FileError(_ONE_A_LINE)
         self._lines, self._head, self._parser = lines, head, MessageParser(mapping, plan)
+        self._note = note
 
     def __iter__(self) -> Iterator[Parsed]:
         text, line = self._head, 1
@@ -43,7 +44,10 @@ class JsonLines:
             if not all(map(bytes.strip, values)):
                 numbers = numbers[[bool(value.strip()) for value in values]]
                 values = [value for value in values if value.strip()]
-            events, refused, skipped = self._parser.parse(Messages("", values, numbers, np.full(len(values), NO_TIME)))
+            messages = Messages("", values, numbers, np.full(len(values), NO_TIME))
+            if text is self._head and (unseen := self._parser.unseen(messages)):
+                self._note(f"[input] names {', '.join(map(str, unseen))}, which none of the first lines has")
+            events, refused, skipped = self._parser.parse(messages)
             events.received[:] = 0
             yield Parsed(events, [refusal._replace(at=int(numbers[refusal.at])) for refusal in refused], skipped)
             text = self._lines.block()

@@ -17,7 +17,7 @@ from monitor.events.columns import OVERLONG
 from monitor.files.errors import Unsettled
 
 STDIN = Path("-")
-BLOCK = 1 << 20  # characters
+BLOCK, PIECE = 1 << 20, 1 << 16  # characters
 Form = Literal["text", "parquet", "workbook"]
 
 _ZIP, _PARQUET, _OLD_EXCEL = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
@@ -75,13 +75,17 @@ class Lines:
 
     def block(self, size: int | None = None) -> str:
         """About `size` characters, up to a line end. Empty once the file is over."""
-        text = self._text.read(size or BLOCK)
-        if text.endswith("\n"):
-            return text
-        rest = self._text.readline(self._longest + 1)
-        if len(rest) > self._longest and not rest.endswith("\n"):
-            while (more := self._text.readline(BLOCK)) and not more.endswith("\n"):
-                pass
-            rest += OVERLONG  # so that what is left of its last field cannot pass for a value
-        text += rest
+        size = size or BLOCK
+        # In pieces that stay in the processor's cache: one long read was measured to cost several times as much.
+        pieces = [self._text.read(min(size, PIECE)) for _ in range(max(size // PIECE, 1))]
+        pieces.append(self._rest_of_line())
+        text = "".join(pieces)
         return text + "\n" if text and not text.endswith("\n") else text
+
+    def _rest_of_line(self) -> str:
+        rest = self._text.readline(self._longest + 1)
+        if len(rest) <= self._longest or rest.endswith("\n"):
+            return rest
+        while (more := self._text.readline(PIECE)) and not more.endswith("\n"):
+            pass
+        return rest + OVERLONG  # so that what is left of its last field cannot pass for a value

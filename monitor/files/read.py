@@ -67,7 +67,7 @@ def _chunks(path: Path, mapping: Mapping, note: Note, progress: Progress) -> Gen
     with open_file(path) as opened, ExitStack() as stack:
         # A thread that waits on a pipe could not be interrupted, and a workbook's rows hold the GIL anyway.
         threaded = path != STDIN and path.is_file() and opened.form != "workbook"
-        table = _reader(opened, path, plan, mapping)
+        table = _reader(opened, path, plan, mapping, note)
         if isinstance(table, JsonLines):
             chunks = iter(table)
         else:
@@ -81,7 +81,7 @@ def _chunks(path: Path, mapping: Mapping, note: Note, progress: Progress) -> Gen
             yield chunk
 
 
-def _reader(opened: Opened, path: Path, plan: Plan, mapping: Mapping) -> Tabular | JsonLines:
+def _reader(opened: Opened, path: Path, plan: Plan, mapping: Mapping, note: Note) -> Tabular | JsonLines:
     if opened.form == "parquet":
         from monitor.files.parquet import Parquet
 
@@ -95,7 +95,7 @@ def _reader(opened: Opened, path: Path, plan: Plan, mapping: Mapping) -> Tabular
     if not head.strip():
         raise FileError("it is empty")
     if is_json(head, path):
-        return JsonLines(lines, head, plan, mapping)
+        return JsonLines(lines, head, plan, mapping, note)
     return Delimited(lines, head, plan, mapping.file)
 
 

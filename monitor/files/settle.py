@@ -35,6 +35,8 @@ def with_date_column(plan: Plan, names: list[str]) -> Plan:
 def settle(plan: Plan, block: Block, note: Note) -> Plan:
     """The plan with its time's format filled in. Raises Unsettled for what the rows leave open."""
     rows = Rows(block)
+    if unseen := [str(condition) for condition in plan.skip if rows.get(condition) is None]:
+        note(f"[input] skip tests {', '.join(unseen)}, and there is no such column")
     _require_meanings(rows, cast(Result | None, plan.sources.get("result")))
     how = cast(Time | None, plan.sources.get("time"))
     if how is not None and how.join and "time" in plan.assumed and not _is_clock(rows.get(Source("time"))):

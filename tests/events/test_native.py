@@ -160,5 +160,12 @@ def test_a_reset_is_not_refused_for_the_form_of_its_reason():
     assert event["reason"] == ("new tool " + "x" * 500)[:LONGEST_NAME]
 
 
+def test_a_field_is_read_however_late_it_first_comes():
+    parser = MessageParser(Mapping())
+    history = [GOOD, {**GOOD, "lot": None}, {**GOOD, "operator": "x"}, GOOD, {**GOOD, "lot": "L"}, *EVERY_FORM]
+    events = [event for message in history for event in written(parser.parse(batch([message] * 2)).events)]
+    assert events[::2] == events[1::2] == [GOOD] * 4 + history[4:]
+
+
 def test_an_empty_batch():
     assert events_of([]) == []

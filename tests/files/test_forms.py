@@ -114,6 +114,13 @@ def test_json_lines_are_numbered_across_blocks(save, small_blocks):
     assert (found.lines, found.refused) == ([3, 4, 5, 7], {1: "not_json", 6: "bad_name"})
 
 
+@pytest.mark.parametrize("form", [as_csv, as_json])
+def test_a_mistyped_path_that_would_do_nothing_is_pointed_out(save, form):
+    [note] = read(save(form(ROWS)), "value = 'value'\nskip = [{ field = 'simulatd', is = true }]").notes
+    assert "`simulatd`" in note
+    assert "`value`" not in note
+
+
 def test_a_long_file_comes_in_chunks_with_progress(save, small_blocks):
     shares = []
     chunks = list(read_events(save(as_csv(ROWS * 4)), mapping(), progress=shares.append))

@@ -30,7 +30,10 @@ def webhook():
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 128  # a sender that is kept waiting sends again
+
+    with Server(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}", received
@@ -61,10 +64,11 @@ def serving(executable, folder, config, *flags):
 @contextmanager
 def alertmanager(folder):
     executable, config = program("alertmanager", "prometheus-alertmanager"), load("alertmanager/alertmanager.yml")
+    flags = "--storage.path=data", "--cluster.listen-address="
     with webhook() as (url, received):
         for receiver in config["receivers"]:
             receiver["webhook_configs"] = [{"url": url}]
-        with serving(executable, folder / "alertmanager", config, "--cluster.listen-address=") as address:
+        with serving(executable, folder / "alertmanager", config, *flags) as address:
             yield SimpleNamespace(address=address, received=received)
 
 
@@ -82,7 +86,8 @@ class Stack(ExitStack):
         [dns] = job.pop("dns_sd_configs")
         job["file_sd_configs"] = [{"files": [str(self.targets)], "refresh_interval": dns["refresh_interval"]}]
         self.received = manager.received
-        self.address = self.enter_context(serving(self.executable, self.folder / "prometheus", config))
+        storage = "--storage.tsdb.path=data"  # Debian's default is one folder for the whole machine
+        self.address = self.enter_context(serving(self.executable, self.folder / "prometheus", config, storage))
         return self
 
     def discover(self, *urls):

@@ -70,7 +70,7 @@ def ordinary_day():
 
 @pytest.fixture(scope="module")
 def day(broker, tmp_path_factory):
-    """One machine breaks. Then its worker is killed, and after a gap another takes over."""
+    """One machine breaks. Then a second worker joins, the first is killed, and for a while Prometheus sees neither."""
     folder, topic = tmp_path_factory.mktemp("stack"), broker.create_topic()
     kafka = {"bootstrap": broker.bootstrap, "topics": [topic], "group": fresh(), "session_timeout": 6}
     config = write_config(folder / "monitor.toml", PROFILES, **kafka, snapshot_every=2)
@@ -83,9 +83,9 @@ def day(broker, tmp_path_factory):
 
     with Stack(folder) as stack:
         began, first = time.time(), stack.enter_context(Worker(config))
-        stack.discover(first.url)
-        stack.start()
         send(ordinary_day())
+        stack.discover(first.wait_healthy().url)
+        stack.start()
         see('monitor_verdict{verdict="blind"} and on () count(monitor_machine_verdict) == 27')
 
         broke = time.time()
@@ -93,10 +93,10 @@ def day(broker, tmp_path_factory):
         wait_for(lambda: about(stack.received, VICTIM), "the page")
         scrape = fetch(f"{first.url}/metrics")
 
+        second = stack.enter_context(Worker(config)).wait_healthy()
         first.kill()
         stack.discover()
         see('monitor:held_alerts{alertname="HypothesisResurrected"}')
-        second = stack.enter_context(Worker(config))
         stack.discover(second.url)
         see(f'monitor_resurrected{{instance="{urlsplit(second.url).netloc}"}} unless on () monitor:unwatched')
         # Long enough for Alertmanager to send whatever the move may have caused.

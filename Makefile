@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: detection requirements dashboards demo test lint
+.PHONY: faults picture detection requirements dashboards demo test lint
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -14,6 +14,9 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest $(ARGS)
+
+faults: $(READY)
+	$(BIN)/python -m tests.faults $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -36,3 +39,6 @@ requirements:
 	.venv-image/bin/pip install --quiet .
 	(echo '# Written by `make requirements`.'; .venv-image/bin/pip freeze --exclude line-monitor) > deploy/requirements.txt
 	rm -r .venv-image
+
+picture: $(READY)
+	$(BIN)/python -m docs.picture

@@ -16,7 +16,7 @@ from monitor.pipeline.invalid import Invalid
 from monitor.pipeline.merge import Feed, Run
 from monitor.pipeline.packets import LARGE, LARGEST, Packet, Source, Span, encode
 
-ROUND = 100_000  # messages routed at a time
+ROUND = 64_000  # messages routed at a time: enough to spread the fixed costs, few enough for the caches
 
 Wave = dict[int, bytes]  # at most one packet a shard
 

@@ -29,7 +29,7 @@ T = TypeVar("T")
 PIECE = 2048  # offsets
 FETCH_BYTES = 16 << 20
 # Milliseconds that the broker may hold a fetch. While events trickle in it gathers them, as each round has a price.
-GATHER, IDLE_WAIT = 50, 400
+GATHER, IDLE_WAIT = 35, 400
 
 
 class Member(Protocol):
@@ -80,6 +80,7 @@ class _Thread(stock.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> aiokafka.AIOKafkaConsumer:
         conf = self.app.conf
         fetcher.PartitionRecords = _WholeBatches
+        aiokafka.conn.READER_LIMIT = FETCH_BYTES  # or it stops and restarts reading all through a large answer
         return aiokafka.AIOKafkaConsumer(
             bootstrap_servers=stock.server_list(transport.url, transport.default_port),
             client_id=conf.broker_client_id,

@@ -1,8 +1,10 @@
 """The worker as a process: start, wait for a signal or a failure, stop."""
 
 import asyncio
+import ctypes
 import gc
 import logging
+import platform
 import signal
 import sys
 from contextlib import suppress
@@ -25,6 +27,7 @@ from monitor.worker.worker import Worker
 log = logging.getLogger(__name__)
 
 STOP_PATIENCE, LEAVE_PATIENCE = 25.0, 3.0  # seconds
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 class CannotListen(Exception):
@@ -34,13 +37,21 @@ class CannotListen(Exception):
 def run(config: Config) -> None:
     """Returns after SIGTERM or SIGINT. Faust's threads outlive it, so the caller must end the process."""
     start_logging()
+    _tune_interpreter()
+    asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())  # for Faust's consumer thread as well
+    asyncio.new_event_loop().run_until_complete(_serve(config))
+
+
+def _tune_interpreter() -> None:
     # A round makes some objects for each message, and frees them by itself.
     gc.freeze()
     gc.set_threshold(200_000, 5, 20)
     # A round gives the interpreter up at each array operation, and must not wait long for a scrape to hand it back.
     sys.setswitchinterval(0.0005)
-    asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())  # for Faust's consumer thread as well
-    asyncio.new_event_loop().run_until_complete(_serve(config))
+    if platform.libc_ver()[0] == "glibc":  # it would return each fetch's buffers to the system, and fault them in again
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 128 << 20)
 
 
 async def _serve(config: Config) -> None:

@@ -4,8 +4,8 @@ import itertools
 import json
 import os
 import statistics
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from monitor.config import load
 from tests.support.worker import Worker, fetch
 
 SECONDS = 15
+BUSY = 10_000  # events a second
 PROBE_EVERY = 100  # events
 
 
@@ -48,24 +49,33 @@ def send_steadily(bench, topic, per_second, probes=False):
     producer.flush()
 
 
-def latency(bench, per_second=10_000):
-    with caught_up(bench) as (_, config), closing(clients.reader(bench.broker.kafka)) as consumer:
-        kafka, delays, probes = load(config).kafka, [], per_second * SECONDS // PROBE_EVERY
-        partitions = range(clients.partition_count(kafka, bench.broker.admin, kafka.decisions))
+def delays(bench, config):
+    """Milliseconds from handing an event to the producer until a consumer has its decision."""
+    kafka, found, probes = load(config).kafka, [], BUSY * SECONDS // PROBE_EVERY
+    partitions = range(clients.partition_count(kafka, bench.broker.admin, kafka.decisions))
+    with closing(clients.reader(kafka)) as consumer, ThreadPoolExecutor() as threads:
         consumer.assign([TopicPartition(kafka.decisions, each, OFFSET_BEGINNING) for each in partitions])
-        sender = threading.Thread(target=send_steadily, args=(bench, kafka.topics[0], per_second, True))
-        sender.start()
-        while len(delays) < probes:
+        threads.submit(send_steadily, bench, kafka.topics[0], BUSY, probes=True)
+        while len(found) < probes:
             if not (message := consumer.poll(30)):
-                raise RuntimeError(f"only {len(delays)} of {probes} resets were answered")
+                raise RuntimeError(f"only {len(found)} of {probes} resets were answered")
             decision = json.loads(message.value())
             if decision["kind"] == "reset":
-                delays.append(1000 * (time.monotonic() - float(decision["reason"].split()[-1])))
-        sender.join()
-    middle, p99, worst = np.percentile(delays, [50, 99, 100])
-    row = [f"{per_second:,}", f"{probes:,}", *(f"{delay:.0f}" for delay in (middle, p99, worst))]
-    table("From event to decision", ["Events a second", "Decisions", "Median ms", "p99 ms", "Worst ms"], [row])
-    bench.under(f"From event to decision at {per_second:,} events a second, p99", p99, 200, " ms")
+                found.append(1000 * (time.monotonic() - float(decision["reason"].split()[-1])))
+    return np.percentile(found, [50, 99, 100])
+
+
+def latency(bench):
+    with caught_up(bench) as (_, config):
+        usual = delays(bench, config)
+    with caught_up(bench, 10_000) as (worker, config), ThreadPoolExecutor() as threads:
+        scraped = threads.submit(delays, bench, config)
+        while not scraped.done():
+            fetch(f"{worker.url}/metrics")
+    rows = {"1,000 machines": usual, "10,000 machines, scraped without a pause": scraped.result()}
+    header = [f"At {BUSY:,} events a second", "Median ms", "p99 ms", "Worst ms"]
+    table("From event to decision", header, [[name, *(f"{ms:.0f}" for ms in row)] for name, row in rows.items()])
+    bench.under(f"From event to decision at {BUSY:,} events a second, p99", usual[1], 200, " ms")
 
 
 def cpu_percent(worker, meanwhile):
@@ -111,8 +121,13 @@ def restart(bench, machines):
         scrape = statistics.median(seconds_for(lambda: fetch(f"{worker.url}/metrics")) for _ in range(3))
         page, memory, stop = fetch(f"{worker.url}/metrics"), peak_megabytes(worker), seconds_for(worker.stop)
     with Worker(config) as worker:
-        start = seconds_for(worker.wait_healthy)
+        start = seconds_for(lambda: worker.wait_until(lambda: '"ok"' in (fetch(f"{worker.url}/health") or "")))
         if parts(fetch(f"{worker.url}/metrics")) != parts(page):
             raise RuntimeError("the worker was healthy before it had its tracks back")
         memory = max(memory, peak_megabytes(worker))
+    if machines == 10_000:
+        bench.under("A scrape of 10,000 machines", scrape, 3, " s")
+    if machines == 100_000:
+        bench.under("A restart with 100,000 machines", start, 60, " s")
+        bench.under("A worker's memory with them", memory, 1000, " MB")
     return [f"{machines:,}", f"{scrape:.2f}", f"{len(page) / 1e6:.1f}", f"{stop:.1f}", f"{start:.1f}", f"{memory:.0f}"]

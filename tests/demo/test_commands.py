@@ -97,7 +97,7 @@ def test_simulate_runs_until_it_is_stopped_and_then_delivers_the_rest(broker, co
         (["retire", "press-1", "--stream", ""], 2, "the stream is empty"),
         (["reset", "press\x1b[2J"], 2, "control character"),
         (["watch", "--url", "press-1"], 2, "--url must look like"),
-        (["send", "no-such-file.csv"], 1, "no-such-file.csv"),
+        (["send", "no-such-file.csv"], 2, "no-such-file.csv"),
     ],
 )
 def test_a_mistake_is_named_and_creates_nothing(broker, configure, arguments, status, complaint):

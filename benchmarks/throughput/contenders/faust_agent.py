@@ -1,4 +1,4 @@
-"""The agent of Faust's tutorial: one event at a time into a table, here with uvloop and the fastest JSON parser."""
+"""The agent of Faust's tutorial: one event at a time into a table, here with uvloop and msgspec."""
 
 import asyncio
 

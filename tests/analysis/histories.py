@@ -13,6 +13,27 @@ from monitor.cli import app
 from monitor.core.batch import Events, Kind
 from monitor.core.plant import Plant
 
+PLANT = """
+[[profile]]
+name = "incoming"
+machines = "goods-in"
+good = 0.01
+bad = 0.1
+lots = { producer_risk = 0.05, consumer_risk = 0.1 }
+
+[[profile]]
+name = "presses"
+good = 0.01
+bad = 0.03
+
+[[profile]]
+name = "rings"
+target = 74
+sigma = 0.01
+lsl = 73.94
+usl = 74.06
+"""
+
 
 def cli(*args, status=0):
     result = CliRunner().invoke(app, [str(arg) for arg in args], catch_exceptions=False)

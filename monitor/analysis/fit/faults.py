@@ -7,6 +7,7 @@ Growing from the inside is what keeps a long fault from vouching for itself.
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -20,7 +21,16 @@ Mask = NDArray[np.bool_]
 MOST_BLOCKS = 1500
 FEWEST_WINDOWS = 8
 WILD = 6.0  # robust standard deviations
-CHANCE_OF_FALSE_WANDER = 0.005
+COMMON = 2.0  # robust standard deviations of the stretches' levels
+CHANCE_OF_FALSE_WANDER = 0.02
+
+
+class Bounds(NamedTuple):
+    """Around a centre: levels from `low` to `high` are never faults, and those surely above `ceiling` always are."""
+
+    low: float
+    high: float
+    ceiling: float = np.inf
 
 
 def robust_sd(x: Floats) -> float:
@@ -38,16 +48,18 @@ def by_event(blocks: Mask, starts: NDArray[np.int64], events: int) -> Mask:
     return np.repeat(blocks, np.diff(starts, append=events))
 
 
-def healthy_blocks(y: Floats, least_noise: Floats, far: Callable[[Floats, float], Mask], past: float = np.inf) -> Mask:
-    """`least_noise` is each block's variance at the least. A stretch is a fault only if it is `far` from the centre,
-    or if its level is `past` the limit."""
+def healthy_blocks(y: Floats, least_noise: Floats, bounds: Callable[[float], Bounds], past: float = np.inf) -> Mask:
+    """`least_noise` is each block's variance at the least. A level `past` the limit is a fault, unless most are."""
     noise = np.maximum(least_noise, robust_sd(np.diff(y)) ** 2 / 2)
     starts = np.flatnonzero(_cuts((y - np.median(y)) / np.sqrt(noise.min()), noise.min() / noise))
     lengths, weights = np.diff(starts, append=len(y)), np.add.reduceat(1 / noise, starts)
     levels = np.add.reduceat(y / noise, starts) / weights
     allowed = levels < past if lengths[levels < past].sum() >= len(y) / 4 else np.ones(len(levels), np.bool_)
-    centre = float(np.quantile(levels[allowed], 0.5, weights=lengths[allowed], method="inverted_cdf"))
-    healthy = allowed & ~far(levels, centre)
+    by_block = np.repeat(levels[allowed], lengths[allowed])
+    centre = float(np.quantile(by_block, 0.5, method="lower"))
+    (low, high, ceiling), common = bounds(centre), COMMON * robust_sd(by_block)
+    allowed &= levels <= ceiling + 3 / np.sqrt(weights)
+    healthy = allowed & (levels >= min(low, centre - common)) & (levels <= max(high, centre + common))
     while True:
         kept = np.repeat(healthy, lengths)
         reach = _reach(y[kept], float(noise[kept].mean()), lengths, 1 / weights)
@@ -92,18 +104,27 @@ def _cuts(y: Floats, weights: Floats) -> Mask:
     return cuts
 
 
-def wander_variance(total: Floats, amount: Floats, noise: Floats) -> float:
-    """The variance of the true level, from blocks' totals, amounts and the variances that noise gives their totals.
+class Wander(NamedTuple):
+    variance: float = 0.0  # of the true level
+    swings: int = 0  # about how many independent values it took
+    at_least: float = 0.0  # the variance that is sure
 
-    Blocks are merged again and again, and the length at which wander is surest gives the answer. 0 if none is sure.
+
+def wander(total: Floats, amount: Floats, noise: Floats, doubt: float = CHANCE_OF_FALSE_WANDER) -> Wander:
+    """From blocks' totals, amounts and the variances that noise gives their totals.
+
+    Blocks are merged again and again. The length at which wander is surest gives its variance, and the length at
+    which half of that has averaged out gives its pace. There is none unless it is sure at some length.
     """
-    surest = found = 0.0
+    scales = []
     while len(total) >= 4:
         weight, freedom = amount**2 / noise, len(total) - 1
         misfit = weight @ (total / amount - np.average(total / amount, weights=weight)) ** 2
         scale = weight.sum() - weight @ weight / weight.sum()
-        at_least = (misfit / chdtri(freedom, CHANCE_OF_FALSE_WANDER) - 1) * freedom / scale
-        if at_least > surest:
-            surest, found = at_least, float((misfit - freedom) / scale)
+        at_least = (misfit / chdtri(freedom, doubt) - 1) * freedom / scale
+        scales.append((at_least, float((misfit - freedom) / scale), len(total)))
         total, amount, noise = (np.add.reduceat(x, np.arange(0, len(x) - 1, 2)) for x in (total, amount, noise))
-    return found
+    at_least, variance, _ = max(scales, default=(0, 0.0, 0))
+    if at_least <= 0:
+        return Wander()
+    return Wander(variance, min(blocks for _, found, blocks in scales if found >= variance / 2), float(at_least))

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, stdtrit
 
 from monitor.analysis.fit.groups import MOST_APART, Group
 from monitor.analysis.words import UNITS, counted, level, number, rounded
@@ -17,8 +17,10 @@ from monitor.core.plant import Plant
 from monitor.core.profile import SMALLEST_RATE, Profile
 from monitor.core.quantities import rate
 
-# Standard deviations of wander and of bursts that `good` covers: the first that keep the healthy history quiet.
-COVERED = ((2.5, 0.0), (3.0, 1.5), (3.5, 2.0), (4.0, 3.0))
+WANDER_COVERED = (2.5, 5.0)  # standard deviations, at least and at most
+CHANCES_A_SWING = 4  # to reach a new extreme
+BURSTS_FORGIVEN = 1.0  # standard deviations: the peak of a short burst is over before it can alarm
+WIDER = (0.0, 0.3, 0.6)  # further standard deviations, tried until the healthy history is quiet
 ERROR_COVERED = 1.5
 LARGEST_RATIO = 10.0
 FEW_DEFECTS, FEW_READINGS, FEW_COUNTS = 20, 100, 20
@@ -44,19 +46,34 @@ class Proposal:
 def propose(group: Group, calls: dict[str, Any]) -> Proposal:
     """`calls` are the keys that the engineer has settled. Raises ValueError if no valid profile has them."""
     usual = group.usual
-    for wander, bursts in COVERED:
-        reach = math.hypot(max(wander * usual.wander, bursts * usual.bursts), ERROR_COVERED * usual.error)
-        proposal = Proposal(facts=_facts(group), warnings=_doubts(group))
-        (_of_readings if group.usual.kind == Kind.VALUE else _of_rates)(proposal, group, calls, reach)
-        proposal.keys |= calls
-        if group.per_hour and "parts_per_hour" not in calls:
-            speed = float(np.clip(rounded(group.per_hour), 1e-6, 1e12))
-            proposal.set("parts_per_hour", speed, "the history's mean, stops included")
-        budget = model_of(proposal.profile, group.usual.kind).budget or 0.0
-        if "false_alarm_every" not in calls:
-            proposal.facts += [f"false_alarm_every is left at its default, {number(budget, 2)}."]
-        if not (usual.wander or usual.bursts) or _is_quiet(proposal.profile, group, budget):
+    proposal = _proposal(group, calls, ERROR_COVERED * usual.error)
+    budget = model_of(proposal.profile, usual.kind).budget or 0.0
+    for more in WIDER if usual.wander or usual.bursts else ():
+        covered = _wander_covered(group, budget) + more
+        reach = max(covered * usual.wander, (covered - BURSTS_FORGIVEN) * usual.bursts)
+        proposal = _proposal(group, calls, math.hypot(reach, ERROR_COVERED * usual.error))
+        if _is_quiet(proposal.profile, group, budget):
             break
+    if "false_alarm_every" not in calls:
+        proposal.facts += [f"false_alarm_every is left at its default, about {number(budget, 2)}."]
+    return proposal
+
+
+def _wander_covered(group: Group, budget: float) -> float:
+    """In standard deviations: what one swing exceeds in a budget's worth. Few swings leave their size unsure."""
+    swings = max(group.usual.swings, 4)
+    in_a_budget = swings * budget / group.series.amount[group.usual.healthy].sum()
+    return float(np.clip(-stdtrit(2 * swings, 1 / max(CHANCES_A_SWING * in_a_budget, 2)), *WANDER_COVERED))
+
+
+def _proposal(group: Group, calls: dict[str, Any], reach: float) -> Proposal:
+    """`good` reaches so far from the usual level."""
+    proposal = Proposal(facts=_facts(group), warnings=_doubts(group))
+    (_of_readings if group.usual.kind == Kind.VALUE else _of_rates)(proposal, group, calls, reach)
+    proposal.keys |= calls
+    if group.per_hour and "parts_per_hour" not in calls:
+        speed = float(np.clip(rounded(group.per_hour), 1e-6, 1e12))
+        proposal.set("parts_per_hour", speed, "the history's mean, stops included")
     return proposal
 
 
@@ -64,7 +81,7 @@ def _of_rates(proposal: Proposal, group: Group, calls: dict[str, Any], reach: fl
     usual, kind = group.usual, group.usual.kind
     good = max(usual.level, 100 * SMALLEST_RATE)
     spread = min(reach, math.log(LARGEST_RATIO))
-    high = max(_times(good, math.exp(spread), kind, matched=True), _times(good, rates.ALLOWANCE, kind))
+    high = max(_times(good, math.exp(spread), kind), _times(good, rates.ALLOWANCE, kind))
     bad = rate("bad", calls["bad"]) if "bad" in calls else max(_times(good, 3, kind), _times(high, 2, kind))
     reason = f"usually {level(good, kind)}"
     reason += f"; it wanders by about {number(100 * usual.wander, 2)} % of that" if usual.wander else ""
@@ -86,11 +103,11 @@ def _of_rates(proposal: Proposal, group: Group, calls: dict[str, Any], reach: fl
         proposal.set("scatter", rounded(usual.scatter, 2), "counts differ by more than chance: this share of the rate")
 
 
-def _times(rate: float, factor: float, kind: Kind, matched: bool = False) -> float:
-    """A fraction is multiplied as odds, so that it stays below 1; if `matched`, by as much to first order."""
+def _times(rate: float, factor: float, kind: Kind) -> float:
+    """A fraction is multiplied as odds, so that it stays below 1."""
     if kind == Kind.DEFECTS:
         return rate * factor
-    return float(expit(logit(rate) + min(math.log(factor) / (1 - rate * matched), math.log(LARGEST_RATIO))))
+    return float(expit(logit(rate) + math.log(factor)))
 
 
 def _shown(rate: float, digits: int = 3) -> float:
@@ -125,7 +142,7 @@ def _is_quiet(profile: Profile, group: Group, budget: float) -> bool:
     kind, outcome, amount = group.series.take(np.flatnonzero(group.usual.healthy)[-REHEARSED:])
     decisions = Plant([profile]).apply(Events.of(["machine"], outcome, kind=kind, amount=amount)).decisions
     alarms = sum(decision.kind == "verdict" and decision.previous == "good" for decision in decisions)
-    return alarms <= 1 + amount.sum() / budget
+    return alarms <= amount.sum() / budget
 
 
 def _facts(group: Group) -> list[str]:

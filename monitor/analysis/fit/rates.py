@@ -13,7 +13,9 @@ from monitor.core.records import Floats
 
 DEFECTS_IN_A_BLOCK = 4
 DEFECTS_TO_NOTICE = 16  # a modest change that is over sooner raises no alarm, and needs no wider band
-FAULT_ABOVE, FAULT_BELOW = 1.5, 1 / 3  # times the usual rate; anything between is wander
+FAULT_ABOVE, FAULT_BELOW = 1.75, 1 / 3  # times the usual rate; anything between is wander
+SURE_FAULT = 4  # times the usual odds or rate
+CHANCE_OF_FALSE_BURSTS = 1e-4  # far stricter than for wander, since one short fault looks just like them
 
 
 def fit(series: Series, bad: float | None) -> Usual:
@@ -26,22 +28,24 @@ def fit(series: Series, bad: float | None) -> Usual:
     pairs = amount * (amount - 1) if kind == Kind.COUNT else amount**2
     scatter, scatter_error = _scatter_variance(kept, chance)
     noise = chance * amount + scatter * pairs
-
-    def wander(defects: int) -> float:
-        starts = faults.block_starts(amount, failed.sum() / defects)
-        variance = faults.wander_variance(*(np.add.reduceat(x, starts) for x in (failed, amount, noise)))
-        return math.sqrt(math.log1p(variance / rate**2))
-
+    slow = faults.wander(*_blocks(kept, noise, DEFECTS_TO_NOTICE))
+    quick = faults.wander(*_blocks(kept, noise, DEFECTS_IN_A_BLOCK), doubt=CHANCE_OF_FALSE_BURSTS)
     most = 0.9 * (1 - rate) / rate if kind == Kind.COUNT else 100.0
     return Usual(
         kind,
         healthy,
         rate,
         error=math.sqrt(noise.sum()) / (rate * float(amount.sum())),
-        wander=wander(DEFECTS_TO_NOTICE),
-        bursts=wander(DEFECTS_IN_A_BLOCK),
+        wander=math.sqrt(math.log1p(slow.variance / rate**2)),
+        bursts=math.sqrt(math.log1p(quick.at_least / rate**2)),
+        swings=slow.swings or quick.swings,
         scatter=math.sqrt(min((scatter + scatter_error) / rate**2, most)),
     )
+
+
+def _blocks(series: Series, noise: Floats, defects: int) -> list[Floats]:
+    starts = faults.block_starts(series.amount, series.outcome.sum() / defects)
+    return [np.add.reduceat(x, starts) for x in (series.outcome, series.amount, noise)]
 
 
 def _tame(series: Series) -> Mask:
@@ -54,12 +58,13 @@ def _tame(series: Series) -> Mask:
 
 
 def _steady(series: Series, bad: float | None) -> Mask:
-    def far(levels: Floats, centre: float) -> Mask:
-        return (levels**2 > FAULT_ABOVE * centre**2) | (levels**2 < FAULT_BELOW * centre**2)
+    def bounds(centre: float) -> faults.Bounds:
+        ceiling = SURE_FAULT / (1 + (SURE_FAULT - 1) * centre**2 * (series.kind == Kind.COUNT))
+        return faults.Bounds(*(centre * math.sqrt(times) for times in (FAULT_BELOW, FAULT_ABOVE, ceiling)))
 
     starts = faults.block_starts(series.amount, min(series.outcome.sum() / DEFECTS_IN_A_BLOCK, faults.MOST_BLOCKS))
     failed, amount = (np.add.reduceat(x, starts) for x in (series.outcome, series.amount))
-    blocks = faults.healthy_blocks(np.sqrt(failed / amount), 0.25 / amount, far, math.sqrt(bad or math.inf))
+    blocks = faults.healthy_blocks(np.sqrt(failed / amount), 0.25 / amount, bounds, math.sqrt(bad or math.inf))
     return faults.by_event(blocks, starts, len(series.outcome))
 
 

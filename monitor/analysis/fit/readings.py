@@ -17,7 +17,7 @@ FAULTY_SPREAD = math.log(1.5)
 READINGS_FOR_A_SPREAD = 16
 LARGEST_SAMPLE = 50
 SEARCHED = 5000  # readings, for samples
-SURE_PERIOD = 4.0  # standard errors
+SURE_PERIOD = 5.0  # standard errors
 LARGEST_CORRELATION = 0.98
 LEAST_CORRELATION = 0.05
 
@@ -37,10 +37,10 @@ def fit(series: Series) -> Usual:
         sigma = max(math.sqrt(total), unit / 2)
         return Usual(Kind.VALUE, healthy, mean, sigma / math.sqrt(size), sigma=sigma)
     x = (x - x.mean()) / math.sqrt(total)
-    wander, correlation, sample = _structure(x, np.flatnonzero(healthy))
+    (wander, swings, _), correlation, sample = _structure(x, np.flatnonzero(healthy))
     sigma = math.sqrt(total * (1 - wander))
     error = sigma * math.sqrt(_inflation(correlation, sample) / size)
-    return Usual(Kind.VALUE, healthy, mean, error, math.sqrt(total * wander), 0.0, sigma, correlation, sample)
+    return Usual(Kind.VALUE, healthy, mean, error, math.sqrt(total * wander), 0.0, sigma, correlation, sample, swings)
 
 
 def _resolution(x: Floats) -> float:
@@ -56,7 +56,9 @@ def _steady_spread(x: Floats) -> Mask:
     starts = faults.block_starts(np.ones(len(x)), blocks)
     sizes = np.diff(starts, append=len(x))
     spread = np.log(np.add.reduceat(steps, starts) / sizes + 0.05 * steps.mean())
-    steady = faults.healthy_blocks(spread, 0.8 / sizes, lambda levels, centre: abs(levels - centre) > FAULTY_SPREAD)
+    steady = faults.healthy_blocks(
+        spread, 0.8 / sizes, lambda at: faults.Bounds(at - FAULTY_SPREAD, at + FAULTY_SPREAD)
+    )
     return faults.by_event(steady, starts, len(x))
 
 
@@ -65,7 +67,7 @@ def _steady_mean(x: Floats) -> Mask:
     sizes, noise = np.diff(starts, append=len(x)), _half_square(x, 1)
     shift = FAULTY_SHIFT * math.sqrt(noise)
     means = np.add.reduceat(x, starts) / sizes
-    steady = faults.healthy_blocks(means, noise / sizes, lambda levels, centre: abs(levels - centre) > shift)
+    steady = faults.healthy_blocks(means, noise / sizes, lambda at: faults.Bounds(at - shift, at + shift))
     return faults.by_event(steady, starts, len(x))
 
 
@@ -79,7 +81,7 @@ def _inflation(correlation: float, sample: int | None) -> float:
     return 1 + (sample - 1) * correlation if sample else (1 + correlation) / (1 - correlation)
 
 
-def _structure(x: Floats, places: np.ndarray) -> tuple[float, float, int | None]:
+def _structure(x: Floats, places: np.ndarray) -> tuple[faults.Wander, float, int | None]:
     """For readings of variance 1: the share of it that is wander, the correlation, and the size of a sample."""
     near = min(_half_square(x, 1), 1.0)
     sample, short, correlation = None, 1.0, 0.0
@@ -93,8 +95,9 @@ def _structure(x: Floats, places: np.ndarray) -> tuple[float, float, int | None]
     inflation = _inflation(correlation, sample)
     starts = faults.block_starts(np.ones(len(x)), len(x) / (4 * (sample or inflation)))
     sizes = np.diff(starts, append=len(x)).astype(float)
-    wander = min(faults.wander_variance(np.add.reduceat(x, starts), sizes, sizes * short * inflation), 1 - near)
-    correlation = min(1 - near / (1 - wander), LARGEST_CORRELATION)
+    wander = faults.wander(np.add.reduceat(x, starts), sizes, sizes * short * inflation)
+    wander = wander._replace(variance=min(wander.variance, 1 - near))
+    correlation = min(1 - near / (1 - wander.variance), LARGEST_CORRELATION)
     if correlation < max(LEAST_CORRELATION, 2 / math.sqrt(len(x))):
         return wander, 0.0, None
     return wander, correlation, sample
@@ -122,7 +125,7 @@ def _periods(x: Floats, places: np.ndarray) -> list[int]:
     jumps = np.abs(np.diff(x))
     jumps = (jumps - jumps.mean()) / (jumps.std() or 1.0)
     sure = {}
-    for size in range(2, min(LARGEST_SAMPLE, len(x) // 8) + 1):
+    for size in range(2, min(LARGEST_SAMPLE, len(x) // 16) + 1):
         phases = places[1:] % size
         sure[size] = np.max(np.bincount(phases, jumps) / np.sqrt(np.maximum(np.bincount(phases), 1) * (1 - 1 / size)))
     return [size for size in sorted(sure, key=sure.__getitem__)[-5:] if sure[size] > SURE_PERIOD]

@@ -25,7 +25,8 @@ class Usual:
     sigma: float = 0.0
     correlation: float = 0.0
     sample: int | None = None
-    bursts: float = 0.0  # like `wander`, but with changes that are over within a few defects
+    swings: int = 0  # about how many independent values the wander took
+    bursts: float = 0.0  # like `wander`, but only what is sure, and with changes that are over within a few defects
 
 
 def differ(a: Usual, b: Usual) -> bool:

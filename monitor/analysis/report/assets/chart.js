@@ -47,7 +47,7 @@ class Panel {
 
   axis(low, high, write, bend, centre) {
     const { y, ticks } = verticalScale(low, high, TOP, this.bottom, bend, centre);
-    this.y = (value) => y(Math.max(value, low));
+    this.y = (value) => y(Math.min(Math.max(value, low), high));
     for (const tick of ticks) {
       this.path("grid", `M${LEFT},${y(tick)}H${this.width - RIGHT}`);
       this.text("left", LEFT - 8, y(tick) + 4, write(tick));
@@ -84,11 +84,11 @@ function bars(track) {
 
 function levelAxis(panel, shown) {
   const { track } = panel, usual = track.lines[0][1], write = (value) => level(track, value);
-  const values = [...known(shown), ...known(track.low), ...known(track.high), ...track.lines.map((line) => line[1])];
+  const values = [...known(shown), ...known(track.estimate), ...track.lines.map((line) => line[1])];
   const low = Math.min(...values), high = Math.max(...values);
   // A far peak bends the scale, so that it is shown whole and the usual level can still be read.
   if (track.kind !== "values") {
-    const top = track.kind === "parts" ? Math.min(high * 1.08, 1) : high * 1.08;
+    const top = track.kind === "parts" ? Math.min(high * 1.2, 1) : high * 1.2;
     panel.axis(0, top, write, high > 15 * usual ? (value) => Math.asinh(value / usual) : Number);
   } else if (high - low > 40 * track.sigma) {
     panel.axis(low, high, write, (value) => Math.asinh((value - usual) / (3 * track.sigma)), usual);

@@ -6,8 +6,9 @@ from selenium import webdriver
 
 from tests.support.needs import need_program, wait_for
 
-QUIET = (
-    "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+FLAGS = (
+    *("headless", "disable-gpu", "hide-scrollbars", "disable-dev-shm-usage", "no-first-run"),
+    *("disable-quic", "disable-background-networking", "disable-component-update", "disable-sync"),
 )
 
 
@@ -16,7 +17,7 @@ def start_browser():
     options = webdriver.ChromeOptions()
     options.binary_location = need_program("chromium", install)
     as_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in [*QUIET.split(), "hide-scrollbars", "disable-dev-shm-usage", *["no-sandbox"] * as_root]:
+    for flag in [*FLAGS, *["no-sandbox"] * as_root]:
         options.add_argument(f"--{flag}")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     browser = webdriver.Chrome(options, webdriver.ChromeService(need_program("chromedriver", install)))

@@ -49,7 +49,7 @@ class Worker:
         self._opening: asyncio.Task[None] | None = None
         self._ends: dict[TopicPartition, int | None] = {}
         self._configured = self._stopping = False
-        self._alive = time.time()
+        self._stuck = 0  # seconds
         self._lock = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -141,7 +141,7 @@ class Worker:
             if self.running:
                 await self._round()
             elif await self.app.consumer.feed_recovery():
-                self._alive = time.time()
+                self._stuck = 0
             else:
                 await asyncio.sleep(0.02)
 
@@ -216,10 +216,12 @@ class Worker:
             await self.app.consumer.subscribe()
 
     async def _watch(self) -> None:
-        while time.time() - max(self._alive, self.progress) < HOPELESS:
+        """Counts seconds rather than read the clock, which jumps when a machine wakes from sleep."""
+        while self._stuck < HOPELESS:
             if failure := self.app.failure:
                 raise failure
             await asyncio.sleep(1)
+            self._stuck = 0 if self.healthy else self._stuck + 1
         raise BrokerError(f"no progress with Kafka at {self.kafka.bootstrap} for {HOPELESS:.0f} s")
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:

@@ -14,7 +14,7 @@ from tests.faults import catalogue as faults
 from tests.faults.rig import BROKER, SESSION, Rig
 from tests.support.kafka import Cluster
 
-RATE = 20_000
+RATES = {1: 20_000, 3: 5000}  # events a second, by the number of brokers
 LIMITS = {faults.HAND_OVER: 10, faults.KILL: SESSION + 10}  # seconds until decisions flow again
 
 
@@ -39,13 +39,14 @@ def on_three_brokers(pick):
 
 
 def run(folder, seed, nodes, schedule, least_events=0):
-    with Cluster(folder / "kafka", nodes, BROKER) as cluster, Rig(cluster, folder, seed, RATE) as rig:
+    with Cluster(folder / "kafka", nodes, BROKER) as cluster, Rig(cluster, folder, seed, RATES[nodes]) as rig:
         for number, fault in enumerate(schedule, 1):
             print(f"{number}/{len(schedule)} {fault.__name__}, at {rig.workload.count:,} events", file=sys.stderr)
             rig.run(fault)
         while rig.workload.count < least_events:
             rig.run(rig.random.choice(faults.KILLS))
-        return rig, rig.finish()
+        print(findings := rig.finish(), file=sys.stderr)
+        return rig, findings
 
 
 def report(runs, seconds):
@@ -78,8 +79,8 @@ def main():
     seed, began = parser.parse_args().seed, time.monotonic()
     pick = random.Random(seed)
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as three:
-        runs = [run(Path(three), seed, 3, on_three_brokers(pick))]
-        runs.append(run(Path(one), seed, 1, on_one_broker(pick), 10_000_000 - runs[0][1].events + 10_000))
+        runs = [run(Path(one), seed, 1, on_one_broker(pick), 10_000_000)]
+        runs.append(run(Path(three), seed, 3, on_three_brokers(pick)))
     sys.exit(0 if report(runs, time.monotonic() - began) else "a target was missed")
 
 

@@ -107,8 +107,10 @@ class Condition(Source, frozen=True):
 
 def word(value: Scalar) -> str:
     """The form in which keywords are compared: letter case and padding do not count, and 1.0 is 1."""
-    text = unicodedata.normalize("NFKC", str(value)).strip(" \t\r\n\0").casefold()
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
+    text = unicodedata.normalize("NFKC", str(value)).strip(" \t\r\n\0").casefold().replace("\u2212", "-")
+    if re.fullmatch(r"[-+]?\d{1,9}(\.\d+|(\.\d*)?e[-+]\d\d?)", text) and float(text).is_integer():
+        return str(int(float(text)))
+    return text
 
 
 def words(values: list[Scalar] | Scalar | None) -> set[str]:

@@ -74,7 +74,7 @@ def test_too_many_units_in_one_message():
 
 def test_only_the_listed_results_count():
     how = "result = { field = 'r', pass = [0, false], fail = ['1', 'N'] }"
-    parsed = parse([{"machine": "m", "r": r} for r in (0, "0.0", False, 1, "n", "ok", 2)], how)
+    parsed = parse([{"machine": "m", "r": r} for r in (0, "0.0", False, "1E+00", "n", "ok", 2)], how)
     assert parsed.events.outcome.tolist() == [0, 0, 0, 1, 1]
     assert reasons(parsed) == {5: "bad_result", 6: "bad_result"}
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks.detection.processes import Fault, Process
 
+MOST_ALARMS = 300  # they fix the false-alarm rate to 6 %, which moves a delay by about 1 %
 LONGEST = 3  # times the run to a false alarm; a fault not found by then counts as found then
 
 
@@ -43,7 +44,7 @@ class Result:
 def measure(detector: Detector, process: Process, runs: int, seed: int) -> Result:
     runs = max(20, int(runs * detector.effort))
     random = np.random.default_rng([seed, 99])
-    level, alarms, ratio = _calibrate(detector, process, runs // 2, random)
+    level, alarms, ratio = _calibrate(detector, process, min(runs // 2, MOST_ALARMS), random)
     fleet = detector.fleet(level)
     quiet = [run for run in range(runs) if fleet.feed(run, process.warm_up(seed, run)) < 0]
     delays = {}

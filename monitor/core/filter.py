@@ -123,16 +123,18 @@ def _split(log: float) -> tuple[float, float]:
 
 
 @inner
-def to_factors(model: Record, logs: Floats, log_wild: float, worth: float, shifts: Floats) -> float:
-    """Turn `logs` into factors, in place, and `shifts`. Return the logarithm of what was divided out."""
-    top = log_wild
+def to_factors(model: Record, logs: Floats, wild: float, log_wild: float, worth: float, shifts: Floats) -> float:
+    """Turn `logs` into factors, in place, and `shifts`. Return the logarithm of what was divided out.
+
+    With the chance `wild` the event has the likelihood `log_wild` at every level.
+    """
+    top = log_wild if wild else -math.inf
     for i in range(model.levels):
         top = max(top, logs[i])
-    wild = model.wild * math.exp(log_wild - top)
-    tame = 1 - model.wild if log_wild > -math.inf else 1.0
+    floor = wild * math.exp(log_wild - top) if wild else 0.0
     for i in range(model.levels):
-        if wild > 1e-100:
-            mixed = tame * math.exp(max(logs[i] - top, -700.0)) + wild
+        if floor > 1e-100:
+            mixed = (1 - wild) * math.exp(max(logs[i] - top, -700.0)) + floor
             logs[i], shifts[i] = mixed if worth == 1 else mixed**worth, 0.0
         else:
             logs[i], shifts[i] = _split(worth * (logs[i] - top))

@@ -45,9 +45,9 @@ def of_count(model: Record, track: Record, amount: float, outcome: float, logs: 
             logs[i] = after - log_mass(low, high, failed, passed)
         else:
             logs[i] = log_count(
-                model, model.mean[i], model.log_mean[i], model.log_rest[i], amount, outcome, model.scatter
+                model, model.mean[i], model.log_mean[i], model.log_rest[i], amount, outcome, model.level_scatter[i]
             )
-    if not model.wild or (model.kind == Kind.COUNT and amount == 1):
+    if not model.wild:
         return NEVER
     if model.kind == Kind.COUNT:
         return log_beta(outcome + 1, amount - outcome + 1)
@@ -66,7 +66,7 @@ def of_reading(model: Record, z: float, previous: float, correlation: float, log
     width = model.spread[broken]
     wild = -math.log(math.pi * (width + z * z / width))
     logs[broken : model.levels] = wild
-    return wild if model.wild else NEVER
+    return wild
 
 
 @inner

@@ -87,6 +87,17 @@ class Model:
         total = sum(hypothesis.prior for hypothesis in self.hypotheses)
         return tuple(h.name for h in self.hypotheses[1:] if h.prior <= DEAD * (1 + 1e-9) * (total - h.prior))
 
+    def scatter_at(self, level: Level) -> float:
+        """Where counts can be wild, a cell scatters over at least its own stretch of rates.
+
+        Else large counts at a rate between two cells would all be taken for wild, and never raise an alarm.
+        """
+        if not self.wild or self.kind == Kind.VALUE:
+            return self.scatter
+        variance = ((level.high - level.low) / 3) ** 2
+        own = variance / level.mean**2 if self.kind == Kind.DEFECTS else variance / (level.mean * (1 - level.mean))
+        return max(self.scatter, own)
+
     def _spread(self, amounts: list[float]) -> list[float]:
         sums = [sum(cell.share for cell in hypothesis.cells) for hypothesis in self.hypotheses]
         return [

@@ -67,7 +67,8 @@ def build(profile: Profile, kind: Kind) -> Model:
     broken = [1 - (1 - limit) * 0.04, 1 - (1 - limit) * 0.005] if kind == Kind.COUNT else [50 * limit, 500 * limit]
     past = _past_limit(limit, max(0.8, 1 - (1 - limit) / 4) if kind == Kind.COUNT else 16 * limit, to, back)
     blind = low / 1000
-    level = standard.binned([blind, *good, *rungs, limit, *past, *broken], partial(neutral, kind))
+    beyond = back(to(broken[-1]) + math.log(10))  # no cell, but it gives the last one a stretch above it
+    level = standard.binned([blind, *good, *rungs, limit, *past, *broken, beyond], partial(neutral, kind))
 
     climbs = [step * high * len(rungs) / defects for defects in CROSSINGS]
     lanes = standard.lanes_to(level[limit], [level[mean] for mean in rungs], climbs)

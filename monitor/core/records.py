@@ -29,7 +29,7 @@ MODEL = _layout(
     by_cell=((np.float64, MOST_CELLS), "keep climbed entry if_pass if_fail prior"),
     level_by_cell=((np.int16, MOST_CELLS), "level"),
     must_lose_by_cell=((np.uint8, MOST_CELLS), "must_lose"),
-    by_level=((np.float64, MOST_CELLS), "mean spread log_mean log_rest log_spread low high"),
+    by_level=((np.float64, MOST_CELLS), "mean spread log_mean log_rest log_spread low high level_scatter"),
     whole_by_level=((np.uint8, MOST_CELLS), "whole"),
     by_hypothesis=((np.int16, MOST_CELLS), "end rank"),
     yields_by_hypothesis=((np.uint8, MOST_CELLS), "yields"),
@@ -133,6 +133,7 @@ def _by_level(model: Model) -> dict[str, Any]:
     with np.errstate(all="ignore"):  # each kind of event reads only the logarithms that it can have
         logs = {"log_mean": np.log(mean), "log_rest": np.log1p(-mean), "log_spread": np.log(spread)}
     columns = {"mean": mean, "spread": spread, "low": low, "high": high, "whole": whole}
+    columns["level_scatter"] = np.array([model.scatter_at(level) for level in index])
     return {"levels": len(index), "level": [index[cell.level] for cell in model.cells], **columns, **logs}
 
 

@@ -50,11 +50,18 @@ def by_count(
     else:
         filter.move_many(model, track, weights, powers, steps, hops, moved)
     log_wild = likelihood.of_count(model, track, amount, outcome, factors)
-    top = filter.to_factors(model, factors, log_wild, 1.0, shifts)
+    top = filter.to_factors(model, factors, _wild_chance(model, amount, steps), log_wild, 1.0, shifts)
     track.log_z += top + filter.weigh(model, track, moved, factors, shifts, weights, powers)
     inflation = 1 + model.scatter * (amount - 1 if model.kind == Kind.COUNT else model.usual * amount)
     track.amount += amount / inflation
     track.sum += outcome / inflation
+
+
+@inner
+def _wild_chance(model: Record, amount: float, steps: int) -> float:
+    """It fades for counts so large that the machine is forgotten between them, since no run of those adds up."""
+    chance = model.wild * math.exp(steps * model.log_stay) if model.wild else 0.0
+    return 0.0 if chance < 1e-12 or (model.kind == Kind.COUNT and amount == 1) else chance
 
 
 @inner
@@ -70,7 +77,7 @@ def by_reading(model: Record, track: Record, weights: Floats, powers: Floats, va
     filter.move_once(model, track, weights, moved)
     forecast = 0.0 if worth == 1 else _forecast(model, z, track.previous, 0.0 if first else model.correlation, scratch)
     log_wild = likelihood.of_reading(model, z, 0.0, 0.0, factors)
-    top = filter.to_factors(model, factors, log_wild, worth, shifts)
+    top = filter.to_factors(model, factors, model.wild, log_wild, worth, shifts)
     filter.weigh(model, track, moved, factors, shifts, weights, powers)
     if model.stuck:
         # A stuck gauge may show any value that the other cells expect. It differs only in repeating it.
@@ -95,7 +102,7 @@ def _forecast(model: Record, z: float, previous: float, correlation: float, scra
     """The log-density that the moved weights give this reading, knowing the one before."""
     moved, factors, shifts = scratch[0], scratch[1], scratch[2]
     log_wild = likelihood.of_reading(model, z, previous, correlation, factors)
-    top = filter.to_factors(model, factors, log_wild, 1.0, shifts)
+    top = filter.to_factors(model, factors, model.wild, log_wild, 1.0, shifts)
     total = 0.0
     for i in range(model.cells):
         total += 0.0 if shifts[model.level[i]] else moved[i] * factors[model.level[i]]

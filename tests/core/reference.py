@@ -32,7 +32,7 @@ class Reference:
         for bit, square in enumerate(self.squares):
             if steps >> bit & 1:
                 self.weights = square * self.weights
-        chances = self._of_reading(outcome) if self.model.kind == Kind.VALUE else self._of_count(amount, outcome)
+        chances = self._of_reading(outcome) if self.model.kind == Kind.VALUE else self._of_count(amount, outcome, steps)
         self.weights = mp.matrix([weight * chance for weight, chance in zip(self.weights, chances, strict=True)])
         total = sum(self.weights)
         self.log_z += mp.log(total)
@@ -44,18 +44,22 @@ class Reference:
             sums.append(mp.fsum(weights.pop(0) for _ in hypothesis.cells))
         return [float(10 * mp.log10(own / mp.fsum(sums[:i] + sums[i + 1 :]))) for i, own in enumerate(sums)]
 
-    def _of_count(self, n, k):
+    def _of_count(self, n, k, steps):
         model, n = self.model, mp.mpf(n)
-        scatter, wild = mp.mpf(model.scatter), model.wild
-        rates = [mp.mpf(cell.level.mean) for cell in self.cells]
+        wild = model.wild * (1 - mp.fsum(model.entries)) ** steps
+        wild *= wild >= 1e-12
+        rates = [(mp.mpf(cell.level.mean), mp.mpf(model.scatter_at(cell.level))) for cell in self.cells]
         if model.kind == Kind.DEFECTS:
             anything = negative_binomial(k, 100 * model.usual * n, 1)
-            chances = [negative_binomial(k, r * n, 1 / scatter) if scatter else poisson(k, r * n) for r in rates]
+            chances = [
+                negative_binomial(k, r * n, 1 / scatter) if scatter else poisson(k, r * n) for r, scatter in rates
+            ]
             constant = n**k / mp.factorial(k)
         else:
             anything, wild, constant = 1 / (n + 1), wild * (n > 1), mp.binomial(n, k)
             chances = [
-                beta_binomial(k, n, r, scatter) if scatter else constant * r**k * (1 - r) ** (n - k) for r in rates
+                beta_binomial(k, n, r, scatter) if scatter else constant * r**k * (1 - r) ** (n - k)
+                for r, scatter in rates
             ]
         return [((1 - wild) * chance + wild * anything) / constant for chance in chances]
 

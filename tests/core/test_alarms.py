@@ -124,6 +124,16 @@ def test_one_spoiled_shot_pages_nobody_and_a_run_of_them_does(random, cavities):
     assert {status.verdict for status in judge.status()} == {"broken"}
 
 
+@pytest.mark.parametrize(("kind", "top"), [(Kind.COUNT, 1), (Kind.DEFECTS, 1e5)])
+@pytest.mark.parametrize("budget", [1e5, 3e6, 1e9])
+def test_large_counts_with_little_scatter_are_judged_at_every_rate(kind, top, budget):
+    rates = np.append(np.geomspace(0.006, 0.06, 30), np.geomspace(0.1, top, 100))
+    counts = np.hstack([np.full((130, 20), 10_000), np.outer(rates * 200_000, np.ones(6)).round()])
+    judge = plant(good=0.05, bad=0.14, scatter=0.02, false_alarm_every=budget)
+    alarmed = {d.machine for d in judge.apply(fleet(counts, amount=200_000, kind=kind)).decisions}
+    assert alarmed == {f"m{i}" for i in range(30, 130)}
+
+
 def test_surprise_shows_when_every_hypothesis_is_wrong(random):
     keys = {"hypotheses": {"good": {"rate": 0.05}, "bad": {"rate": 0.6}}}
     surprise = {}

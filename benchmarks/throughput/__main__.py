@@ -9,7 +9,7 @@ import time
 import traceback
 from pathlib import Path
 
-from benchmarks.throughput import backlog, commands, live
+from benchmarks.throughput import backlog, commands, live, memory
 from benchmarks.throughput.bench import Bench, say, table
 
 PARTS = {
@@ -19,6 +19,7 @@ PARTS = {
     "latency": live.latency,
     "idle": live.idle,
     "recovery": live.recovery,
+    "memory": memory.memory,
     "replay": commands.replay,
     "start": commands.start,
     "analysis": commands.analysis,

@@ -113,17 +113,20 @@ def recovery(bench):
     table("Scrapes and restarts", header, [restart(bench, machines) for machines in (1000, 10_000, 100_000)])
 
 
-def restart(bench, machines):
-    def parts(page):
-        return sorted(line for line in page.splitlines() if line.startswith("monitor_parts{"))
+def held(page):
+    return dict(line.split() for line in page.splitlines() if line.startswith(("monitor_parts{", "monitor_tracks ")))
 
+
+def restart(bench, machines):
     with caught_up(bench, machines) as (worker, config):
-        scrape = statistics.median(seconds_for(lambda: fetch(f"{worker.url}/metrics")) for _ in range(3))
-        page, memory, stop = fetch(f"{worker.url}/metrics"), peak_megabytes(worker), seconds_for(worker.stop)
+        before, memory, stop = held(fetch(f"{worker.url}/metrics")), peak_megabytes(worker), seconds_for(worker.stop)
     with Worker(config) as worker:
         start = seconds_for(lambda: worker.wait_until(lambda: '"ok"' in (fetch(f"{worker.url}/health") or "")))
-        if parts(fetch(f"{worker.url}/metrics")) != parts(page):
+        page = fetch(f"{worker.url}/metrics")
+        # Of more tracks than it may export, the new worker may choose others.
+        if any(before.get(name, value) != value for name, value in held(page).items()):
             raise RuntimeError("the worker was healthy before it had its tracks back")
+        scrape = statistics.median(seconds_for(lambda: fetch(f"{worker.url}/metrics")) for _ in range(3))
         memory = max(memory, peak_megabytes(worker))
     if machines == 10_000:
         bench.under("A scrape of 10,000 machines", scrape, 3, " s")

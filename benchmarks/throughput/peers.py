@@ -20,7 +20,7 @@ from tests.support.maven import KAFKA_VERSION, classpath
 from tests.support.needs import CACHE
 
 CONTENDERS = Path(__file__).parent / "contenders"
-SLOW_PEER_SECONDS = 8
+SLOW_PEER_SECONDS = 6
 BYTEWAX = ("bytewax[kafka]==0.21.1",)
 QUIX = ("quixstreams==3.28.1",)
 FAUST = ("faust-streaming[cython,orjson]==0.15.3", "aiokafka==0.14.0", "uvloop")

@@ -67,7 +67,7 @@ def embedded_monitor(port: int = 0) -> Iterator[Embedded]:
             yield Embedded(config, config_path, worker, log_path)
         finally:
             worker.kill()  # its state ends with the broker, so there is nothing to save
-            worker.wait()
+            worker.communicate()
 
 
 def _free(port: int) -> int:
@@ -79,7 +79,9 @@ def _free(port: int) -> int:
 
 
 def _start_worker(config_path: Path, log_path: Path) -> subprocess.Popen:
-    command = [sys.executable, "-m", "monitor", "run", "--config", str(config_path)]
+    command = [sys.executable, "-m", "monitor.demo.tethered", "run", "--config", str(config_path)]
     env = {**os.environ, "MONITOR_EMBEDDED_BROKER": "1"}
     with log_path.open("w") as output:
-        return subprocess.Popen(command, cwd=log_path.parent, env=env, stdout=output, stderr=output)
+        return subprocess.Popen(
+            command, cwd=log_path.parent, env=env, stdin=subprocess.PIPE, stdout=output, stderr=output
+        )

@@ -35,3 +35,14 @@ def test_the_demo_can_run_for_a_set_time():
     done = monitor("demo", "--seconds", 0, timeout=400)
     assert done.returncode == 0, done.stderr
     assert "0 invalid" in done.stdout
+
+
+def test_a_killed_demo_takes_its_worker_along(tmp_path):
+    env = {**os.environ, "TMPDIR": str(tmp_path)}
+    with subprocess.Popen([*MONITOR, "demo"], env=env, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            url = demo.stdout.readline().split()[-1]
+            wait_for(lambda: fetch(url), "the worker")
+        finally:
+            demo.kill()
+    wait_for(lambda: fetch(url) is None, "the worker to end", timeout=60)

@@ -20,7 +20,7 @@ from bytewax.run import cli_main
 from bytewax.testing import TestingSink
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
-BATCH = 20_000
+BATCH = 5_000  # from 3,000 to 20,000 it makes little difference
 
 
 def by_machine(messages):

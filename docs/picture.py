@@ -50,9 +50,7 @@ def main():
         second = show(browser, page).find_elements("css selector", "details")[1].rect
         resize(browser, 1180, round(second["y"] + second["height"]) + 6)
         picture = Image.open(io.BytesIO(browser.get_screenshot_as_png()))
-    picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(
-        Path(__file__).with_name("report.png"), optimize=True
-    )
+    picture.convert("RGB").quantize(256, kmeans=3).save(Path(__file__).with_name("report.png"), optimize=True)
 
 
 if __name__ == "__main__":

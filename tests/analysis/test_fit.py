@@ -169,6 +169,18 @@ def test_what_is_alike_shares_a_profile(field, kind, level):
     assert profile.matches(Subject("m", **{field: "new"}))
 
 
+@pytest.mark.parametrize("make", [partial(results, rate=0.02), readings])
+@pytest.mark.parametrize("orders", [30, 900])
+def test_order_numbers_as_products_are_not_told_apart_by_chance(make, orders):
+    for seed in range(3):
+        random = np.random.default_rng(seed)
+        keys = [Subject("m", product=str(order)).key for order in range(orders)]
+        events = dataclasses.replace(
+            make(random, 4000), subjects=keys, subject=np.sort(random.integers(0, orders, 4000))
+        )
+        assert len(profiles_of(events)) == 1
+
+
 def test_too_many_products_to_compare_are_owned_up_to():
     (warning,) = fitted(mixed("product", {str(order): 0.02 for order in range(1500)}, Kind.COUNT)).warnings
     assert "unchecked" in warning

@@ -51,8 +51,4 @@ def _differ_in(side: int, fitted: dict[Cell, Usual]) -> bool:
     rivals = defaultdict(list)
     for cell, usual in fitted.items():
         rivals[cell[1 - side]].append(usual)
-    for alike in rivals.values():
-        best_known = max(alike, key=lambda usual: int(usual.healthy.sum()))
-        if any(differ(usual, best_known) for usual in alike):
-            return True
-    return False
+    return any(differ(alike, len(fitted)) for alike in rivals.values())

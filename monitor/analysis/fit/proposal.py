@@ -17,12 +17,13 @@ from monitor.core.plant import Plant
 from monitor.core.profile import SMALLEST_RATE, Profile
 from monitor.core.quantities import rate
 
-WANDER_COVERED = (2.5, 5.0)  # standard deviations, at least and at most
+WANDER_COVERED = (2.5, 4.5)  # standard deviations, at least and at most
 CHANCES_A_SWING = 4  # to reach a new extreme
 BURSTS_FORGIVEN = 1.0  # standard deviations: the peak of a short burst is over before it can alarm
 WIDER = (0.0, 0.3, 0.6)  # further standard deviations, tried until the healthy history is quiet
 ERROR_COVERED = 1.5
-LARGEST_RATIO = 10.0
+WIDE, LARGEST_RATIO = 2.5, 10.0  # times the usual rate
+NEARLY_ALL = 0.999
 FEW_DEFECTS, FEW_READINGS, FEW_COUNTS = 20, 100, 20
 REHEARSED = 200_000  # events at most
 YOUR_CALL = "YOUR CALL, a placeholder: "
@@ -95,6 +96,8 @@ def _of_rates(proposal: Proposal, group: Group, calls: dict[str, Any], reach: fl
             proposal.warnings += [f"when healthy it may reach {level(high, kind)}, too near `bad`: expect extra alarms"]
             high = most
         proposal.set("good", [_shown(good * good / high), _shown(high)], reason + "; the band covers what is unsure")
+    if (usual.wander or usual.bursts) and high > WIDE * good:
+        proposal.warnings += [f"it wanders so much that up to {level(high, kind)} counts as good: is it stable?"]
     if "bad" in calls:
         proposal.set("bad", calls["bad"], "as you gave it")
     else:
@@ -107,7 +110,7 @@ def _times(rate: float, factor: float, kind: Kind) -> float:
     """A fraction is multiplied as odds, so that it stays below 1."""
     if kind == Kind.DEFECTS:
         return rate * factor
-    return float(expit(logit(rate) + math.log(factor)))
+    return min(float(expit(logit(rate) + math.log(factor))), NEARLY_ALL)
 
 
 def _shown(rate: float, digits: int = 3) -> float:

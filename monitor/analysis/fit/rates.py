@@ -43,9 +43,10 @@ def fit(series: Series, bad: float | None) -> Usual:
     )
 
 
-def _blocks(series: Series, noise: Floats, defects: int) -> list[Floats]:
+def _blocks(series: Series, noise: Floats, defects: int) -> tuple[Floats, Floats, Floats]:
     starts = faults.block_starts(series.amount, series.outcome.sum() / defects)
-    return [np.add.reduceat(x, starts) for x in (series.outcome, series.amount, noise)]
+    failed, amount, variance = (np.add.reduceat(x, starts) for x in (series.outcome, series.amount, noise))
+    return failed, amount, variance
 
 
 def _tame(series: Series) -> Mask:

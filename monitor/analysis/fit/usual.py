@@ -1,12 +1,17 @@
 """What a history says about a machine when it is healthy."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
 
 from monitor.analysis.fit.faults import Mask
 from monitor.core.batch import Kind
 
-SURE = 3.5  # standard errors
+CHANCE_OF_FALSE_DIFFERENCE = 1e-3
+FEWEST_FOR_A_SIGMA = 30
 RATES_DIFFER = math.log(1.2)
 MEANS_DIFFER = 0.3  # sigmas
 SIGMAS_DIFFER = math.log(1.25)
@@ -29,13 +34,24 @@ class Usual:
     bursts: float = 0.0  # like `wander`, but only what is sure, and with changes that are over within a few defects
 
 
-def differ(a: Usual, b: Usual) -> bool:
-    """Surely, and by enough to matter."""
-    error = SURE * math.hypot(a.error, b.error)
-    if a.kind != Kind.VALUE:
-        return abs(math.log(a.level / b.level)) > max(error, RATES_DIFFER)
-    if not a.sigma or not b.sigma:
-        return abs(a.level - b.level) > max(error, SURE * max(a.sigma, b.sigma))
-    sigma_error = SURE * math.hypot(a.error / a.sigma, b.error / b.sigma) / math.sqrt(2)
-    spread = abs(math.log(a.sigma / b.sigma)) > max(sigma_error, SIGMAS_DIFFER)
-    return spread or abs(a.level - b.level) > max(error, MEANS_DIFFER * min(a.sigma, b.sigma))
+def differ(rivals: Sequence[Usual], comparisons: int) -> bool:
+    """Does any differ from the best known of them: surely, among so many comparisons, and by enough to matter?"""
+    sizes = np.array([usual.healthy.sum() for usual in rivals])
+    known = rivals[int(sizes.argmax())]
+    if known.kind == Kind.VALUE and 1 < sizes.max() < FEWEST_FOR_A_SIGMA:
+        pooled = math.sqrt(np.average([usual.sigma**2 for usual in rivals], weights=sizes - 1))
+        known = replace(known, sigma=pooled, error=pooled / math.sqrt(sizes.max()))
+    return any(_differs(usual, known, -ndtri(CHANCE_OF_FALSE_DIFFERENCE / 2 / comparisons)) for usual in rivals)
+
+
+def _differs(other: Usual, known: Usual, sure: float) -> bool:
+    if known.kind != Kind.VALUE:
+        return abs(math.log(known.level / other.level)) > max(sure * math.hypot(known.error, other.error), RATES_DIFFER)
+    size = int(other.healthy.sum())
+    error = math.hypot(known.error, max(other.error, known.sigma / math.sqrt(size)))
+    if abs(known.level - other.level) > max(sure * error, MEANS_DIFFER * known.sigma):
+        return True
+    if size < FEWEST_FOR_A_SIGMA or not known.sigma or not other.sigma:
+        return False
+    sigma_error = math.hypot(known.error / known.sigma, other.error / other.sigma)
+    return abs(math.log(known.sigma / other.sigma)) > max(sure * sigma_error, SIGMAS_DIFFER)

@@ -3,10 +3,14 @@
 import os
 import sys
 import traceback
+from typing import TYPE_CHECKING
 
 import typer
 
 from monitor.cli.common import FAILED, WRONG_CALL, ConfigPath, fail, load_config
+
+if TYPE_CHECKING:
+    from monitor.config import Config
 
 
 def run(config: ConfigPath) -> None:
@@ -15,20 +19,10 @@ def run(config: ConfigPath) -> None:
     if not loaded.profiles:
         fail(f"{config} has no [[profile]], so every event would be invalid: add one", WRONG_CALL)
 
-    from monitor.broker.errors import BadCredentials, BrokerError
-    from monitor.pipeline.packets import PipelineError
-    from monitor.worker import main
-    from monitor.worker.topics import WrongTopic
-
     status = FAILED
     try:
-        try:
-            main.run(loaded)
-            status = 0
-        except (BadCredentials, WrongTopic) as error:
-            fail(str(error), WRONG_CALL)
-        except (BrokerError, PipelineError, main.CannotListen) as error:
-            fail(str(error))
+        _work(loaded)
+        status = 0
     except typer.Exit as exit:
         status = exit.exit_code
     except Exception:
@@ -37,3 +31,17 @@ def run(config: ConfigPath) -> None:
         # All that matters is in Kafka by now, and Faust's own shutdown can wait for ever on a broker that is gone.
         sys.stderr.flush()
         os._exit(status)
+
+
+def _work(config: "Config") -> None:
+    from monitor.broker.errors import BadCredentials, BrokerError
+    from monitor.pipeline.packets import PipelineError
+    from monitor.worker import main
+    from monitor.worker.topics import WrongTopic
+
+    try:
+        main.run(config)
+    except (BadCredentials, WrongTopic) as error:
+        fail(str(error), WRONG_CALL)
+    except (BrokerError, PipelineError, main.CannotListen) as error:
+        fail(str(error))

@@ -1,4 +1,4 @@
-"""The route agent's work: where each input partition starts, routing, and committing offsets."""
+"""The route agent's work: opening the input partitions, routing, and committing offsets."""
 
 import asyncio
 import logging
@@ -7,7 +7,6 @@ from collections.abc import Collection
 
 from aiokafka import TopicPartition
 from aiokafka.errors import AuthenticationFailedError, GroupAuthorizationFailedError, KafkaError
-from aiokafka.structs import OffsetAndMetadata
 
 from monitor.broker.errors import Unreachable
 from monitor.config import Config
@@ -20,6 +19,7 @@ from monitor.worker.clock import now
 from monitor.worker.driver import Consumer
 from monitor.worker.fetched import Polled
 from monitor.worker.sender import Sender
+from monitor.worker.starts import extents, note, start_of
 from monitor.worker.topics import Topic, Topics
 
 log = logging.getLogger(__name__)
@@ -93,7 +93,7 @@ class Routing:
     async def commit(self, offsets: dict[Source, int]) -> None:
         """A commit that fails costs nothing but repeats, which judge drops."""
         noted = {
-            TopicPartition(source.topic, source.partition): (offset, f"{source.topic_id} {source.epoch}")
+            TopicPartition(source.topic, source.partition): (offset, note(source))
             for source, offset in offsets.items()
             if source.topic not in self._changed  # aiokafka would keep trying for a topic that is gone
         }
@@ -129,31 +129,13 @@ class Routing:
         return not self.stale
 
     async def _starts(self, partitions: list[TopicPartition]) -> dict[Source, int]:
-        call = self.consumer.call
-        committed = await self.consumer.committed(partitions)
-        first = await call(lambda client: client.beginning_offsets(partitions))
-        ends = await call(lambda client: client.end_offsets(partitions))
-        fresh = first
-        if self.kafka.since:
-            since = dict.fromkeys(partitions, max(0, int(self.kafka.since.timestamp() * 1000)))
-            found = await call(lambda client: client.offsets_for_times(since))
-            fresh = {p: found[p].offset if found[p] else ends[p] for p in partitions}
-        return dict(self._start(p, committed.get(p), fresh[p], first[p], ends[p]) for p in partitions)
-
-    def _start(
-        self, partition: TopicPartition, committed: OffsetAndMetadata | None, fresh: int, first: int, end: int
-    ) -> tuple[Source, int]:
-        """A start past the committed offset leaves a gap, which judge reports: only it knows what it has had."""
-        source = Source(partition.topic, partition.partition, self.described[partition.topic].id)
-        if committed is None:
-            return source, fresh
-        topic_id, _, epoch = (committed.metadata or "").partition(" ")
-        if not epoch.isdecimal():  # set with Kafka's own tools
-            return source, min(max(committed.offset, first), end)
-        if topic_id != source.topic_id:
-            return source, fresh
-        if committed.offset <= end:
-            return source._replace(epoch=int(epoch)), max(committed.offset, first)
-        log.error("%s[%d] has lost its end: it stops at offset %d, and %d was read", *partition, end, committed.offset)
-        self.metrics.count_lost(committed.offset - end)
-        return source._replace(epoch=int(epoch) + 1), end
+        committed, starts = await self.consumer.committed(partitions), {}
+        found = await self.consumer.call(lambda client: extents(client, partitions, self.kafka.since))
+        for partition, extent in found.items():
+            topic, number = partition
+            start = start_of(Source(topic, number, self.described[topic].id), committed.get(partition), extent)
+            if start.lost:
+                log.error("%s[%d] has lost its last %d offsets, which had been read", topic, number, start.lost)
+                self.metrics.count_lost(start.lost)
+            starts[start.source] = start.offset
+        return starts

@@ -120,7 +120,7 @@ def test_later_rows_change_no_earlier_decision(replay):
 
 def test_a_machine_with_one_event(run, replay, tmp_path):
     assert replay(parts(1, 1), "--report", str(tmp_path / "r.html")) == []
-    assert (tmp_path / "r.html").read_text().startswith("<!doctype html>")
+    assert "1 machine" in (tmp_path / "r.html").read_text()
     assert [line["verdict"] for line in replay(parts(1, 1), "--trace")] == ["good"]
     assert "1 event on 1 track: 0 decisions" in run("replay", parts(1, 1)).stderr
 

@@ -105,3 +105,26 @@ def test_a_mistake_is_named_and_creates_nothing(broker, configure, arguments, st
     done = monitor(*arguments, "--config", config)
     assert (done.returncode, complaint in done.stderr) == (status, True), done.stderr
     assert name not in broker.admin.list_topics().topics
+
+
+SECOM = """[[profile]]
+name = "etcher"
+good = 0.035
+bad = 0.10
+false_alarm_every = 10_000
+
+[input]
+machine = { const = "etcher" }
+time = { field = "timestamp", format = "%d/%m/%Y %H:%M:%S", zone = "UTC" }
+result = { field = "label", pass = ["-1"], fail = ["1"] }
+"""
+
+
+def test_real_wafers_sent_to_a_worker_open_two_incidents(broker, configure, start_worker, shared_data):
+    config, name = configure(SECOM)
+    assert monitor("send", shared_data / "secom_labels.csv", "--config", config).returncode == 0
+    worker = start_worker(config)
+    worker.wait_events(1567)
+    assert worker.stop() == 0
+    first, second = (each["events"] for each in decisions(broker, name) if each["previous"] == "good")
+    assert first <= 100 and 1300 < second <= 1400

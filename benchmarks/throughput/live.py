@@ -36,7 +36,13 @@ def caught_up(bench, machines=1000):
 def send_steadily(bench, topic, per_second, probes=False):
     """With `probes`, every hundredth event is a reset, whose decision carries back the time of sending."""
     messages = enumerate(list(Workload(per_second * SECONDS).messages()))
-    producer, began, sent = clients.producer(bench.broker.kafka, **{"linger.ms": 1}), time.monotonic(), 0
+    producer = clients.producer(bench.broker.kafka, **{"linger.ms": 1})
+    # A new producer takes up to a second to get its id, which is no delay of the worker's. Then the worker idles again.
+    producer.produce(topic, json.dumps({"machine": "nobody", "action": "pause"}))
+    producer.flush()
+    if probes:
+        time.sleep(1)
+    began, sent = time.monotonic(), 0
     while sent < per_second * SECONDS:
         due = int((time.monotonic() - began) * per_second)
         for index, (machine, value) in itertools.islice(messages, due - sent):

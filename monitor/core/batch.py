@@ -88,6 +88,21 @@ class Events:
         extras = {name: np.full(size, np.asarray(values, object)) for name, values in given.items()}
         return cls(list(subjects), **columns, extras=extras)
 
+    @classmethod
+    def join(cls, batches: Sequence[Self]) -> Self:
+        """One batch after another, under one list of subjects."""
+        numbers: dict[str, int] = {}
+        columns = {name: np.concatenate([getattr(batch, name) for batch in batches]) for name in COLUMNS}
+        renumbered = [[numbers.setdefault(key, len(numbers)) for key in batch.subjects] for batch in batches]
+        columns["subject"] = np.concatenate(
+            [np.array(new, np.int32)[batch.subject] for new, batch in zip(renumbered, batches, strict=True)]
+        )
+        extras = {
+            name: np.concatenate([batch.extras.get(name, np.full(len(batch), None)) for batch in batches])
+            for name in sorted({name for batch in batches for name in batch.extras})
+        }
+        return cls(list(numbers), **columns, extras=extras)
+
     def take(self, which: NDArray | slice) -> Self:
         """The events at some indices, in a slice, or under a mask. `subjects` stays as it is."""
         columns = {name: getattr(self, name)[which] for name in COLUMNS}

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from monitor.core.batch import COLUMNS, NO_TIME, Events, Refusal
+from monitor.core.batch import NO_TIME, Events, Refusal
 from monitor.events import columns, native
 from monitor.events.build import Parsed, build
 from monitor.events.columns import Column
@@ -153,13 +153,6 @@ def _decoded(raw: list[bytes | None]) -> Column:
 
 
 def _interleave(first: Parsed, second: Parsed) -> Parsed:
-    both = (first.events, second.events)
-    index = {key: at for at, key in enumerate(dict.fromkeys(both[0].subjects + both[1].subjects))}
-    joined = {name: np.concatenate([getattr(events, name) for events in both]) for name in COLUMNS}
-    joined["subject"] = np.concatenate([np.array([index[k] for k in e.subjects], np.int32)[e.subject] for e in both])
-    extras = {
-        name: np.concatenate([events.extras.get(name, np.full(len(events), None)) for events in both])
-        for name in both[0].extras | both[1].extras
-    }
-    events = Events(list(index), **joined, extras=extras).take(np.argsort(joined["position"], kind="stable"))
+    both = Events.join([first.events, second.events])
+    events = both.take(np.argsort(both.position, kind="stable"))
     return Parsed(events, sorted(first.refused + second.refused), first.skipped + second.skipped)

@@ -9,7 +9,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.core.batch import COLUMNS, SEPARATOR, Events, Refusal
+from monitor.core.batch import SEPARATOR, Events, Refusal
 from monitor.events.messages import MessageParser, Messages
 from monitor.pipeline.columns import renumber
 from monitor.pipeline.invalid import Invalid
@@ -163,15 +163,5 @@ def _join(parts: list[_Parsed]) -> _Parsed:
     """The events of several topics, under one list of subjects."""
     if len(parts) == 1:
         return parts[0]
-    numbers: dict[str, int] = {}
-    batches = []
-    for events, _, _ in parts:
-        number = np.array([numbers.setdefault(key, len(numbers)) for key in events.subjects], np.int32)
-        batches.append(replace(events, subject=number[events.subject]))
-    columns = {name: np.concatenate([getattr(batch, name) for batch in batches]) for name in COLUMNS}
-    extras = {
-        name: np.concatenate([batch.extras.get(name, np.full(len(batch), None)) for batch in batches])
-        for name in sorted({name for batch in batches for name in batch.extras})
-    }
-    feed, order = np.concatenate([part.feed for part in parts]), np.concatenate([part.order for part in parts])
-    return _Parsed(Events(list(numbers), **columns, extras=extras), feed, order)
+    events, feeds, orders = zip(*parts, strict=True)
+    return _Parsed(Events.join(events), np.concatenate(feeds), np.concatenate(orders))

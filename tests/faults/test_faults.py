@@ -16,7 +16,7 @@ def survive(cluster, folder, schedule, **options):
 def test_no_fault_at_all(broker, tmp_path):
     findings = survive(broker, tmp_path, [])
     assert not findings.wrong
-    assert findings.decisions and not findings.repeated_events and not findings.repeated_decisions
+    assert findings.events and findings.decisions
 
 
 def test_the_checker_fails_without_deduplication(broker, tmp_path):

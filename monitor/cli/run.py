@@ -25,7 +25,7 @@ def run(config: ConfigPath) -> None:
         status = 0
     except typer.Exit as exit:
         status = exit.exit_code
-    except Exception:
+    except BaseException:
         traceback.print_exc()
     finally:
         # All that matters is in Kafka by now, and Faust's own shutdown can wait for ever on a broker that is gone.

@@ -7,7 +7,6 @@ import logging
 import platform
 import signal
 import sys
-from contextlib import suppress
 
 import uvloop
 from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuthorizationFailedError
@@ -111,8 +110,8 @@ async def _work(worker: Worker, stopped: asyncio.Future) -> None:
         if not stopping.done():
             log.warning("stopped without a last snapshot: the next worker will make up for it from the log")
     failure = worker.failed.result() if worker.failed.done() else None
-    with suppress(KafkaError, TimeoutError):
-        await asyncio.wait_for(worker.app.consumer.leave(), LEAVE_PATIENCE)
+    # However leaving goes, the others take over once the session times out.
+    await asyncio.wait([asyncio.gather(worker.app.consumer.leave(), return_exceptions=True)], timeout=LEAVE_PATIENCE)
     if failure:
         raise _explained(worker.kafka, failure)
 

@@ -101,3 +101,5 @@ def test_health_follows_progress_and_http_only_reads(private_broker, tmp_path, s
     site.broker.start()
     site.produce([part("press-1")])
     worker.wait_healthy().wait_events(1)
+    site.broker.kill()
+    assert worker.stop() == 0

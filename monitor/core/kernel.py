@@ -62,7 +62,7 @@ def restart(store: Store, row: int) -> None:
     filter.start(store.models[track.model], track, store.weights[row], store.powers[row])
     track.verdict = track.weighed = 0
     track.amount = track.sum = track.squares = track.block_amount = track.block_outcome = track.surprise = 0.0
-    track.run = track.repeats = track.pairs = 0.0
+    track.finest = track.run = track.repeats = track.pairs = 0.0
     track.log_z = track.block_log_z = track.log_z + (np.log(track.z) if track.z else 0.0)
     track.z = 1.0
     track.leaning = False

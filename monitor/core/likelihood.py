@@ -55,14 +55,28 @@ def of_count(model: Record, track: Record, amount: float, outcome: float, logs: 
 
 
 @inner
-def of_reading(model: Record, z: float, previous: float, correlation: float, logs: Floats) -> float:
-    """Fill `logs` by level for a reading z sigmas from the target, and return the log-density of a wild one."""
+def _log_between(low: float, width: float) -> float:
+    """The chance that a standard normal value lies from `low` to `low + width`."""
+    if low > 30:
+        return -0.5 * low * low - math.log(low) - LOG_ROOT_TWO_PI
+    return math.log((math.erfc(low / math.sqrt(2)) - math.erfc((low + width) / math.sqrt(2))) / 2)
+
+
+@inner
+def of_reading(model: Record, z: float, previous: float, correlation: float, step: float, logs: Floats) -> float:
+    """Fill `logs` by level for a reading z sigmas from the target, and return the log-density of a wild one.
+
+    With a `step`, the reading stands for all values that the gauge rounds to it.
+    """
     narrowing = 1 - correlation * correlation
     constant = LOG_ROOT_TWO_PI + (math.log(narrowing) / 2 if correlation else 0.0)
     broken = model.levels - 1 - model.stuck
     for i in range(broken):
         off = (z - correlation * previous - (1 - correlation) * model.mean[i]) / model.spread[i]
         logs[i] = -0.5 * off * off / narrowing - model.log_spread[i] - constant
+        if step:
+            reach = step / 2 / model.spread[i] / math.sqrt(narrowing)
+            logs[i] = _log_between(abs(off) / math.sqrt(narrowing) - reach, 2 * reach) - math.log(step)
     width = model.spread[broken]
     wild = -math.log(math.pi * (width + z * z / width))
     logs[broken : model.levels] = wild

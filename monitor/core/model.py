@@ -56,6 +56,7 @@ class Model:
     scatter: float = 0.0  # parts: the correlation within a count; defects: the squared relative scatter
     target: float = 0.0
     sigma: float = 1.0
+    resolution: float = 0.0  # of the gauge, in sigmas, where it is stated
     correlation: float = 0.0  # between one reading and the next
     worth: float = 1.0  # of one correlated reading, in independent ones
     stuck: bool = False  # the last cell is a stuck gauge

@@ -90,7 +90,7 @@ class Lots(Table, frozen=True):
 
 
 RATE_KEYS = ("good", "bad", "scatter", "lots", "hypotheses", "limit")
-VALUE_KEYS = ("target", "sigma", "good_shift", "bad_shift", "lsl", "usl", "correlation", "sample")
+VALUE_KEYS = ("target", "sigma", "good_shift", "bad_shift", "lsl", "usl", "resolution", "correlation", "sample")
 # A change to any other key makes a track's evidence mean something else, and so restarts it.
 NOT_STATISTICS = (
     *("name", "machines", "products", "characteristics", "streams", "kind"),
@@ -119,6 +119,7 @@ class Profile(Table, frozen=True):
     bad_shift: float | None = None
     lsl: float | None = None
     usl: float | None = None
+    resolution: float | None = None
     correlation: float | None = None
     sample: int | None = None
 
@@ -239,6 +240,7 @@ def _check_measurements(profile: Profile) -> None:
     require(order == sorted(set(order)), "`lsl`, `target` and `usl` must rise in this order")
     within("bad_shift", profile.bad_shift, profile.sigma / 100, profile.sigma * 1e6)
     within("good_shift", profile.good_shift, 0, profile.sigma * 1e6)
+    within("resolution", profile.resolution, 0, profile.sigma * 1e6)
     within("correlation", profile.correlation, 0, 0.99)
     within("sample", profile.sample, 2, 10_000)
     require(profile.sample is None or profile.correlation is not None, "`sample` needs the `correlation` within it")

@@ -21,12 +21,12 @@ def within(key: str, value: float | None, low: float, high: float) -> None:
 
 
 def rate(key: str, written: Rate) -> float:
-    """Read 0.01, "1/100" or "1%"."""
+    """Read 0.01, "1/100", "1%" or "200 ppm"."""
     if isinstance(written, str):
-        found = re.fullmatch(r"\s*([\d.]{1,30}|\d{1,30}/0*[1-9]\d{0,30})\s*(%?)\s*", written)
+        found = re.fullmatch(r"\s*([\d.]{1,30}|\d{1,30}/0*[1-9]\d{0,30})\s*(%|ppm|)\s*", written)
         if not found or found[1].count(".") > 1 or found[1] == ".":
-            raise ValueError(f'`{key}` is {written!r}: write a rate as 0.01, "1/100" or "1%"')
-        return float(Fraction(found[1]) / (100 if found[2] else 1))
+            raise ValueError(f'`{key}` is {written!r}: write a rate as 0.01, "1/100", "1%" or "200 ppm"')
+        return float(Fraction(found[1]) / {"": 1, "%": 100, "ppm": 10**6}[found[2]])
     require(math.isfinite(written), f"`{key}` is {written}, which makes the prior improper: give a finite rate")
     return float(written)
 

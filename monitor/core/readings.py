@@ -44,6 +44,7 @@ def build(profile: Profile) -> Model:
         wild=max(standard.WILD, hazard) if profile.wild is None else profile.wild,
         target=target,
         sigma=sigma,
+        resolution=(profile.resolution or 0.0) / sigma,
         correlation=correlation * (size - 1) / size if size else correlation,
         worth=1 / (1 + (size - 1) * correlation) if size else (1 - correlation) / (1 + correlation),
         stuck=profile.blind,

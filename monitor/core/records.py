@@ -25,7 +25,8 @@ def _layout(**groups: tuple[object, str]) -> np.dtype:
 MODEL = _layout(
     sizes=(np.int64, "kind cells levels hypotheses healthy_cells lanes rungs hops_at hop_bits"),
     switches=(np.bool_, "moves all_entered stuck judges lots ignores_retests"),
-    numbers=(np.float64, "alarm usual step log_stay wild scatter target sigma correlation worth lsl usl lower upper"),
+    numbers=(np.float64, "alarm usual step log_stay wild scatter target sigma correlation worth"),
+    bounds=(np.float64, "resolution lsl usl lower upper"),
     by_cell=((np.float64, MOST_CELLS), "keep climbed entry if_pass if_fail prior"),
     level_by_cell=((np.int16, MOST_CELLS), "level"),
     must_lose_by_cell=((np.uint8, MOST_CELLS), "must_lose"),
@@ -43,7 +44,7 @@ TRACK = _layout(
     tallies=(np.float64, "parts defective startup_left"),
     filter=(np.float64, "total z log_z amount sum squares"),
     surprise=(np.float64, "block_amount block_outcome block_log_z surprise"),
-    gauge=(np.float64, "previous run repeats pairs"),
+    gauge=(np.float64, "previous finest run repeats pairs"),
     rare=(np.float64, "startup_parts startup_defective"),
     counters=(np.int64, "out_of_spec ids serials"),
 )
@@ -94,6 +95,7 @@ def _numbers(model: Model, profile: Profile) -> dict[str, Any]:
     return {
         **{name: getattr(model, name) for name in copied},
         **{name: (math.inf if name[0] == "u" else -math.inf) if end is None else end for name, end in ends.items()},
+        "resolution": model.resolution,
         "cells": len(entries),
         "hypotheses": len(model.hypotheses),
         "healthy_cells": len(model.hypotheses[0].cells),

@@ -10,6 +10,7 @@ from monitor.core.records import AMOUNT, MARK_LEVELS, PARTS, SQUARES, SUM, TIME,
 MOST_STEPS = 2**50
 TELLING_REPEATS = 2  # further identical readings say something about the gauge, and nothing more about the mean
 TEACHING_REPEATS = 20  # a longer run must not teach that this is the gauge's habit
+COARSEST_LEARNT = 8  # sigmas; a healthy process would hardly ever take a larger step
 STUCK_SLIPS = 1e-3  # the chance that a stuck gauge shows another value
 BLOCK_DEFECTS = 5  # surprise is judged on blocks of parts that usually hold this many defects
 SURPRISE_MEMORY = 20  # blocks
@@ -70,13 +71,15 @@ def by_reading(model: Record, track: Record, weights: Floats, powers: Floats, va
     z = (value - model.target) / model.sigma
     first = track.weighed == 1
     repeated = not first and z == track.previous
-    stuck_odds = 1.0 if first else _stuck_odds(track, repeated)
+    step = _coarse_step(model, track, 0.0 if first else abs(z - track.previous))
+    stuck_odds = 1.0 if first else _stuck_odds(track, repeated, step)
     track.run = track.run + 1 if repeated else 0
-    worth = 0.0 if model.stuck and track.run > TELLING_REPEATS else model.worth
+    worth = 0.0 if model.stuck and track.run > TELLING_REPEATS and not step else model.worth
 
     filter.move_once(model, track, weights, moved)
-    forecast = 0.0 if worth == 1 else _forecast(model, z, track.previous, 0.0 if first else model.correlation, scratch)
-    log_wild = likelihood.of_reading(model, z, 0.0, 0.0, factors)
+    correlation = 0.0 if first else model.correlation
+    forecast = 0.0 if worth == 1 else _forecast(model, z, track.previous, correlation, step, scratch)
+    log_wild = likelihood.of_reading(model, z, 0.0, 0.0, step, factors)
     top = filter.to_factors(model, factors, model.wild, log_wild, worth, shifts)
     filter.weigh(model, track, moved, factors, shifts, weights, powers)
     if model.stuck:
@@ -98,10 +101,10 @@ def by_reading(model: Record, track: Record, weights: Floats, powers: Floats, va
 
 
 @inner
-def _forecast(model: Record, z: float, previous: float, correlation: float, scratch: Floats) -> float:
+def _forecast(model: Record, z: float, previous: float, correlation: float, step: float, scratch: Floats) -> float:
     """The log-density that the moved weights give this reading, knowing the one before."""
     moved, factors, shifts = scratch[0], scratch[1], scratch[2]
-    log_wild = likelihood.of_reading(model, z, previous, correlation, factors)
+    log_wild = likelihood.of_reading(model, z, previous, correlation, step, factors)
     top = filter.to_factors(model, factors, model.wild, log_wild, 1.0, shifts)
     total = 0.0
     for i in range(model.cells):
@@ -110,9 +113,20 @@ def _forecast(model: Record, z: float, previous: float, correlation: float, scra
 
 
 @inner
-def _stuck_odds(track: Record, repeated: bool) -> float:
+def _coarse_step(model: Record, track: Record, change: float) -> float:
+    """The gauge's step, if it is over a sigma: as stated, or else the least change of a gauge that repeats itself."""
+    if change and (change < track.finest or not track.finest):
+        track.finest = change
+    step = model.resolution or (track.finest if track.repeats and track.finest <= COARSEST_LEARNT else 0.0)
+    return step if step > 1 else 0.0
+
+
+@inner
+def _stuck_odds(track: Record, repeated: bool, step: float) -> float:
     """A repeat is only as surprising as this gauge's own habit of repeating, and never more than ten to one."""
     habit = max((track.repeats + 1) / (track.pairs + 4), 0.1)
+    if step:  # as often as a process in the middle of one step repeats
+        habit = max(habit, min(math.erf(step / math.sqrt(8)), 1 - STUCK_SLIPS))
     if track.run < TEACHING_REPEATS:
         track.repeats += repeated
         track.pairs += 1

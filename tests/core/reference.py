@@ -64,12 +64,16 @@ class Reference:
         return [((1 - wild) * chance + wild * anything) / constant for chance in chances]
 
     def _of_reading(self, value):
-        """For readings that are independent and never repeat."""
+        """For readings that are independent and never repeat, and a coarse gauge only without `blind`."""
         model, x = self.model, mp.mpf(value)
         *normal, broken = self.cells[: len(self.cells) - model.stuck]
         width = broken.level.spread * model.sigma
         anything = width / mp.pi / (width**2 + (x - model.target) ** 2)
         chances = [mp.npdf(x, model.target + model.sigma * c.level.mean, model.sigma * c.level.spread) for c in normal]
+        if half := model.resolution * model.sigma / 2:
+            # Mirrored into the lower tail, where nothing cancels.
+            far = [(-abs(x - model.target - model.sigma * c.level.mean), model.sigma * c.level.spread) for c in normal]
+            chances = [(mp.ncdf(off + half, 0, sd) - mp.ncdf(off - half, 0, sd)) / (2 * half) for off, sd in far]
         chances = [(1 - mp.mpf(model.wild)) * chance + model.wild * anything for chance in chances] + [anything]
         if model.stuck:
             others = list(self.weights)[:-1]

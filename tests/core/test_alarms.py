@@ -152,6 +152,9 @@ HEALTHY_READINGS = {
     "wild ones": ({}, lambda r, shape: r.normal(size=shape) + (r.random(shape) < 1e-3) * r.normal(0, 30, shape)),
     "gauge of one sigma": ({}, lambda r, shape: np.round(r.normal(0, 0.96, shape))),
     "gauge of three sigmas": ({}, lambda r, shape: 3 * np.round(r.normal(0, 0.3, shape))),
+    "gauge of four sigmas": ({}, lambda r, shape: 4 * np.round(r.normal(0, 1 / 4, shape))),
+    "gauge of four sigmas, between steps": ({}, lambda r, shape: 4 * np.round(r.normal(0.4, 1 / 4, shape)) - 1.6),
+    "gauge of six sigmas": ({"resolution": 0.6}, lambda r, shape: 6 * np.round(r.normal(0, 1 / 6, shape))),
     "autoregressive": ({"correlation": 0.7}, lambda r, shape: correlated(r, 0.7, shape)),
     "samples of five": (
         {"correlation": 0.6, "sample": 5},
@@ -206,6 +209,17 @@ def test_one_wild_reading_is_no_verdict(random, sigmas, budget, place):
 @pytest.mark.parametrize("value", [10.0, 10.12])
 def test_identical_readings_become_blind_and_stay_so(value):
     assert verdicts(plant(**GAUGE).apply(readings(np.full(50_000, value))).decisions) == ["blind"]
+
+
+@pytest.mark.parametrize(("step", "keys"), [(2, {}), (3.3, {}), (4, {"blind": False}), (5, {"resolution": 0.5})])
+def test_a_coarse_gauge_starts_quietly_and_still_shows_a_fault(random, step, keys):
+    def rounded(mean, length):
+        return fleet(10 + 0.1 * step * np.round(random.normal(mean, 1, (100, length)) / step), kind=Kind.VALUE)
+
+    judge = plant(**GAUGE | keys)
+    assert len(openings(judge.apply(rounded(0, 300)).decisions)) <= 3
+    judge.apply(rounded(3, 30))
+    assert [status.verdict for status in judge.status()].count("bad") >= 97
 
 
 def test_out_of_spec_is_decided_whatever_the_verdict():

@@ -62,6 +62,11 @@ def test_files_as_people_save_them(tmp_path):
     assert load(path).profiles == loads(RATES).profiles
 
 
+def test_rates_as_people_write_them():
+    profiles = [loads(RATES.replace("0.01", good)).profiles[0] for good in ("2e-4", "'1/5000'", "'0.02 %'", "'200ppm'")]
+    assert len({profile.fingerprint for profile in profiles}) == 1
+
+
 def test_a_budget_in_time_is_one_in_parts():
     in_time = loads(RATES + "false_alarm_every = '90d'\nparts_per_hour = 100").profiles[0]
     assert in_time.fingerprint == loads(RATES + "false_alarm_every = 216_000").profiles[0].fingerprint
@@ -80,7 +85,7 @@ of_values = st.fixed_dictionaries(
     {"target": st.just(0.0), "sigma": st.floats(1e-3, 10)},
     optional=common
     | dict.fromkeys(("bad_shift", "good_shift", "usl"), st.floats(0, 100))
-    | {"lsl": st.floats(-100, 0), "correlation": st.floats(0, 0.99)},
+    | {"lsl": st.floats(-100, 0), "correlation": st.floats(0, 0.99), "resolution": st.floats(0, 100)},
 )
 
 

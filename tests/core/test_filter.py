@@ -74,6 +74,7 @@ def values(random):
             amounts_with_defects,
         ),
         (GAUGE, Kind.VALUE, values),
+        (GAUGE | {"resolution": 0.3, "blind": False}, Kind.VALUE, values),
         (GAUGE | {"wild": 0, "blind": False}, Kind.VALUE, values),
     ],
 )

@@ -7,7 +7,7 @@ from typing import Any
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicCollection
 from confluent_kafka.admin import AdminClient, ClusterMetadata, NewTopic
 
-from monitor.broker.errors import Unreachable, explain, missing_acl, not_connected
+from monitor.broker.errors import Unreachable, WrongTopic, explain, missing_acl, not_connected
 from monitor.broker.security import librdkafka_security
 from monitor.broker.settings import Kafka
 
@@ -80,6 +80,9 @@ def create_topic(
     try:
         admin.create_topics([wanted], request_timeout=3 * PATIENCE)[topic].result()
     except KafkaException as error:
+        if error.args[0].code() == KafkaError.INVALID_REPLICATION_FACTOR and kafka.replication:
+            mend = "lower `replication` in [kafka], or leave it out"
+            raise WrongTopic(f"there are too few brokers for {replication} copies of topic {topic}: {mend}") from None
         if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
             raise explain(kafka, error.args[0], "Create", topic) from None
     deadline = time.monotonic() + 3 * PATIENCE

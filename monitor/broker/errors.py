@@ -19,6 +19,10 @@ class BadCredentials(BrokerError):
     """A secret or a certificate that the configuration names cannot be used: a wrong configuration."""
 
 
+class WrongTopic(BrokerError):
+    """One of our topics, as it is or as it would be made, does not fit the configuration."""
+
+
 DENIED = {KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.GROUP_AUTHORIZATION_FAILED}
 
 

@@ -143,7 +143,7 @@ def _level(track: Track) -> str:
         decided = track.lots.get("accepted", 0) + track.lots.get("rejected", 0)
         return f"{track.lots.get('accepted', 0):.0f}/{decided:.0f} lots" if track.lots else ""
     return (
-        f"{track.estimate:.{2 if track.estimate >= 0.001 else 5}%}"
+        f"{float(f'{100 * track.estimate:.2g}'):g}%"  # the estimate is no finer than this
         if track.kind == "parts"
         else f"{track.estimate:#.5g}"
     )

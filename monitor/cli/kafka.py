@@ -31,12 +31,12 @@ def input_topic(kafka: "Kafka", given: str | None) -> str:
 
 @contextmanager
 def kafka_errors() -> Iterator[None]:
-    from monitor.broker.errors import BadCredentials, BrokerError
+    from monitor.broker.errors import BadCredentials, BrokerError, WrongTopic
 
     try:
         yield
     except BrokerError as error:
-        fail(str(error), WRONG_CALL if isinstance(error, BadCredentials) else FAILED)
+        fail(str(error), WRONG_CALL if isinstance(error, BadCredentials | WrongTopic) else FAILED)
 
 
 @contextmanager

@@ -34,10 +34,9 @@ def run(config: ConfigPath) -> None:
 
 
 def _work(config: "Config") -> None:
-    from monitor.broker.errors import BadCredentials, BrokerError
+    from monitor.broker.errors import BadCredentials, BrokerError, WrongTopic
     from monitor.pipeline.packets import PipelineError
     from monitor.worker import main
-    from monitor.worker.topics import WrongTopic
 
     try:
         main.run(config)

@@ -7,6 +7,7 @@ from xxhash import xxh3_64_intdigest
 from monitor.core import announce, kernel, lots
 from monitor.core.announce import Moment
 from monitor.core.batch import COLUMNS, Events, Kind, Refusal, Subject
+from monitor.core.counters import Totals, difference
 from monitor.core.judged import Judged
 from monitor.core.profile import KIND_NAMES
 from monitor.core.records import APPLIED, REPEATED
@@ -16,6 +17,7 @@ from monitor.core.tracks import LotBook
 
 KINDS = list(Kind)
 NO_LOT = "no_lot", "this profile tests lots, and the event names none: add `lot`, or `judge_machine = true` to `lots`"
+OVERSIZED = "bad_count", "more parts were inspected than `lot_size` says the lot has: mend one of the two"
 
 
 class Feed:
@@ -36,7 +38,7 @@ class Feed:
             **{name: _read_only(column) for name, column in self._columns.items() if name != "position"},
             ids=self._hashed("id", "ids"),
             serials=self._hashed("part", "serials"),
-            in_lot=np.asarray(events.extras.get("lot", ()), np.bool_),
+            in_lot=_in_lot(events),
         )
 
     def run(self) -> Judged:
@@ -68,7 +70,7 @@ class Feed:
             self.tracks.prepare_hops(self._row(index), self.batch.amount[index])
             return True
         if reason == kernel.NO_LOT:
-            self.judged.refused.append(Refusal(index, *NO_LOT))
+            self.judged.refused.append(Refusal(index, *(OVERSIZED if self.events.extra("lot", index) else NO_LOT)))
         elif kind == Kind.TOTALS:
             return self._to_count(index)
         else:
@@ -116,20 +118,16 @@ class Feed:
         row = self._find_track(index, Kind.COUNT) if row == -1 else row
         if row is None:
             return False
-        if self._is_repeat(index, row):
+        counter = self.tracks.by_row[row].key[:3]
+        now = Totals(float(self.batch.amount[index]), float(self.batch.outcome[index]), int(self.batch.time[index]))
+        made = None if self._is_repeat(index, row) else difference(self.roster.totals.get(counter), now)
+        if made is None:
             self.tracks.store.tally[REPEATED] += 1
             return False
         if len(self.batch.ids):
             self.batch.ids[index] = 0  # it is remembered now, and the kernel would take it for a repeat
-        counter = self.tracks.by_row[row].key[:3]
-        now = float(self.batch.amount[index]), float(self.batch.outcome[index])
-        last = self.roster.totals.get(counter, now)
-        # A counter that went down has started again from 0.
-        inspected, defective = (new - old if new >= old else new for new, old in zip(now, last, strict=True))
-        if defective > inspected and now[0] >= last[0]:  # scrap was reported before its parts: wait for them
-            inspected, defective, now = 0.0, 0.0, last
-        self.roster.totals[counter] = now
-        for name, value in (("kind", Kind.COUNT), ("amount", inspected), ("outcome", min(defective, inspected))):
+        inspected, defective, self.roster.totals[counter] = made
+        for name, value in (("kind", Kind.COUNT), ("amount", inspected), ("outcome", defective)):
             self._columns[name][index] = value
         return True
 
@@ -189,6 +187,12 @@ class Feed:
         if len(texts):
             self.tracks.keep_recent(ring)
         return np.array([xxh3_64_intdigest(text.encode()) if text else 0 for text in texts], np.uint64)
+
+
+def _in_lot(events: Events) -> NDArray[np.bool_]:
+    """Which events name a lot that can hold them."""
+    named, sizes = np.asarray(events.extras.get("lot", ()), np.bool_), events.extras.get("lot_size")
+    return named & ~(events.amount > sizes.astype(float)) if len(named) and sizes is not None else named
 
 
 def _read_only(column: NDArray) -> NDArray:

@@ -78,7 +78,7 @@ class Plant:
         homes, decisions = {}, []
         for row, profile in self._new_homes(rules).items():
             if profile is None:
-                decisions += self.roster.retire(row, moment, "its profile no longer matches it")
+                decisions += self.roster.retire(row, moment, "it has no place under the new profiles")
                 continue
             if profile.lots is None:
                 decisions += announce.close_lots(tracks, row, moment)
@@ -95,10 +95,17 @@ class Plant:
         return decisions
 
     def _new_homes(self, rules: Rules) -> dict[int, Profile | None]:
-        """Each track's profile among other rules. Where two would become one, the one that keeps its name stays."""
+        """Each track's profile among other rules. Where two would become one, the one that keeps its name stays.
+
+        A track that no profile matches lies dormant under its own, so that a mistyped pattern costs no evidence.
+        """
         rows = self.tracks.in_order(self.tracks.by_row)
         held = [self.tracks.by_row[row] for row in rows]
         homes = [select(rules.candidates(track.machine), track.subject, track.kind) for track in held]
+        by_name = {profile.name: profile for profile in rules.profiles}
+        for i in [i for i, home in enumerate(homes) if home is None]:
+            own = by_name.get(held[i].profile) or self.tracks.rule(rows[i]).profile
+            homes[i] = own if own.fits(held[i].kind) else None
         taken = {track.key for track, home in zip(held, homes, strict=True) if home and home.name == track.profile}
         for i, (track, home) in enumerate(zip(held, homes, strict=True)):
             if home and home.name != track.profile:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from monitor.core import announce
 from monitor.core.announce import Moment
 from monitor.core.batch import Kind, Subject
+from monitor.core.counters import Totals
 from monitor.core.decision import Decision
 from monitor.core.profile import KIND_NAMES
 from monitor.core.tracks import Track, Tracks
@@ -22,7 +23,7 @@ class Roster:
         self.max_tracks = max_tracks
         self.evicted = 0
         self.removals = 0  # lets whoever holds rows see that they are stale
-        self.totals: dict[tuple[str, str, str], tuple[float, float]] = {}  # the last reading of running counters
+        self.totals: dict[tuple[str, str, str], Totals] = {}  # the last reading of running counters
         self._known: list[dict[str, int]] = [{} for _ in KIND_NAMES]
         self._full = False
 

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.core.counters import Totals
 from monitor.core.plant import Plant
 from monitor.core.profile import Profile
 from monitor.core.records import APPLIED, RECENT, TRACK
@@ -29,10 +30,11 @@ class _Versioned(msgspec.Struct):
 
 class _State(_Versioned):
     profiles: tuple[Profile, ...]
+    dormant: list[Profile]  # no longer configured, and still the profile of some track
     max_tracks: int
     turn: int
     tracks: list[Track]
-    totals: list[tuple[tuple[str, str, str], tuple[float, float]]]
+    totals: list[tuple[tuple[str, str, str], Totals]]
     columns: dict[str, memoryview]
     arrays: dict[str, memoryview]
 
@@ -46,6 +48,7 @@ def dump(plant: Plant) -> bytes:
         _State(
             version=VERSION,
             profiles=plant.profiles,
+            dormant=_dormant(tracks),
             max_tracks=plant.max_tracks,
             turn=int(store.tally[APPLIED]),
             tracks=[tracks.by_row[row] for row in order],
@@ -68,7 +71,7 @@ def load(data: bytes) -> Plant:
 
 def _restore(state: _State) -> Plant:
     plant = Plant(state.profiles, state.max_tracks)
-    tracks, by_name = plant.tracks, {profile.name: profile for profile in state.profiles}
+    tracks, by_name = plant.tracks, {profile.name: profile for profile in (*state.profiles, *state.dormant)}
     tracks.reserve(len(state.tracks))
     rows = np.array([tracks.add(t, tracks.rules.of(by_name[t.profile], t.kind)) for t in state.tracks], np.int64)
     for name in FIELDS:
@@ -83,6 +86,12 @@ def _restore(state: _State) -> Plant:
     tracks.store.tally[APPLIED] = state.turn
     plant.roster.totals = dict(state.totals)
     return plant
+
+
+def _dormant(tracks: Tracks) -> list[Profile]:
+    used = {track.profile for track in tracks.by_row.values()} - {profile.name for profile in tracks.rules.profiles}
+    built = {rule.profile.name: rule.profile for rule in tracks.rules.built}
+    return [built[name] for name in sorted(used)]
 
 
 def _widths(tracks: Tracks, rows: NDArray) -> dict[str, NDArray]:

@@ -25,6 +25,7 @@ class Outcome:
     repeats: int = 0
     evicted: int = 0
     foreign: int = 0  # records that somebody else wrote to the log
+    reconfigured: bool = False  # other profiles have come into force
     oldest: int | None = None  # when the first event was received
 
 
@@ -41,6 +42,7 @@ class Judge:
             case Packet() as packet:
                 self._judge(packet, outcome)
             case Configure(profiles, max_tracks, time):
+                outcome.reconfigured |= self.plant.profiles not in ((), profiles)
                 outcome.decisions += self.plant.configure(profiles, max_tracks, time)
             case Retire(time):
                 outcome.decisions += self.plant.retire_idle(time)

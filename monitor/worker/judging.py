@@ -162,6 +162,8 @@ class Judging:
         metrics.count_evicted(outcome.evicted)
         if outcome.oldest is not None:
             metrics.latency.observe(max(0, now() - outcome.oldest) / 1e6)
+        if outcome.reconfigured:
+            log.warning("the profiles have changed: all workers now judge by the file of the one that started last")
         if outcome.foreign:
             log.error(
                 "skipped records that the monitor did not write: nothing else may write to %s", self.kafka.packets

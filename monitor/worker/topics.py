@@ -10,7 +10,7 @@ from confluent_kafka import KafkaError, KafkaException, TopicCollection, TopicPa
 from confluent_kafka.admin import ConfigResource
 
 from monitor.broker import clients
-from monitor.broker.errors import DENIED, BrokerError, Unreachable, explain
+from monitor.broker.errors import DENIED, BrokerError, Unreachable, WrongTopic, explain
 from monitor.broker.settings import Kafka
 from monitor.pipeline.packets import LARGEST
 
@@ -24,10 +24,6 @@ SNAPSHOTS_NEED = {"cleanup.policy": "compact"}
 BOTH = {"segment.bytes": str(32 << 20), "segment.ms": "3600000", "unclean.leader.election.enable": "false"}
 PACKETS = {**PACKETS_NEED, **BOTH, "max.message.bytes": str(LARGEST_RECORD)}
 SNAPSHOTS = {**SNAPSHOTS_NEED, **BOTH, "min.cleanable.dirty.ratio": "0.2", "max.message.bytes": str(1 << 20)}
-
-
-class WrongTopic(BrokerError):
-    """One of our topics exists, but does not fit the configuration."""
 
 
 class Topic(NamedTuple):

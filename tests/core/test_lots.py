@@ -91,7 +91,9 @@ def test_a_small_lot_needs_a_smaller_sample_and_impossible_results_decide():
     neither = judge.apply(one(7, amount=100, lot="B", lot_size=100))
     assert outcomes(neither) == [("B", "reject", 100, "evidence")]
     assert all(map(math.isfinite, neither.decisions[0].evidence_db.values()))
-    assert outcomes(judge.apply(one(0, amount=80, lot="C", lot_size=50)))[0][1] == "accept"
+    oversized = judge.apply(one([1, 0], amount=[10, 2], lot=["C", "D"], lot_size=[3, None]))
+    assert [(refusal.at, refusal.reason) for refusal in oversized.refused] == [(0, "bad_count")]
+    assert oversized.decisions == []
 
 
 def test_lots_interleave_and_each_is_decided_once():

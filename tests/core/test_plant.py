@@ -130,6 +130,23 @@ def test_running_totals_count_their_differences():
     assert (only(judge).parts, only(judge).defective) == (290, 4)
 
 
+@pytest.mark.parametrize(
+    ("totals", "seconds", "counted"),
+    [
+        ([(100_000, 1000), (100_500, 1050), (101_000, 1100), (100_500, 1050), (101_500, 1150)], range(5), (1500, 150)),
+        ([(0, 0), (100, 1), (300, 3), (100, 1), (400, 4)], [0, 1, 2, 1, 3], (400, 4)),
+        ([(1000, 70), (1100, 71), (1200, 70), (1300, 72)], range(4), (300, 3)),
+        ([(0, 0), (100, 4), (60, 1), (160, 2)], range(4), (260, 6)),
+        ([(5000, 9), (5100, 9), (50, 1)], [0, 400 * 86_400, 2], (150, 1)),
+    ],
+    ids=["sent again", "late", "a reject taken back", "restarted between rare readings", "a clock that was ahead"],
+)
+def test_a_counter_that_falls(totals, seconds, counted):
+    judge, (inspected, defective) = plant(**PRESS), np.transpose(totals)
+    judge.apply(one(defective, amount=inspected, kind=Kind.TOTALS, time=np.array(seconds) * 10**6))
+    assert (only(judge).parts, only(judge).defective) == counted
+
+
 def test_serial_numbers_neither_push_out_nor_lock_out_a_real_machine():
     judge = Plant([profile(**PRESS)], max_tracks=400)
     judge.apply(one(np.zeros(5), machine="slow"))
@@ -193,12 +210,31 @@ def test_a_new_configuration_restarts_only_what_changed():
         d={"machines": "nobody"},
     )
     decisions = judge.configure(changed, judge.max_tracks, DAY)
-    assert [(d.machine, d.kind) for d in decisions] == [("d", "retired"), ("b", "reset")]
-    assert (decisions[1].previous, decisions[1].config) == ("broken", changed[1].fingerprint)
-    assert "statistics changed" in decisions[1].summary
+    assert [(d.machine, d.kind) for d in decisions] == [("b", "reset")]
+    assert (decisions[0].previous, decisions[0].config) == ("broken", changed[1].fingerprint)
+    assert "statistics changed" in decisions[0].summary
     found = {status.machine: (status.profile, status.verdict) for status in judge.status()}
-    assert found == {"a": ("a", "broken"), "b": ("b", "good"), "c": ("renamed", "broken"), "e": ("e", "broken")}
+    assert found == {name: (name, "broken") for name in "ade"} | {"b": ("b", "good"), "c": ("renamed", "broken")}
     assert judge.apply(one(np.ones(11), machine="b")).decisions[-1].hypothesis == "broken"
+
+
+@pytest.mark.parametrize("wrong", [[], [profile(machines="typo", **PRESS)], [profile("other", **GAUGE)]])
+def test_a_wrong_configuration_that_is_soon_undone_costs_no_evidence(wrong):
+    judge = plant(**PRESS)
+    judge.apply(one(np.ones(20)))
+    before = state.dump(judge)
+    assert judge.configure(wrong, judge.max_tracks, DAY) == []
+    judge = state.load(state.dump(judge))
+    assert judge.apply(one(0)).refused[0].reason == "no_profile"
+    assert judge.configure([profile(**PRESS)], judge.max_tracks, DAY) == []
+    assert state.dump(judge) == before
+
+
+def test_two_tracks_that_fall_under_one_profile_leave_the_one_that_had_it():
+    judge = Plant([profile("special", products="x", **PRESS), profile(**PRESS)])
+    for product in "xy":
+        judge.apply(one(0, product=product))
+    assert [(d.kind, d.profile) for d in judge.configure([profile(**PRESS)], 9, DAY)] == [("retired", "special")]
 
 
 def test_profiles_survive_the_log():

@@ -29,5 +29,12 @@ def level(x: float, kind: Kind) -> str:
     return f"{number(x * 1e6)} ppm" if 0 < x < 5e-4 else f"{number(x * 100)} %"
 
 
+def lots_fate(accepted: int, rejected: int, undecided: int) -> str:
+    fate = f"{accepted:,} accepted, {rejected:,} rejected, {undecided:,} still open at the end"
+    return f"{counted(accepted + rejected + undecided, 'lot')}: {fate}" + " (they need more parts tested)" * bool(
+        undecided
+    )
+
+
 def track_name(*names: str) -> str:
     return " / ".join(filter(None, names))

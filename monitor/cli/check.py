@@ -1,5 +1,6 @@
 """`monitor check`: is the configuration sound, and which profile does each of a file's tracks get."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,8 +28,22 @@ def check(
         ": " + ", ".join(names[:10]) + ", ..." * (len(names) > 10) if names else ", so every event would be invalid"
     )
     typer.echo(printable(f"{config} is sound. It has {counted(len(names), 'profile')}{listed}"))
+    for remark in _remarks(settings):
+        typer.echo(printable(remark))
     if file is not None:
         _check_file(file, settings, all_invalid)
+
+
+def _remarks(settings: "Config") -> Iterator[str]:
+    from monitor.analysis.capability import incapable
+    from monitor.core.batch import Kind
+    from monitor.core.hypotheses import model_of
+
+    for profile in settings.profiles:
+        if profile.sigma and profile.given("lsl", "usl"):
+            target = model_of(profile, Kind.VALUE).target
+            if why := incapable(target, profile.sigma, profile.lsl, profile.usl):
+                yield f"Profile {profile.name}: its specification is within three sigmas of its target. {why}."
 
 
 def _check_file(file: Path, settings: "Config", all_invalid: bool) -> None:
@@ -38,7 +53,7 @@ def _check_file(file: Path, settings: "Config", all_invalid: bool) -> None:
 
     # The file is judged as well, so that `check` finds just the invalid rows that `replay` would.
     plant, census = Plant(settings.profiles, settings.limits.tracks), Census(settings.profiles, settings.limits.tracks)
-    with Reading(file, settings.input, all_invalid) as reading:
+    with Reading(file, settings.input, all_invalid, settings.profiles) as reading:
         for events, _, refused in replay(reading, plant.apply):
             reading.refuse(refused)
             census.add(events)

@@ -33,7 +33,8 @@ def compare(
     short = len({path.name for path in configs}) == len(configs)
     rivals = {path.name if short else str(path): load_config(path) for path in configs}
     contest = Contest({name: Plant(rival.profiles, rival.limits.tracks) for name, rival in rivals.items()})
-    with Reading(file, _shared_mapping(rivals), all_invalid) as reading:
+    profiles = [profile for rival in rivals.values() for profile in rival.profiles]
+    with Reading(file, _shared_mapping(rivals), all_invalid, profiles) as reading:
         for events, _, _ in reading:
             reading.refuse(one._replace(at=int(events.position[one.at])) for one in contest.apply(events))
     try:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from monitor.cli.common import WRONG_CALL, fail, load_config
+from monitor.cli.common import WRONG_CALL, fail
 from monitor.cli.reading import AllInvalid, FilePath, Reading
 
 if TYPE_CHECKING:
@@ -32,15 +32,19 @@ def fit(
 ) -> None:
     """Print a configuration fitted to a history: each machine's usual level, wander, scatter and correlation."""
     from monitor.analysis.fit.configuration import Fitter
+    from monitor.analysis.fit.given import load_given
     from monitor.analysis.fit.history import FitError, History
-    from monitor.config import Config
+    from monitor.config import Config, ConfigError
 
-    settings = load_config(config) if config else Config()
+    try:
+        settings = load_given(config) if config else Config()
+    except ConfigError as error:
+        fail(str(error), WRONG_CALL)
     given = config.read_text(encoding="utf-8-sig") if config else ""
     try:
         calls, wanted = _calls(bad, bad_shift, false_alarm_every, parts_per_hour), _range(rows)
         history = History(settings.profiles)
-        with Reading(file, settings.input, all_invalid) as reading:
+        with Reading(file, settings.input, all_invalid, settings.profiles) as reading:
             for events in _within(reading, wanted):
                 reading.refuse(one._replace(at=int(events.position[one.at])) for one in history.add(events))
         source = file.name + (f", rows {rows}" if rows != ":" else "")

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from types import TracebackType
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
     from monitor.core.batch import Refusal
+    from monitor.core.profile import Profile
     from monitor.events.build import Parsed
     from monitor.events.mapping import Mapping
 
@@ -29,7 +30,10 @@ _LISTED = 20
 class Reading:
     """Use it in `with`, iterate over its chunks, and call `finish` last."""
 
-    def __init__(self, path: Path, mapping: "Mapping", all_invalid: bool = False) -> None:
+    def __init__(
+        self, path: Path, mapping: "Mapping", all_invalid: bool = False, profiles: Sequence["Profile"] = ()
+    ) -> None:
+        self._profiles = profiles
         self.path, self.mapping, self.all_invalid = path, mapping, all_invalid
         self.reasons: Counter[str] = Counter()
         self.skipped = 0
@@ -60,7 +64,7 @@ class Reading:
     def __iter__(self) -> Iterator["Parsed"]:
         from monitor.files.read import read_events
 
-        for chunk in read_events(self.path, self.mapping, self.say, self._advance):
+        for chunk in read_events(self.path, self.mapping, self.say, self._advance, self._profiles):
             self.refuse(chunk.refused)
             self.skipped += chunk.skipped
             yield chunk

@@ -1,19 +1,30 @@
 """`monitor replay`: a file through the same parsing and judging as a topic."""
 
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.common import WRONG_CALL, ConfigPath, fail, load_config
+from monitor.cli.common import WRONG_CALL, ConfigPath, fail, load_config, printable
 from monitor.cli.reading import AllInvalid, FilePath, Reading
 
 if TYPE_CHECKING:
     from monitor.analysis.report.recorder import Recorder
+    from monitor.core.decision import Decision
     from monitor.core.plant import Plant
 
 _REPEATS = "for a repeated `id` or as a later attempt on a `part`; [input] id = false or part = false counts them"
+_KINDS = {
+    "verdict": ("change", " of verdict"),
+    "out_of_spec": ("reading", " out of specification"),
+    "lot": ("lot", ""),
+    "resurrection": ("resurrection", ""),
+    "reset": ("reset", ""),
+    "confirmed": ("repair", " confirmed"),
+    "retired": ("track", " retired"),
+}
 
 
 def replay(
@@ -36,18 +47,28 @@ def replay(
     plant = Plant(settings.profiles, settings.limits.tracks)
     recorder = _recorder(plant, report, inputs=(file, config)) if report else None
     apply = recorder.apply if recorder else functools.partial(plant.apply, trace=trace)
-    encoder, tally = msgspec.json.Encoder(), Counter[str]()
-    with Reading(file, settings.input, all_invalid) as reading:
+    lines = _in_words if report and _on_terminal() else msgspec.json.Encoder().encode_lines
+    tally = Counter[str]()
+    with Reading(file, settings.input, all_invalid, settings.profiles) as reading:
         for events, judged, refused in files.replay(reading, apply):
             reading.refuse(refused)
             traced = judged.trace if trace else None
-            reading.print(encoder.encode_lines(judged.decisions) if traced is None else trace_lines(events, traced))
+            reading.print(lines(judged.decisions) if traced is None else trace_lines(events, traced))
             tally.update(applied=judged.applied, repeats=judged.repeats, decisions=len(judged.decisions))
+            tally.update(word for one in judged.decisions for word in (one.kind, one.outcome) if word)
     for line in _summary(plant, tally):
         reading.say(line)
     if recorder and report:
         _write(recorder, report, reading)
     reading.finish()
+
+
+def _on_terminal() -> bool:
+    return sys.stdout.isatty()
+
+
+def _in_words(decisions: list["Decision"]) -> bytes:
+    return "".join(printable(decision.summary) + "\n" for decision in decisions).encode()
 
 
 def _recorder(plant: "Plant", report: Path, inputs: tuple[Path, ...]) -> "Recorder":
@@ -73,10 +94,14 @@ def _write(recorder: "Recorder", report: Path, reading: Reading) -> None:
 
 
 def _summary(plant: "Plant", tally: Counter[str]) -> list[str]:
-    from monitor.analysis.words import counted
+    from monitor.analysis.words import counted, lots_fate
+    from monitor.files.replay import open_lots
 
     events, tracks = counted(tally["applied"], "event"), counted(len(plant), "track")
-    lines = [f"{events} on {tracks}: {counted(tally['decisions'], 'decision')}"]
+    kinds = ", ".join(counted(tally[kind], noun) + rest for kind, (noun, rest) in _KINDS.items() if tally[kind])
+    lines = [f"{events} on {tracks}: {counted(tally['decisions'], 'decision')}" + f" ({kinds})" * bool(kinds)]
+    if (undecided := open_lots(plant)) or tally["lot"]:
+        lines.append("  " + lots_fate(tally["accept"], tally["reject"], undecided))
     troubled = sorted((track for track in plant.status(0) if track.gravity), key=lambda t: (-t.gravity, t.machine))
     for track in troubled[:10]:
         name = " ".join(filter(None, (track.machine, track.characteristic, track.stream)))

@@ -18,7 +18,7 @@ def send(file: FilePath, config: ConfigPath, topic: Topic = None, all_invalid: A
 
     settings = load_config(config)
     topic = input_topic(settings.kafka, topic)
-    with kafka_errors(), Reading(file, settings.input, all_invalid) as reading:
+    with kafka_errors(), Reading(file, settings.input, all_invalid, settings.profiles) as reading:
         chunks = iter(reading)
         first = list(itertools.islice(chunks, 1))  # a file that cannot be read must not create a topic
         sender = Sender(settings.kafka, topic, create=True)

@@ -3,13 +3,14 @@
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Protocol
 
 import pyarrow as pa
 
+from monitor.core.profile import Profile
 from monitor.events.build import Parsed, build
 from monitor.events.mapping import Mapping
 from monitor.events.plan import Plan
@@ -22,6 +23,7 @@ from monitor.files.errors import FileError, Note, Unsettled
 from monitor.files.fields import Header, for_files
 from monitor.files.json_lines import JsonLines, is_json
 from monitor.files.opening import STDIN, Lines, Opened, open_file
+from monitor.files.repeats import questioned
 
 __all__ = ["FileError", "Unsettled", "read_events"]
 
@@ -37,15 +39,20 @@ class Tabular(Protocol):
 
 
 def read_events(
-    path: Path, mapping: Mapping, note: Note = lambda _: None, progress: Progress = lambda _: None
+    path: Path,
+    mapping: Mapping,
+    note: Note = lambda _: None,
+    progress: Progress = lambda _: None,
+    profiles: Sequence[Profile] = (),
 ) -> Iterator[Parsed]:
     """Positions and refusals hold line numbers. The path `-` is standard input.
 
     `note` is told what was worked out from the file, and `progress` the share of it that has been read, if known.
+    The `profiles` say where retests count.
     """
     name = "standard input" if path == STDIN else str(path)
     try:
-        with closing(_chunks(path, mapping, note, progress)) as chunks:
+        with closing(_chunks(path, mapping, note, progress, profiles)) as chunks:
             yield from map(_with_encoding_mend, chunks)
     except FileError as error:
         mend = f"\n\nSome of its text did not decode; {ENCODING_MEND}" * ("\ufffd" in str(error))
@@ -62,21 +69,24 @@ def _is_damage(error: Exception) -> bool:
     return isinstance(error, known) or any(x in type(error).__module__ for x in ("calamine", "zstd", "isal", "zlib"))
 
 
-def _chunks(path: Path, mapping: Mapping, note: Note, progress: Progress) -> Generator[Parsed, None, None]:
+def _chunks(
+    path: Path, mapping: Mapping, note: Note, progress: Progress, profiles: Sequence[Profile]
+) -> Generator[Parsed, None, None]:
     plan = for_files(Plan.of(mapping))
     with open_file(path) as opened, ExitStack() as stack:
         # A thread that waits on a pipe could not be interrupted, and a workbook's rows hold the GIL anyway.
         threaded = path != STDIN and path.is_file() and opened.form != "workbook"
         table = _reader(opened, path, plan, mapping, note)
         if isinstance(table, JsonLines):
-            chunks = iter(table)
+            chunks, assumed = iter(table), {key: key for key in plan.assumed}
         else:
             plan = _bind(table, plan, mapping, note)
             blocks = stack.enter_context(ahead(table, threaded))
             semicolons = isinstance(table, Delimited) and table.separator == ";"
             decimals = Decimals(table.header, plan, mapping.file.decimal, note, semicolons)
             chunks = _tabular(blocks, decimals, plan, note)
-        for chunk in stack.enter_context(ahead(chunks, threaded)):
+            assumed = {key: table.header.names[at[0]] for key, at in table.header.found.items() if key in plan.assumed}
+        for chunk in questioned(stack.enter_context(ahead(chunks, threaded)), assumed, profiles):
             progress(getattr(table, "share_read", opened.share_read)())
             yield chunk
 

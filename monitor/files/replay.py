@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from monitor.core.batch import Events, Refusal
 from monitor.core.judged import Judged
+from monitor.core.plant import Plant
 from monitor.events.build import Parsed
 
 
@@ -20,3 +21,8 @@ def replay(chunks: Iterable[Parsed], apply: Callable[[Events], Judged]) -> Itera
         judged = apply(chunk.events)
         refused = [refusal._replace(at=int(chunk.events.position[refusal.at])) for refusal in judged.refused]
         yield Replayed(chunk.events, judged, refused)
+
+
+def open_lots(plant: Plant) -> int:
+    """The lots whose samples so far neither accept nor reject them."""
+    return sum(track.lots_open for track in plant.status()) if any(one.lots for one in plant.profiles) else 0

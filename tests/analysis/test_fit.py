@@ -139,7 +139,7 @@ def test_a_broken_hour_does_not_hide_a_rate_of_parts_per_million():
 def test_a_coarse_gauge_has_a_spread():
     events = Events.of(["m"], np.random.default_rng(1).normal(10, 0.04, 3000).round(1), kind=Kind.VALUE)
     profiles = profiles_of(events)
-    assert profiles[0].sigma == approx(events.outcome.std(), rel=0.1)
+    assert (profiles[0].sigma, profiles[0].resolution) == approx((0.04, 0.1), rel=0.05)
     assert alarms(profiles, events) == []
 
 

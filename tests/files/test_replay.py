@@ -205,3 +205,37 @@ def test_check_without_a_file(save):
     assert (sound.exit_code, "3 profiles: widgets, presses, rings" in sound.stdout) == (0, True)
     unsound = CliRunner().invoke(app, ["check", "-c", str(save("[input]\ntime.zone = 'CEST'", "c.toml"))])
     assert (unsound.exit_code, "input.time" in unsound.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("command", ["replay", "check", "fit"])
+@pytest.mark.parametrize("column", ["Part", "ID"])
+def test_part_numbers_are_not_silently_taken_for_repeats(run, command, column):
+    result = run(command, parts(300, 2, **{column: "BRK-200"}))
+    assert result.exit_code == 2
+    assert f"`{column}` repeats values such as BRK-200" in result.stderr
+    assert "299 of the first 300" in result.stderr
+
+
+def test_each_offered_line_settles_a_column_of_part_numbers(run):
+    rows = parts(300, 2, Part="BRK-200")
+    offered = [line.strip("# ") for line in run("replay", rows).stderr.split("[input]\n")[1].splitlines()]
+    said = [run("replay", rows, config=f"{CONFIG}[input]\n{line}").stderr.split(" on ")[0] for line in offered]
+    assert said == ["300 events", "1 event", "300 events"]
+
+
+def test_parts_that_would_not_be_dropped_raise_no_question(run):
+    long = [
+        {"machine": "m", "part": part, "characteristic": name, "value": 10} for part in range(1, 9) for name in "abcde"
+    ]
+    assert "40 events" in run("replay", long).stderr
+    counting = CONFIG.replace("bad = 0.05", 'bad = 0.05\nretests = "count"')
+    assert "300 events" in run("replay", parts(300, 99, part="BRK-200"), config=counting).stderr
+    reused = [{"machine": "m", "part": f"pallet {at % 1500}", "result": "pass"} for at in range(6000)]
+    assert "6,000 events" in run("replay", reused).stderr
+
+
+def test_check_remarks_on_a_specification_within_three_sigmas(run):
+    config = '[[profile]]\nname = "a"\nlsl = 9.7\nusl = 10.3\nsigma = {}'
+    rows = [{"machine": "m", "value": 10}]
+    assert "Cpk is 0.66, so about 4.6 %" in run("check", rows, config=config.format(0.15)).stdout
+    assert "Cpk" not in run("check", rows, config=config.format(0.1)).stdout

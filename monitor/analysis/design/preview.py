@@ -33,6 +33,7 @@ class Machine:
     false_alarms: list[FalseAlarms]
     delays: list[Delay]
     banks_evidence: bool
+    forgives_one_count: bool
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ def _machine(profile: Profile, kind: Kind, size: float | None) -> Machine:
         false_alarms=[trials.false_alarms(level) for level in dict.fromkeys((trials.usual, edge)) if moves],
         delays=[trials.delay(level) for level in _faults(profile, model, levels, edge)],
         banks_evidence=not moves,
+        forgives_one_count=bool(size and profile.scatter and model.wild),
     )
 
 

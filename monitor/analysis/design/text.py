@@ -103,6 +103,8 @@ def _delays(machine: Machine, kind: Kind, per_hour: float | None) -> Iterator[st
         row[-1] = row[-1] if delay.nine_in_ten else f"over {number(delay.watched, 2)}"
         rows.append([*row, _duration(delay.median / per_hour) if delay.median else "-"] if per_hour else row)
     yield table(["fault", "median", "mean", "9 in 10 within", *(["median time"] if per_hour else [])], rows)
+    if machine.forgives_one_count:
+        yield "Under `scatter` a single extreme count may be a spoiled shot, so a larger fault can take a second count."
 
 
 def _duration(hours: float) -> str:

@@ -106,7 +106,8 @@ class Trials:
     def _draw(self, level: float, amount: float, shape: tuple[int, int]) -> np.ndarray:
         random, scatter = self._random, self.model.scatter
         if self.kind == Kind.VALUE:
-            return level + self.model.sigma * self._noise(shape)
+            exact, step = level + self.model.sigma * self._noise(shape), self.profile.resolution
+            return np.round(exact / step) * step if step else exact
         if self.kind == Kind.DEFECTS:
             rate = random.gamma(1 / scatter, level * scatter, shape) if scatter else level
             return random.poisson(rate * amount, shape)

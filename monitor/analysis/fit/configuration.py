@@ -9,6 +9,7 @@ from typing import Any
 import tomlkit
 
 from monitor.analysis.fit import rates, readings
+from monitor.analysis.fit.given import is_limits_alone
 from monitor.analysis.fit.groups import Group, groups
 from monitor.analysis.fit.history import FitError, History, Stream
 from monitor.analysis.fit.proposal import YOUR_CALL, Proposal, propose
@@ -22,7 +23,7 @@ from monitor.core.rules import Rules
 # What no history can tell. A profile that already matches a machine hands these on to its fitted one.
 KEPT = (
     *("bad", "bad_shift", "lsl", "usl", "false_alarm_every", "parts_per_hour", "alarm_db", "blind", "wild"),
-    *("retests", "startup_parts", "silent_after", "retire_after"),
+    *("resolution", "retests", "startup_parts", "silent_after", "retire_after"),
 )
 LONGEST_NAME = 90
 
@@ -42,7 +43,9 @@ class Fitter:
     def __init__(self, given: str, profiles: Sequence[Profile], calls: dict[str, Any]) -> None:
         self._tables, self._rules, self._calls = tomlkit.parse(given), Rules(profiles), calls
         self._written = {table["name"]: table for table in self._tables.unwrap().get("profile", ())}
+        self._whole = {name: table for name, table in self._written.items() if not is_limits_alone(table)}
         self._names: set[str] = set()
+        self._matched: set[str] = set()
         self._fitted = Fitted()
 
     def fit(self, history: History, source: str) -> Fitted:
@@ -55,7 +58,9 @@ class Fitter:
         for (machine, characteristic, kind), streams in sorted(history.sources.items()):
             blocks += self._blocks(Subject(machine, characteristic), streams, calls[kind])
             _check_size(self._fitted.profiles)
-        if kept := [table for name, table in self._written.items() if name not in self._names]:
+        for name in sorted(self._written.keys() - self._whole.keys() - self._matched):
+            blocks += [self._unfitted(name, "it states limits alone and matches nothing in the history")]
+        if kept := [table for name, table in self._whole.items() if name not in self._names]:
             blocks += ["# Your own profiles, as they were. They judge what no profile above matches."]
             blocks += [tomlkit.dumps({"profile": [table]}).strip() for table in kept]
         self._fitted.text = "\n\n".join(blocks) + "\n"
@@ -69,6 +74,7 @@ class Fitter:
             for name, stream in streams.items()
             for product in stream.products
         }
+        self._matched |= {profile.name for profile in given.values() if profile}
         settled = {cell: self._settled(profile) for cell, profile in given.items()}
         first = next(iter(settled.values()))
         apart = any(one != first for one in settled.values())
@@ -114,7 +120,7 @@ class Fitter:
         """A name of its own, or that of the given profile which this one replaces by matching just the same."""
         name = stem = "".join(c if c.isprintable() else "?" for c in label[:LONGEST_NAME])
         tried = 1
-        while name in self._names or (name in self._written and _scope(self._written[name]) != scope):
+        while name in self._names or (name in self._whole and _scope(self._whole[name]) != scope):
             tried += 1
             name = f"{stem} ({tried})"
         self._names.add(name)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.analysis.fit.history import Series, Stream
+from monitor.analysis.fit.trend import steady_stretch
 from monitor.analysis.fit.usual import Usual, differ
 
 MOST_APART = 1000  # products times streams of one machine and characteristic
@@ -22,6 +23,7 @@ class Group(NamedTuple):
     usual: Usual
     per_hour: float | None
     unchecked: bool = False  # there were too many products and streams to compare
+    trend: str | None = None  # a warning; `series` is then only the steady stretch
 
 
 def groups(streams: dict[str, Stream], fit: Callable[[Series], Usual], apart: bool) -> Iterator[Group]:
@@ -42,9 +44,11 @@ def groups(streams: dict[str, Stream], fit: Callable[[Series], Usual], apart: bo
     for (name, product), series in pieces:
         pooled[name if by_stream else None, product if by_product else None].append(series)
     for (stream, only), parts in pooled.items():
-        series = Series.joined(parts)
+        steady = [steady_stretch(part) for part in parts]
+        series = Series.joined([one.series for one in steady])
+        trend = next((one.warning for one in steady if one.warning), None)
         speed = max(one.per_hour or 0 for name, one in streams.items() if stream in (None, name))
-        yield Group(stream, only, series, fit(series), speed or None, unchecked=count > 1 and not cells)
+        yield Group(stream, only, series, fit(series), speed or None, unchecked=count > 1 and not cells, trend=trend)
 
 
 def _differ_in(side: int, fitted: dict[Cell, Usual]) -> bool:

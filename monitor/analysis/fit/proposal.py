@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
+from monitor.analysis.capability import incapable
 from monitor.analysis.fit.groups import MOST_APART, Group
 from monitor.analysis.words import UNITS, counted, level, number, rounded
 from monitor.core import rates, readings
@@ -22,7 +23,9 @@ CHANCES_A_SWING = 4  # to reach a new extreme
 BURSTS_FORGIVEN = 1.0  # standard deviations: the peak of a short burst is over before it can alarm
 WIDER = (0.0, 0.3, 0.6)  # further standard deviations, tried until the healthy history is quiet
 ERROR_COVERED = 1.5
-WIDE, LARGEST_RATIO = 2.5, 10.0  # times the usual rate
+WIDE, LARGEST_RATIO = 2.0, 10.0  # times the usual odds or rate
+WIDE_SHIFT = 2.0  # sigmas
+TOO_WIDE = "its band is very wide, and {} counts as good: check that it was stable, or choose a stretch with --rows"
 NEARLY_ALL = 0.999
 FEW_DEFECTS, FEW_READINGS, FEW_COUNTS = 20, 100, 20
 REHEARSED = 200_000  # events at most
@@ -96,8 +99,8 @@ def _of_rates(proposal: Proposal, group: Group, calls: dict[str, Any], reach: fl
             proposal.warnings += [f"when healthy it may reach {level(high, kind)}, too near `bad`: expect extra alarms"]
             high = most
         proposal.set("good", [_shown(good * good / high), _shown(high)], reason + "; the band covers what is unsure")
-    if (usual.wander or usual.bursts) and high > WIDE * good:
-        proposal.warnings += [f"it wanders so much that up to {level(high, kind)} counts as good: is it stable?"]
+        if high > _times(good, WIDE, kind):
+            proposal.warnings += [TOO_WIDE.format(f"up to {level(high, kind)}")]
     if "bad" in calls:
         proposal.set("bad", calls["bad"], "as you gave it")
     else:
@@ -123,6 +126,9 @@ def _of_readings(proposal: Proposal, group: Group, calls: dict[str, Any], shift:
     target = round(usual.level, 2 - math.floor(math.log10(sigma)))
     proposal.set("target", target, "the usual mean, which need not be the drawing's")
     proposal.set("sigma", sigma, "the usual spread of single readings")
+    if usual.resolution and "resolution" not in calls:
+        proposal.set("resolution", usual.resolution, "the gauge's step; sigma is the spread before rounding")
+    _weigh_specification(proposal, target, math.hypot(sigma, usual.wander), calls.get("lsl"), calls.get("usl"))
     if usual.correlation:
         between = f"two readings of one sample of {usual.sample}" if usual.sample else "one reading and the next"
         proposal.set("correlation", round(usual.correlation, 2), f"between {between}")
@@ -139,6 +145,19 @@ def _of_readings(proposal: Proposal, group: Group, calls: dict[str, Any], shift:
     if shift > readings.ALLOWANCE * sigma:
         wanders = f"the mean wanders by about {number(usual.wander, 2)}" if usual.wander else "the mean is unsure"
         proposal.set("good_shift", rounded(shift), f"still good this far off target: {wanders}")
+    if shift > WIDE_SHIFT * sigma:
+        proposal.warnings += [TOO_WIDE.format(f"a mean {number(shift / sigma, 2)} sigmas off target")]
+
+
+def _weigh_specification(proposal: Proposal, mean: float, spread: float, lsl: float | None, usl: float | None) -> None:
+    for key, limit, side in (("lsl", lsl, -1), ("usl", usl, 1)):
+        if limit is not None and side * (limit - mean) <= 0:
+            raise ValueError(
+                f"its usual mean, {level(mean, Kind.VALUE)}, is outside the specification ({key} = {limit}): "
+                "check the limit and its unit, or centre the process"
+            )
+    if why := incapable(mean, spread, lsl, usl):
+        proposal.warnings += [f"the process is not capable: {why}"]
 
 
 def _is_quiet(profile: Profile, group: Group, budget: float) -> bool:
@@ -160,7 +179,7 @@ def _facts(group: Group) -> list[str]:
 
 def _doubts(group: Group) -> list[str]:
     kind, outcome, amount = group.series.take(group.usual.healthy)
-    doubts = []
+    doubts = [group.trend] if group.trend else []
     if kind == Kind.VALUE and len(outcome) < FEW_READINGS:
         doubts += [f"too little data: {counted(len(outcome), 'healthy reading')}, and {FEW_READINGS} are needed"]
     if kind != Kind.VALUE and outcome.sum() < FEW_DEFECTS:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from monitor.analysis.fit import faults
+from monitor.analysis.fit import faults, gauge
 from monitor.analysis.fit.faults import Mask
 from monitor.analysis.fit.history import Series
 from monitor.analysis.fit.usual import Usual
@@ -15,6 +15,7 @@ FEWEST = 20  # readings, below which only a mean and a spread are taken
 FAULTY_SHIFT = 1.0  # short-term sigmas; anything less is wander
 FAULTY_SPREAD = math.log(1.5)
 READINGS_FOR_A_SPREAD = 16
+CHANGES_FOR_A_SPREAD = 12  # a coarse gauge's reading seldom changes
 LARGEST_SAMPLE = 50
 SEARCHED = 5000  # readings, for samples
 SURE_PERIOD = 5.0  # standard errors
@@ -23,6 +24,11 @@ LEAST_CORRELATION = 0.05
 
 
 def fit(series: Series) -> Usual:
+    usual = _as_read(series)
+    return gauge.corrected(usual, series.outcome[usual.healthy])
+
+
+def _as_read(series: Series) -> Usual:
     middle = float(np.median(series.outcome))
     x = series.outcome - middle
     unit = max(faults.robust_sd(x), _resolution(x))
@@ -52,7 +58,9 @@ def _resolution(x: Floats) -> float:
 def _steady_spread(x: Floats) -> Mask:
     """Leave out stretches in which the spread had grown, or the gauge was stuck."""
     steps = np.abs(np.diff(x, prepend=x[1]))
-    blocks = min(len(x) // READINGS_FOR_A_SPREAD, int(np.count_nonzero(steps)) // 4, faults.MOST_BLOCKS)
+    blocks = min(
+        len(x) // READINGS_FOR_A_SPREAD, int(np.count_nonzero(steps)) // CHANGES_FOR_A_SPREAD, faults.MOST_BLOCKS
+    )
     starts = faults.block_starts(np.ones(len(x)), blocks)
     sizes = np.diff(starts, append=len(x))
     spread = np.log(np.add.reduceat(steps, starts) / sizes + 0.05 * steps.mean())

@@ -32,6 +32,7 @@ class Usual:
     sample: int | None = None
     swings: int = 0  # about how many independent values the wander took
     bursts: float = 0.0  # like `wander`, but only what is sure, and with changes that are over within a few defects
+    resolution: float | None = None  # the gauge's step, if it is coarse
 
 
 def differ(rivals: Sequence[Usual], comparisons: int) -> bool:

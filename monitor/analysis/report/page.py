@@ -10,9 +10,10 @@ import numpy as np
 from monitor.analysis.report import charts
 from monitor.analysis.report.curves import MINUS_FIRST_TIME
 from monitor.analysis.report.recorder import Recorder
-from monitor.analysis.words import UNITS, counted, track_name
+from monitor.analysis.words import UNITS, counted, lots_fate, track_name
 from monitor.core.announce import EPOCH
 from monitor.core.decision import Decision
+from monitor.files.replay import open_lots
 
 LARGEST_PAGE = 4_800_000  # bytes
 SCRIPTS = ("format.js", "chart.js", "list.js")
@@ -28,7 +29,7 @@ _JINJA.filters |= {
 
 
 def render(recorder: Recorder, source: str, invalid: int = 0) -> bytes:
-    tracks = charts.ranked(recorder)
+    tracks, undecided = charts.ranked(recorder), open_lots(recorder.plant)
     script = "".join(_FILES.get_source(_JINJA, name)[0] for name in SCRIPTS)
 
     def unit(decision: Decision) -> str:
@@ -45,6 +46,8 @@ def render(recorder: Recorder, source: str, invalid: int = 0) -> bytes:
             troubled=len({track.key[0] for track in tracks if track.gravity}),
             since=_since(recorder),
             unit=unit,
+            undecided=undecided,
+            lots_fate=lots_fate,
             shown=shown,
             script=script,
             digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -32,7 +32,7 @@ class Recorder:
     def __init__(self, plant: Plant) -> None:
         self.plant, self.curves, self.incidents = plant, Curves(), Incidents()
         self.tracks: dict[Key, Charted] = {}
-        self.events = self.uncharted = 0
+        self.events = self.uncharted = self.repeats = 0
         self._profiles = {profile.name: profile for profile in plant.profiles}
         self._seen = np.zeros(SLOTS, np.int64)
 
@@ -46,6 +46,7 @@ class Recorder:
         before = self.curves.events.copy()
         self.curves.add(rows, judged.trace, events.time)
         self.events += judged.applied
+        self.repeats += judged.repeats
         self.uncharted += judged.applied - int(np.count_nonzero(rows >= 0))
         if judged.decisions:
             # An action belongs to no track's events. Its place on a track is after those that came before it.

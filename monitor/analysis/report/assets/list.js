@@ -30,9 +30,15 @@ function strip(track) {
   return svg("svg", { class: "strip", viewBox: "0 0 200 1", preserveAspectRatio: "none" }, ...troubles(track).map(stripe));
 }
 
+// A mean can be where its profile wants it while readings are out of specification. That must not look green.
+function badge(track) {
+  const gravity = track.gravities[track.hypotheses.indexOf(track.now)];
+  if (!gravity && track.kind === "values" && track.rejections) return html("span", { class: "badge g2" }, `${commas(track.rejections)} out of spec`);
+  return html("span", { class: `badge g${gravity}` }, `ends ${track.now}`);
+}
+
 function row(track, open) {
-  const tone = `badge g${track.gravities[track.hypotheses.indexOf(track.now)]}`;
-  const state = track.lotsOnly ? [] : [strip(track), html("span", { class: tone }, `ends ${track.now}`)];
+  const state = track.lotsOnly ? [] : [strip(track), badge(track)];
   const summary = html("summary", {}, html("b", {}, html("bdi", {}, track.name)), html("small", {}, facts(track)), ...state);
   const node = html("details", { class: "card", id: `track-${track.id}` }, summary);
   node.open = open;

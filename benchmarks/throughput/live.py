@@ -111,7 +111,7 @@ def seconds_for(action):
 
 
 def peak_megabytes(worker):
-    return int(Path(f"/proc/{worker.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+    return int(Path(f"/proc/{worker.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
 def recovery(bench):

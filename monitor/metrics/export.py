@@ -1,6 +1,6 @@
 """The body of GET /metrics."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
@@ -8,31 +8,36 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from monitor.core.status import TrackStatus
-from monitor.metrics.tracks import families
+from monitor.metrics.tracks import pieces
 from monitor.metrics.worker import WorkerMetrics
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 
 
 @dataclass
-class _Scrape(Collector):
-    metrics: WorkerMetrics
-    full: list[TrackStatus]
-    brief: list[TrackStatus]
-    held: int
+class _Alone(Collector):
+    family: Metric
 
     def collect(self) -> Iterable[Metric]:
-        for family in self.metrics.registry.collect():
-            # The text format has no place for creation times, which would pose as gauges of their own.
-            family.samples = [sample for sample in family.samples if sample.name != f"{family.name}_created"]
-            yield family
-        yield GaugeMetricFamily("monitor_tracks", "Tracks that this worker holds.", self.held)
-        yield GaugeMetricFamily(
-            "monitor_exported_tracks", "Tracks that this scrape shows.", len(self.full + self.brief)
-        )
-        yield from families(self.full, self.brief)
+        return [self.family]
 
 
 def render(metrics: WorkerMetrics, statuses: Iterable[TrackStatus], tracks: int) -> bytes:
     """One scrape. `statuses` come from the shards owned now, which hold `tracks` in all. Safe in any thread."""
-    return generate_latest(_Scrape(metrics, *metrics.admission.admit(statuses, metrics.clock()), tracks))
+    texts: dict[str, list[bytes]] = {}
+    for piece in _pieces(metrics, *metrics.admission.admit(statuses, metrics.clock()), tracks):
+        text = generate_latest(_Alone(piece))
+        # The format wants a family's samples together, under one HELP line and one TYPE line.
+        earlier = texts.setdefault(piece.name, [])
+        earlier.append(text.split(b"\n", 2)[2] if earlier else text)
+    return b"".join(text for family in texts.values() for text in family)
+
+
+def _pieces(metrics: WorkerMetrics, full: list[TrackStatus], brief: list[TrackStatus], held: int) -> Iterator[Metric]:
+    for family in metrics.registry.collect():
+        # The text format has no place for creation times, which would pose as gauges of their own.
+        family.samples = [sample for sample in family.samples if sample.name != f"{family.name}_created"]
+        yield family
+    yield GaugeMetricFamily("monitor_tracks", "Tracks that this worker holds.", held)
+    yield GaugeMetricFamily("monitor_exported_tracks", "Tracks that this scrape shows.", len(full) + len(brief))
+    yield from pieces(full, brief)

@@ -32,17 +32,26 @@ GAUGES = {
     "limit": "The profile's limit for the rate or mean.",
 }
 
+PIECE = 500  # samples; as objects they take several times the room of their text
+
 Labels = dict[str, str]
 Series = Iterator[tuple[str, Labels, float]]
 
 
-def families(full: list[TrackStatus], brief: list[TrackStatus]) -> list[Metric]:
-    """A track in `brief` gets only the series that alerts read."""
-    gauges = {name: Metric(f"monitor_{name}", text, "gauge") for name, text in GAUGES.items()}
+def pieces(full: list[TrackStatus], brief: list[TrackStatus]) -> Iterator[Metric]:
+    """Each gauge, in as many pieces as it takes. A track in `brief` gets only the series that alerts read."""
+
+    def empty(name: str) -> Metric:
+        return Metric(f"monitor_{name}", GAUGES[name], "gauge")
+
+    gauges = {name: empty(name) for name in GAUGES}
     for name, labels, value in _series(full, brief):
         gauge = gauges[name]
         gauge.samples.append(Sample(gauge.name, labels, value))
-    return list(gauges.values())
+        if len(gauge.samples) == PIECE:
+            yield gauge
+            gauges[name] = empty(name)
+    yield from gauges.values()
 
 
 def _series(full: list[TrackStatus], brief: list[TrackStatus]) -> Series:

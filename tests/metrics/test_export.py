@@ -149,3 +149,11 @@ def test_every_metric_is_in_the_manual():
     names = [line.split()[2] for line in everything().decode().splitlines() if line.startswith("# TYPE monitor_")]
     assert len(names) > 30
     assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+def test_a_large_family_stays_in_one_place_under_one_header():
+    tracks = [status(machine=f"m{i}") for i in range(1200)]
+    lines = render(WorkerMetrics(), iter(tracks), len(tracks)).decode().splitlines()
+    at = lines.index("# TYPE monitor_evidence_decibels gauge")
+    assert [line for line in lines if line.startswith("monitor_evidence_decibels")] == lines[at + 1 : at + 6001]
+    assert len(set(lines)) == len(lines)

@@ -15,6 +15,7 @@ from monitor.core.decision import Decision
 from monitor.core.plant import Plant
 from monitor.core.status import TrackStatus
 from monitor.events.messages import MessageParser, Messages
+from monitor.files.replay import replay
 
 __all__ = ["ConfigError", "Decision", "InvalidEvents", "Monitor", "TrackStatus"]
 
@@ -59,8 +60,7 @@ class Monitor:
         """Much faster than one call an event, with the same result. Raises `InvalidEvents`."""
         values: list[bytes | None] = list(map(_ENCODER.encode, events))
         parsed = self._parser.parse(Messages("", values, np.arange(len(values)), np.full(len(values), -1)))
-        judged = self._plant.apply(parsed.events)
-        unjudged = (refusal._replace(at=int(parsed.events.position[refusal.at])) for refusal in judged.refused)
+        _, judged, unjudged = next(replay([parsed], self._plant.apply))
         if invalid := sorted([*parsed.refused, *unjudged]):
             raise InvalidEvents(list(invalid), judged.decisions)
         return judged.decisions

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from monitor.broker.settings import Http, Kafka
+from monitor.core.batch import MAX_TRACKS
 from monitor.core.hypotheses import models_of
 from monitor.core.profile import Profile, Table
 from monitor.core.quantities import require, within
@@ -24,7 +25,7 @@ class ConfigError(Exception):
 
 
 class Limits(Table, frozen=True):
-    tracks: int = 200_000  # in all shards together
+    tracks: int = MAX_TRACKS  # in all shards together
     exported_tracks: int = 20_000
 
     def __post_init__(self) -> None:

@@ -2,13 +2,9 @@
 
 from monitor.core.batch import Kind
 from monitor.core.profile import KIND_NAMES
+from monitor.core.quantities import rounded
 
 KINDS = {name: kind for kind, name in KIND_NAMES.items()}
-UNITS = {Kind.COUNT: "part", Kind.DEFECTS: "unit", Kind.VALUE: "reading"}
-
-
-def rounded(x: float, digits: int = 3) -> float:
-    return float(f"{x:.{digits}g}")
 
 
 def number(x: float, digits: int = 3) -> str:

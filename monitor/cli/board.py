@@ -12,6 +12,7 @@ from rich.text import Text
 
 from monitor.cli.common import printable
 from monitor.core.decision import Decision
+from monitor.core.quantities import rounded
 from monitor.demo.feed import Decisions, Scrape, Track, scrape
 
 COLOURS = ("green", "yellow", "red", "bold magenta")  # by gravity
@@ -143,7 +144,7 @@ def _level(track: Track) -> str:
         decided = track.lots.get("accepted", 0) + track.lots.get("rejected", 0)
         return f"{track.lots.get('accepted', 0):.0f}/{decided:.0f} lots" if track.lots else ""
     return (
-        f"{float(f'{100 * track.estimate:.2g}'):g}%"  # the estimate is no finer than this
+        f"{rounded(100 * track.estimate, 2):g}%"  # the estimate is no finer than this
         if track.kind == "parts"
         else f"{track.estimate:#.5g}"
     )

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 NO_TIME = np.iinfo(np.int64).min
 SEPARATOR = "\x1f"
+MAX_TRACKS = 200_000  # by default
 LARGEST_COUNT = 10**12
 LARGEST_VALUE = 1e30
 

@@ -52,7 +52,11 @@ class Feed:
                 index, reasons = kernel.advance(self.tracks.store, self.batch, index, size)
             if not reasons:
                 break
-            again = self._prepare(index, reasons) if reasons & kernel.UNTOUCHED else self._conclude(index, reasons)
+            again = False
+            if reasons & kernel.UNTOUCHED:
+                again = self._prepare(index, reasons)
+            else:
+                self._conclude(index, reasons)
             while len(judged.decided_at) < len(judged.decisions):
                 judged.decided_at.append(index)
             index += not again
@@ -77,7 +81,7 @@ class Feed:
             self._act(index, kind)
         return False
 
-    def _conclude(self, index: int, reasons: int) -> bool:
+    def _conclude(self, index: int, reasons: int) -> None:
         row, decisions = self._row(index), self.judged.decisions
         if reasons & kernel.OUT_OF_SPEC:
             reading = {"value": float(self.batch.outcome[index]), "part": self.events.extra("part", index)}
@@ -88,7 +92,6 @@ class Feed:
             decisions.append(announce.decide(self.tracks, row, self._moment(index), "confirmed"))
         if reasons & kernel.LOT and (lot := self.events.extra("lot", index)):
             self._add_to_lot(index, row, lot)
-        return False
 
     def _find_track(self, index: int, kind: Kind) -> int | None:
         subject = int(self.batch.subject[index])
@@ -142,7 +145,7 @@ class Feed:
             named = subject.characteristic in ("", track.characteristic) and subject.stream in ("", track.stream)
             if not named or not record["events"] or self._is_repeat(index, row):
                 continue
-            if kind == Kind.RESET and (rule := self.tracks.rule(row)).judges:
+            if kind == Kind.RESET and (rule := self.tracks.rule(row)).profile.judges:
                 decisions.append(announce.reset(self.tracks, row, moment, reason))
                 record["unconfirmed"], record["startup_left"] = True, rule.profile.startup_parts
             elif kind == Kind.PAUSE:
@@ -163,7 +166,7 @@ class Feed:
         size = None if sizes is None or sizes[index] is None else int(sizes[index])
         for finished in lots.add(book, rule.plan, lot, inspected, defective, size):
             self.judged.decisions.append(announce.lot(self.tracks, row, self._moment(index), finished))
-        if self.tracer and not rule.judges:
+        if self.tracer and not rule.profile.judges:
             seen = book.open.get(lot) or book.finished.get(lot, (0, 0, None))
             self.tracer.show_lot(index, rule.plan.evidence_db(*seen))
 

@@ -7,7 +7,7 @@ from monitor.core.profile import KIND_NAMES, Profile
 
 
 def model_of(profile: Profile, kind: Kind) -> Model:
-    if profile.lots and not profile.lots.judge_machine:
+    if not profile.judges:
         return spelled.build_for_lots(profile)
     if profile.hypotheses:
         return spelled.build(profile, kind)

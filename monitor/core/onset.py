@@ -5,6 +5,7 @@ from scipy.special import gammainc
 
 from monitor.core import likelihood
 from monitor.core.estimate import TAIL
+from monitor.core.quantities import rounded
 from monitor.core.records import AMOUNT, PARTS, SQUARES, Floats, Store
 
 EARLIER = 0.1  # the chance left for an onset in an earlier gap than the one whose start is named
@@ -71,7 +72,7 @@ def parts_to_limit(store: Store, row: int) -> tuple[int, int] | None:
 
 
 def _two_digits(x: float) -> int:
-    return max(1, int(float(f"{x:.2g}")))
+    return max(1, int(rounded(x, 2)))
 
 
 def _normalised(logs: Floats) -> Floats:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from monitor.core import announce, reading
 from monitor.core.announce import Moment
-from monitor.core.batch import Events
+from monitor.core.batch import MAX_TRACKS, Events
 from monitor.core.decision import Decision
 from monitor.core.feed import Feed
 from monitor.core.judged import Judged
@@ -18,8 +18,6 @@ from monitor.core.rules import Rules
 from monitor.core.status import TrackStatus
 from monitor.core.tracing import Tracer
 from monitor.core.tracks import Tracks
-
-MAX_TRACKS = 200_000
 
 
 class Plant:

@@ -14,6 +14,7 @@ from monitor.core.quantities import Rate, Rates, rate, rates, require, seconds, 
 Patterns = str | tuple[str, ...]
 
 KIND_NAMES = {Kind.COUNT: "parts", Kind.DEFECTS: "defects", Kind.VALUE: "values"}
+UNITS = {Kind.COUNT: "part", Kind.DEFECTS: "unit", Kind.VALUE: "reading"}
 SMALLEST_RATE = 1e-12
 LARGEST_RATE = 1e9
 MOST_HYPOTHESES = 256
@@ -157,6 +158,11 @@ class Profile(Table, frozen=True):
         if self.parts_per_hour is None:
             raise ValueError("`false_alarm_every` is a time: add `parts_per_hour`, or give a number of parts")
         return hours * self.parts_per_hour
+
+    @property
+    def judges(self) -> bool:
+        """Whether it gives the machine verdicts, and does not just test its lots."""
+        return self.lots is None or self.lots.judge_machine
 
     @property
     def fingerprint(self) -> str:

@@ -20,6 +20,11 @@ def within(key: str, value: float | None, low: float, high: float) -> None:
     require(value is None or low <= value <= high, f"`{key}` is {value}: give a number from {low:g} to {high:g}")
 
 
+def rounded(x: float, digits: int = 3) -> float:
+    """To so many significant digits."""
+    return float(f"{x:.{digits}g}")
+
+
 def rate(key: str, written: Rate) -> float:
     """Read 0.01, "1/100", "1%" or "200 ppm"."""
     if isinstance(written, str):

@@ -19,7 +19,7 @@ NO_LOTS = LotBook()
 
 def posterior(store: Store, row: int, rule: Rule) -> tuple[dict[str, float], Estimate | None]:
     """The evidence in dB by hypothesis, and the estimate if there is one."""
-    if not rule.judges:
+    if not rule.profile.judges:
         return {}, None
     evidence, level = np.empty(len(rule.names)), np.empty(4)
     estimate.read(store.models, store.tracks, store.weights, store.powers, row, np.empty(MOST_CELLS), evidence, level)

@@ -104,7 +104,7 @@ def _numbers(model: Model, profile: Profile) -> dict[str, Any]:
         "all_entered": all(entries),
         "log_stay": math.log1p(-sum(entries)),
         "alarm": 10 ** (profile.alarm_db / 10),
-        "judges": profile.lots is None or profile.lots.judge_machine,
+        "judges": profile.judges,
         "lots": profile.lots is not None,
         "ignores_retests": profile.retests == "ignore",
         "end": np.cumsum([len(hypothesis.cells) for hypothesis in model.hypotheses]),

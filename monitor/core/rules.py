@@ -25,7 +25,6 @@ class Rule:
     names: tuple[str, ...]
     dead: tuple[str, ...]
     plan: Plan | None
-    judges: bool  # the machine, and not just its lots
     silent_after: float | None
     retire_after: float
 
@@ -67,7 +66,6 @@ class Rules:
             names=model.names,
             dead=model.dead,
             plan=Plan(profile) if profile.lots else None,
-            judges=not profile.lots or profile.lots.judge_machine,
             silent_after=seconds("silent_after", profile.silent_after) if profile.silent_after else None,
             retire_after=seconds("retire_after", profile.retire_after),
         )

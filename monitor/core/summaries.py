@@ -4,6 +4,8 @@ import math
 
 from monitor.core.batch import Kind
 from monitor.core.decision import Decision
+from monitor.core.profile import UNITS
+from monitor.core.quantities import rounded
 from monitor.core.rules import Rule
 
 STANDARD = {
@@ -78,12 +80,12 @@ def _level(decision: Decision, rule: Rule) -> str:
 
 def _rate(rate: float, kind: Kind) -> str:
     if kind == Kind.DEFECTS:
-        return f"{float(f'{rate:.3g}'):g}"
-    return f"{float(f'{rate * 1e6:.2g}'):g} ppm" if rate < 5e-4 else f"{float(f'{rate * 100:.2g}'):g} %"
+        return f"{rounded(rate):g}"
+    return f"{rounded(rate * 1e6, 2):g} ppm" if rate < 5e-4 else f"{rounded(rate * 100, 2):g} %"
 
 
 def _advice(decision: Decision, rule: Rule) -> str:
-    suspect, unit = decision.suspect, {Kind.COUNT: "part", Kind.DEFECTS: "unit", Kind.VALUE: "reading"}[rule.model.kind]
+    suspect, unit = decision.suspect, UNITS[rule.model.kind]
     if suspect is None:
         return ""
     when = f" ({suspect.since_time})" if suspect.since_time else ""

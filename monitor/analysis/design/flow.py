@@ -9,6 +9,7 @@ import numpy as np
 from monitor.core.batch import Kind
 from monitor.core.filter import DECIBELS
 from monitor.core.model import Hypothesis, Model
+from monitor.core.rates import neutral
 
 MOST_PAIRED = 8  # of more hypotheses than this, each is paired with the healthy one only
 
@@ -78,11 +79,8 @@ def _worth(model: Model, rival: float, other: float) -> tuple[float, float, floa
         gain = DECIBELS * model.worth * ((rival - other) / model.sigma) ** 2 / 2
         return -gain, gain, (rival + other) / 2
     failure = DECIBELS * math.log(rival / other)
-    if model.kind == Kind.DEFECTS:
-        unit = DECIBELS * (other - rival)
-        return unit, failure, -unit / failure
-    passed = DECIBELS * (math.log1p(-rival) - math.log1p(-other))
-    return passed, failure, passed / (passed - failure)
+    passed = other - rival if model.kind == Kind.DEFECTS else math.log1p(-rival) - math.log1p(-other)
+    return DECIBELS * passed, failure, neutral(model.kind, other, rival)
 
 
 def _prior_mean(hypothesis: Hypothesis) -> float:

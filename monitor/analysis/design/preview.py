@@ -8,11 +8,11 @@ import numpy as np
 
 from monitor.analysis.design import acceptance, flow
 from monitor.analysis.design.trials import Delay, FalseAlarms, Trials
-from monitor.analysis.words import rounded
 from monitor.core.batch import Kind
 from monitor.core.model import Model
 from monitor.core.plan import Plan
 from monitor.core.profile import KIND_NAMES, Profile
+from monitor.core.quantities import rounded
 
 DEFECTS_IN_A_COUNT = 10  # the size of count that is assumed where scatter is stated and no size is
 MOST_FAULTS = 6
@@ -59,7 +59,7 @@ class Preview:
 
 def preview(profile: Profile, count_size: float | None = None, lot_size: int | None = None) -> Preview:
     kind = next(kind for kind in KIND_NAMES if profile.fits(kind))
-    judges = profile.lots is None or profile.lots.judge_machine
+    judges = profile.judges
     machine = _machine(profile, kind, count_size) if judges else None
     lots = _lots(Plan(profile), lot_size) if profile.lots else None
     return Preview(profile.name, KIND_NAMES[kind], profile.parts_per_hour, machine, lots)

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import ndtr
 
 from monitor.analysis.fit.usual import Usual
-from monitor.analysis.words import rounded
+from monitor.core.quantities import rounded
 from monitor.core.records import Floats
 
 COARSE = 0.9  # the step, in standard deviations of single readings

@@ -10,13 +10,13 @@ from scipy.special import expit, logit, stdtrit
 
 from monitor.analysis.capability import incapable
 from monitor.analysis.fit.groups import MOST_APART, Group
-from monitor.analysis.words import UNITS, counted, level, number, rounded
+from monitor.analysis.words import counted, level, number
 from monitor.core import rates, readings
 from monitor.core.batch import Events, Kind
 from monitor.core.hypotheses import model_of
 from monitor.core.plant import Plant
-from monitor.core.profile import SMALLEST_RATE, Profile
-from monitor.core.quantities import rate
+from monitor.core.profile import SMALLEST_RATE, UNITS, Profile
+from monitor.core.quantities import rate, rounded
 
 WANDER_COVERED = (2.5, 4.5)  # standard deviations, at least and at most
 CHANCES_A_SWING = 4  # to reach a new extreme

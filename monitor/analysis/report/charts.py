@@ -29,7 +29,7 @@ def ranked(recorder: Recorder) -> list[Charted]:
     peaks = recorder.curves.buckets[:, :, c.EVIDENCE].max(axis=1).tolist()
 
     def rank(track: Charted) -> tuple:
-        near = max(peaks[track.row], 0) if track.rule.judges else 0
+        near = max(peaks[track.row], 0) if track.rule.profile.judges else 0
         return -track.gravity, -track.rejections, -near, track.key
 
     return sorted(recorder.tracks.values(), key=rank)
@@ -84,9 +84,9 @@ def _rules(rule: Rule) -> dict[str, Any]:
     lines += [("limit", model.target + model.sigma * end) for end in model.limits if end is not None]
     lines += [(key.upper(), getattr(profile, key)) for key in profile.given("lsl", "usl")]
     thresholds = [("alarm", profile.alarm_db), ("clear", -profile.alarm_db)]
-    if rule.plan and not rule.judges:
+    if rule.plan and not rule.profile.judges:
         thresholds = [("reject", rule.plan.reject_db), ("accept", rule.plan.accept_db)]
-    return {"lotsOnly": not rule.judges, "sigma": model.sigma, "lines": lines, "thresholds": thresholds}
+    return {"lotsOnly": not rule.profile.judges, "sigma": model.sigma, "lines": lines, "thresholds": thresholds}
 
 
 def _columns(buckets: Floats, rule: Rule, curves: int) -> dict[str, Any]:

@@ -10,9 +10,10 @@ import numpy as np
 from monitor.analysis.report import charts
 from monitor.analysis.report.curves import MINUS_FIRST_TIME
 from monitor.analysis.report.recorder import Recorder
-from monitor.analysis.words import UNITS, counted, lots_fate, track_name
+from monitor.analysis.words import counted, lots_fate, track_name
 from monitor.core.announce import EPOCH
 from monitor.core.decision import Decision
+from monitor.core.profile import UNITS
 from monitor.files.replay import open_lots
 
 LARGEST_PAGE = 4_800_000  # bytes

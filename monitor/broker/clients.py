@@ -1,7 +1,11 @@
-"""confluent-kafka clients for a [kafka] table."""
+"""confluent-kafka clients for a [kafka] table.
+
+Close each one. Left open, its threads may be in a TLS handshake while the process unloads OpenSSL, and crash it.
+"""
 
 import logging
 import time
+from contextlib import ExitStack
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicCollection
@@ -29,17 +33,19 @@ def connect(kafka: Kafka, patience: float = PATIENCE) -> AdminClient:
     """An admin client that has been let in. A refused login or certificate fails at once, silence after `patience`."""
     errors: list[KafkaError] = []
     settings: dict[str, Any] = client_settings(kafka) | {"error_cb": errors.append}
-    client = AdminClient(settings)
     deadline = time.monotonic() + patience
-    while True:
-        try:
-            client.list_topics(timeout=min(patience, 2))
-            return client
-        except KafkaException:
-            client.poll(0)
-        failure = not_connected(kafka, errors)
-        if not isinstance(failure, Unreachable) or time.monotonic() > deadline:
-            raise failure
+    with ExitStack() as unless_let_in:
+        client = unless_let_in.enter_context(AdminClient(settings))
+        while True:
+            try:
+                client.list_topics(timeout=min(patience, 2))
+                unless_let_in.pop_all()
+                return client
+            except KafkaException:
+                client.poll(0)
+            failure = not_connected(kafka, errors)
+            if not isinstance(failure, Unreachable) or time.monotonic() > deadline:
+                raise failure
 
 
 def producer(kafka: Kafka, **more: Any) -> Producer:

@@ -21,12 +21,12 @@ class Sender:
         self.kafka, self.topic, self.patience = kafka, topic, patience
         self.delivered = 0
         self.failure: KafkaError | None = None
-        admin = clients.connect(kafka)
-        self.created = not clients.partition_count(kafka, admin, topic, "Write")
-        if self.created and not create:
-            raise BrokerError(f"there is no topic {topic} at {kafka.bootstrap}: check `topics`, or give --topic")
-        if self.created:
-            clients.create_topic(kafka, admin, topic, NEW_PARTITIONS)
+        with clients.connect(kafka) as admin:
+            self.created = not clients.partition_count(kafka, admin, topic, "Write")
+            if self.created and not create:
+                raise BrokerError(f"there is no topic {topic} at {kafka.bootstrap}: check `topics`, or give --topic")
+            if self.created:
+                clients.create_topic(kafka, admin, topic, NEW_PARTITIONS)
         settings = {"on_delivery": self._report, "message.timeout.ms": int(1000 * patience)}
         self.producer = clients.producer(kafka, **settings)
 
@@ -65,3 +65,4 @@ class Sender:
             self.check()
         finally:
             self.producer.purge()
+            self.producer.close()

@@ -22,10 +22,10 @@ def send(file: FilePath, config: ConfigPath, topic: Topic = None, all_invalid: A
         chunks = iter(reading)
         first = list(itertools.islice(chunks, 1))  # a file that cannot be read must not create a topic
         sender = Sender(settings.kafka, topic, create=True)
-        if sender.created:
-            reading.say(f"created topic {topic}")
         try:
             with sender:
+                if sender.created:
+                    reading.say(f"created topic {topic}")
                 for chunk in itertools.chain(first, chunks):
                     _send(sender, chunk.events)
         finally:

@@ -54,8 +54,8 @@ def embedded_monitor(port: int = 0) -> Iterator[Embedded]:
     for name in [name for name in os.environ if name.startswith("MONITOR_")]:
         del os.environ[name]
     host = Producer({"test.mock.num.brokers": 1, "logger": log})
-    (broker,) = host.list_topics(timeout=PATIENCE).brokers.values()
-    with tempfile.TemporaryDirectory(prefix="monitor-demo-") as folder:
+    with host, tempfile.TemporaryDirectory(prefix="monitor-demo-") as folder:
+        (broker,) = host.list_topics(timeout=PATIENCE).brokers.values()
         config_path, log_path = Path(folder, "demo.toml"), Path(folder, "worker.log")
         settings = SETTINGS.format(bootstrap=f"{broker.host}:{broker.port}", port=_free(port))
         config_path.write_text(settings + PROFILES, encoding="utf-8")

@@ -93,7 +93,8 @@ class Decisions:
     def __init__(self, kafka: Kafka) -> None:
         self.kafka, self.topic = kafka, kafka.decisions
         self.seen: dict[str, None] = {}
-        partitions = clients.partition_count(kafka, clients.connect(kafka), self.topic, "Read")
+        with clients.connect(kafka) as admin:
+            partitions = clients.partition_count(kafka, admin, self.topic, "Read")
         if not partitions:
             raise BrokerError(f"there is no topic {self.topic} at {kafka.bootstrap}: start `monitor run` first")
         self.consumer = clients.reader(kafka)

@@ -4,12 +4,14 @@ Close each one. Left open, its threads may be in a TLS handshake while the proce
 """
 
 import logging
+import signal
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicCollection
-from confluent_kafka.admin import AdminClient, ClusterMetadata, NewTopic
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicCollection, TopicPartition
+from confluent_kafka.admin import AdminClient, ClusterMetadata, NewTopic, OffsetSpec
 
 from monitor.broker.errors import Unreachable, WrongTopic, explain, missing_acl, not_connected
 from monitor.broker.security import librdkafka_security
@@ -62,6 +64,21 @@ def reader(kafka: Kafka, **more: Any) -> Consumer:
     return Consumer({**client_settings(kafka), **passive, **prompt, **more})
 
 
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Put Ctrl-C and SIGTERM off until after a short poll. Raised inside a callback, they lose what it was told."""
+    caught: list[int] = []
+    stops = signal.SIGINT, signal.SIGTERM
+    handlers = {each: signal.signal(each, lambda number, _: caught.append(number)) for each in stops}
+    try:
+        yield
+    finally:
+        for each, handler in handlers.items():
+            signal.signal(each, handler)
+        if caught:
+            signal.raise_signal(caught[0])
+
+
 def metadata(kafka: Kafka, admin: AdminClient, topic: str | None = None) -> ClusterMetadata:
     try:
         return admin.list_topics(topic, timeout=PATIENCE)
@@ -77,10 +94,20 @@ def partition_count(kafka: Kafka, admin: AdminClient, topic: str, operation: str
     return len(found.partitions)
 
 
+def end_offsets(kafka: Kafka, admin: AdminClient, topic: str) -> list[TopicPartition]:
+    """Where each partition ends. Empty if there is no such topic, or a partition has no leader that answers."""
+    latest = {TopicPartition(topic, n): OffsetSpec.latest() for n in range(partition_count(kafka, admin, topic))}
+    asked = admin.list_offsets(latest, request_timeout=PATIENCE) if latest else {}
+    try:
+        return [TopicPartition(topic, each.partition, answer.result().offset) for each, answer in asked.items()]
+    except KafkaException:
+        return []
+
+
 def create_topic(
     kafka: Kafka, admin: AdminClient, topic: str, partitions: int, config: dict[str, str] | None = None
 ) -> None:
-    """Returns once the topic can be seen. One that somebody else made meanwhile is left as it is."""
+    """Returns once the topic can be used. One that somebody else made meanwhile is left as it is."""
     replication = kafka.replication or min(3, len(metadata(kafka, admin).brokers))
     wanted = NewTopic(topic, partitions, replication, config=config or {})
     try:
@@ -92,9 +119,10 @@ def create_topic(
         if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
             raise explain(kafka, error.args[0], "Create", topic) from None
     deadline = time.monotonic() + 3 * PATIENCE
-    while not partition_count(kafka, admin, topic):
+    # A leader is named before it is ready. If it refuses a producer's first batch, it may then take the second.
+    while not end_offsets(kafka, admin, topic):
         if time.monotonic() > deadline:
-            raise Unreachable(f"topic {topic} was created, but Kafka at {kafka.bootstrap} does not show it yet")
+            raise Unreachable(f"topic {topic} was created, but Kafka at {kafka.bootstrap} does not serve it yet")
         time.sleep(0.05)
 
 

@@ -15,7 +15,7 @@ DELIVERY_SECONDS = 60
 
 
 class Sender:
-    """Use it in a `with`, whose end waits for Kafka to acknowledge everything."""
+    """Use it on the main thread, in a `with`, whose end waits for Kafka to acknowledge everything."""
 
     def __init__(self, kafka: Kafka, topic: str, create: bool, patience: float = DELIVERY_SECONDS) -> None:
         self.kafka, self.topic, self.patience = kafka, topic, patience
@@ -37,7 +37,7 @@ class Sender:
                 self.producer.produce(self.topic, event, machine.encode(), headers=[HEADER])
                 return
             except BufferError:
-                self.producer.poll(0.1)
+                self.check(0.1)
             except KafkaException as error:
                 self.failure = error.args[0]
         self.check()
@@ -45,7 +45,8 @@ class Sender:
     def check(self, timeout: float = 0) -> None:
         """Raises if some event was not delivered."""
         try:
-            self.producer.poll(timeout)
+            with clients.uninterrupted():
+                self.producer.poll(timeout)
         except KafkaException as error:
             self.failure = self.failure or error.args[0]
         if self.failure:

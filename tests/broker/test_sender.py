@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from monitor.broker.errors import BrokerError
@@ -29,3 +31,20 @@ def test_a_broker_that_dies_is_an_error(private_broker):
         broker.kill()
         sender.send("m", b"{}")
     assert sender.delivered == 0
+
+
+def test_ctrl_c_amid_a_delivery_report_loses_no_report(broker):
+    class Interrupted(Sender):
+        def _report(self, error, message):
+            if message.value() == b"3":
+                signal.raise_signal(signal.SIGINT)
+            super()._report(error, message)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
+    with Interrupted(broker.kafka, broker.create_topic(), create=False) as sender, pytest.raises(KeyboardInterrupt):
+        for number in range(10):
+            sender.send("m", b"%d" % number)
+        while len(sender.producer):
+            sender.check(0.05)
+    signal.signal(signal.SIGINT, before)
+    assert sender.delivered == 10

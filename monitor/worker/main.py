@@ -38,7 +38,10 @@ def run(config: Config) -> None:
     start_logging()
     _tune_interpreter()
     asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())  # for Faust's consumer thread as well
-    asyncio.new_event_loop().run_until_complete(_serve(config))
+    try:
+        asyncio.new_event_loop().run_until_complete(_serve(config))
+    finally:
+        logging.disable()  # or those threads could bury the reason for the end under their own complaints
 
 
 def _tune_interpreter() -> None:

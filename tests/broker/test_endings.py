@@ -14,10 +14,20 @@ pytestmark = pytest.mark.skipif(not Path("/proc/self/task").is_dir(), reason="th
 
 # With the collector off, a client that only a reference cycle holds is still there at the end.
 WITH_THREADS = """
-import atexit, gc, json, pathlib
+import atexit, contextlib, gc, json, os, pathlib
 from monitor.cli import main
+
+PF_EXITING = 4  # a thread that has been joined stays in /proc a moment longer, with this flag
+
+def threads():
+    for task in os.listdir("/proc/self/task"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            name, _, rest = pathlib.Path(f"/proc/self/task/{task}/stat").read_text().partition("(")[2].rpartition(")")
+            if not int(rest.split()[6]) & PF_EXITING:
+                yield name
+
 gc.disable()
-atexit.register(lambda: print(json.dumps([p.read_text() for p in pathlib.Path("/proc/self/task").glob("*/comm")])))
+atexit.register(lambda: print(json.dumps(list(threads()))))
 main()
 """
 COMMANDS = {

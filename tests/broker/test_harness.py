@@ -1,12 +1,16 @@
 """The checks that keep the tests and the benchmark honest can themselves fail."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from benchmarks.throughput.contenders.job import step
 from benchmarks.throughput.drain import Sample, window
 from benchmarks.throughput.peers import check
 from benchmarks.throughput.workloads import Workload
-from tests.support.needs import need_program
+from tests.support.needs import free_port, need_program
 
 
 @pytest.mark.parametrize(("ci", "outcome"), [("", pytest.skip.Exception), ("true", pytest.fail.Exception)])
@@ -38,3 +42,10 @@ def test_the_timed_stretch_leaves_out_start_up_and_idling():
     progress = [Sample(clock, 0, done, done) for clock, done in enumerate([0] * 9 + [10, 30, 70, 100, 100])]
     assert window(progress, total=100, longest=60) == (progress[10], progress[12])
     assert window(progress[:12], total=100, longest=60) is None
+
+
+def test_no_port_is_given_out_twice_even_to_another_run():
+    ours = [free_port() for _ in range(300)]
+    code = "from tests.support.needs import free_port; print(*(free_port() for _ in range(300)))"
+    theirs = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[2]).split()
+    assert len({*ours, *map(int, theirs)}) == 600

@@ -92,9 +92,7 @@ def test_every_command_gets_in_and_shows_no_secret(site, start_worker, way, tls)
 def test_wrong_credentials_end_a_command_with_the_cause(site, command, way, wrong, status, complaint):
     env = {name: value.format(**site.broker.ports) for name, value in wrong.items()}
     env["MONITOR_HTTP_BIND"] = "127.0.0.1:0"
-    done = monitor(
-        *command, "--config", site.config(site.broker.access(way)), env=env, cwd=site.broker.files, timeout=90
-    )
+    done = monitor(*command, "--config", site.config(site.broker.access(way)), env=env, cwd=site.broker.files)
     assert (done.returncode, complaint in done.stderr) == (status, True), done.stderr
     assert "hush-hush" not in done.stdout + done.stderr
     assert "Traceback" not in done.stderr
@@ -115,7 +113,8 @@ def test_the_documented_acls_are_enough(site, start_worker):
     worker.wait_until(lambda: " reset " in succeeds("watch", "--config", watcher, "--url", worker.url, "--seconds", 1))
     assert site.broker.read(f"{site.group}.invalid")
     assert worker.stop() == 0
-    assert start_worker(config).wait_healthy().metric("monitor_last_event_timestamp_seconds", machine="press-1") > 0
+    again = start_worker(config).wait_healthy()
+    again.wait_until(lambda: again.metric("monitor_last_event_timestamp_seconds", machine="press-1") > 0)
 
 
 # Create and DescribeConfigs go through one line of code for all topics, so one topic stands for the rest.
@@ -125,7 +124,7 @@ REMOVED = [acl for acl in documented("run") if acl[0] not in ("Create", "Describ
 @pytest.mark.parametrize("missing", REMOVED, ids=" ".join)
 def test_the_worker_names_a_missing_acl(site, start_worker, missing):
     worker = start_worker(site.config_allowing([acl for acl in documented("run") if acl != missing]))
-    worker.wait_until(lambda: site.keep_busy() or not worker.running, "the worker to give up", timeout=60, every=0.3)
+    worker.wait_until(lambda: site.keep_busy() or not worker.running, "the worker to give up", every=0.3)
     operation, resource, name = missing
     assert worker.process.returncode == 1
     assert worker.log.rstrip().endswith(f"the operation {operation} on {resource} {site.named(name)}"), worker.log

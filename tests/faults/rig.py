@@ -53,7 +53,7 @@ class Rig:
     def __exit__(self, *_):
         for worker in self.workers:
             worker.kill()
-        self.workload.stop()
+        self.workload.close()
         self.tap.stop()
 
     def add(self, order=None):

@@ -54,6 +54,11 @@ class Workload:
         if self._thread.is_alive():
             self._thread.join()
 
+    def close(self):
+        self.stop()
+        self._producer.purge()
+        self._producer.close()
+
     def flush(self):
         assert self._producer.flush(180) == 0 and not self._failures, self._failures[:1]
 

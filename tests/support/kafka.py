@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import uuid
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from confluent_kafka import KafkaException, TopicPartition
@@ -70,7 +70,7 @@ class Cluster:
     def __init__(self, folder, nodes=1, settings=None, jvm=LIGHT_JVM):
         self.nodes = [Node(n, Path(folder) / f"node-{n}", jvm) for n in range(1, nodes + 1)]
         self.bootstrap = ",".join(f"127.0.0.1:{node.port}" for node in self.nodes)
-        self.kafka = Kafka(bootstrap=self.bootstrap)
+        self.kafka, self._clients = Kafka(bootstrap=self.bootstrap), ExitStack()
         cluster_id = base64.urlsafe_b64encode(b"0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
         for node in self.nodes:
             node.format(cluster_id, {**self.server_settings(node), **(settings or {})})
@@ -108,28 +108,28 @@ class Cluster:
         try:
             self.start()
         except BaseException:
-            self.kill()
+            self.__exit__()
             raise
         return self
 
     def __exit__(self, *_):
         self.kill()
+        self._clients.close()
 
     def start(self):
         """Start every node that is not running, and wait until all of them serve."""
         for node in self.nodes:
             node.start()
         wait_for(self._serving, "Kafka to start", timeout=180)
+        self._clients.close()
+        self.admin = self._clients.enter_context(clients.connect(self.kafka, 120))
 
     def _serving(self):
         for node in self.nodes:
             assert node.running, (node.folder / "server.log").read_text()[-4000:]
-        try:
-            views = [clients.connect(Kafka(bootstrap=address), 1) for address in self.kafka.servers]
-            self.admin = views[0]
+        with suppress(Unreachable), ExitStack() as stack:
+            views = [stack.enter_context(clients.connect(Kafka(bootstrap=each), 1)) for each in self.kafka.servers]
             return all(len(clients.metadata(self.kafka, view).brokers) == len(self.nodes) for view in views)
-        except Unreachable:
-            return False
 
     def stop(self):
         for node in self.nodes:
@@ -169,6 +169,7 @@ class Cluster:
             if count % 50_000 == 0:
                 producer.flush(120)
         assert producer.flush(120) == 0 and not failures, failures[:1]
+        producer.close()
 
     def end_offsets(self, topic):
         """By partition."""

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import urllib.request
+from http.client import HTTPException
 from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
@@ -34,7 +35,7 @@ def fetch(url):
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=60) as answer:
             return answer.read().decode()
-    except OSError:
+    except (OSError, HTTPException):  # the second, if the server dies amid its answer
         return None
 
 

@@ -83,10 +83,14 @@ def test_serial_numbers_in_machine_neither_push_out_nor_lock_out_a_real_one(site
     late = [each for n in range(200) for each in (part("late", "fail"), *(part(f"SX{n}-{k}") for k in range(5)))]
     site.produce([*[part("early", "fail")] * 200, *flood, *late])
     worker = site.start(PROFILE + "[limits]\ntracks = 4000\nexported_tracks = 400\n")
-    worker.wait_until(lambda: series(worker, "parts").get("late") == 200)
+    worker.wait_events(200 + len(flood) + len(late))
     exported = verdicts(worker)
     assert exported["early"] == exported["late"] == "broken" and len(exported) <= 402
     assert worker.metric("monitor_tracks") <= 4000 and worker.metric("monitor_evicted_tracks_total") >= 27_000
+    # Not from the metrics: if a scrape fell amid the flood, `late` has only the series that alerts read.
+    site.produce([json.dumps({"machine": "late", "action": "reset"})])
+    (reset,) = worker.wait_until(lambda: [each for each in site.read("decisions") if each["kind"] == "reset"])
+    assert (reset["machine"], reset["parts"]) == ("late", 200)
 
 
 def test_our_topics_are_trimmed_but_an_idle_worker_writes_nothing(site):

@@ -41,6 +41,10 @@ class Subject(NamedTuple):
         """One string, which is cheaper to hash and to send than four. For a machine alone it is the name."""
         return SEPARATOR.join(self).rstrip(SEPARATOR)
 
+    @property
+    def described(self) -> str:
+        return ", ".join(f"{field} {name!r}" for field, name in self._asdict().items() if name)
+
     @classmethod
     def of(cls, key: str) -> Self:
         return cls(*key.split(SEPARATOR))

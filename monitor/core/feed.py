@@ -139,12 +139,15 @@ class Feed:
         reason, decisions = self.events.extra("reason", index), self.judged.decisions
         if self.tracer and kind == Kind.RETIRE:
             self.tracer.name_rows(index)
-        rows = self.tracks.in_order(self.tracks.of_machine(subject.machine))
+        rows = self.tracks.named_by(subject)
+        if not rows:
+            what = subject._replace(product="").described
+            detail = f"there is no track of {what}, so the {kind.name.lower()} changed nothing: check the name"
+            self.judged.unmatched.append(Refusal(index, "no_track", detail))
         for row in rows:
-            track, record = self.tracks.by_row[row], self.tracks.store.tracks[row]
-            named = subject.characteristic in ("", track.characteristic) and subject.stream in ("", track.stream)
-            if not named or not record["events"] or self._is_repeat(index, row):
+            if self._is_repeat(index, row):
                 continue
+            record = self.tracks.store.tracks[row]
             if kind == Kind.RESET and (rule := self.tracks.rule(row)).profile.judges:
                 decisions.append(announce.reset(self.tracks, row, moment, reason))
                 record["unconfirmed"], record["startup_left"] = True, rule.profile.startup_parts

@@ -39,6 +39,7 @@ class Judged:
     decisions: list[Decision] = field(default_factory=list)
     decided_at: list[int] = field(default_factory=list)  # for each decision, the index of its event
     refused: list[Refusal] = field(default_factory=list)
+    unmatched: list[Refusal] = field(default_factory=list)  # valid actions that name no track
     applied: int = 0
     repeats: int = 0  # dropped for a repeated id, or as a part's later attempt
     trace: Trace | None = None

@@ -53,7 +53,7 @@ class Plant:
     def status(self, limit: int | None = None, machine: str | None = None) -> Iterator[TrackStatus]:
         """The tracks, or those of one machine, as they are at this call, in no order; iterate in any thread.
 
-        Past `limit`, healthy tracks are left out, the least used first, unless they have had a resurrection.
+        With a `limit`: that many of the most used, and all others that are not healthy or have had a resurrection.
         """
         return reading.statuses(self.tracks, limit, machine)
 

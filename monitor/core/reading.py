@@ -44,8 +44,8 @@ def _chosen(tracks: Tracks, limit: int | None, machine: str | None) -> np.ndarra
     if limit is None or len(rows) <= limit:
         return rows
     needed = (records["verdict"][rows] != 0) | records["resurrected"][rows]
-    order = np.lexsort((-records["events"][rows], ~needed))
-    return rows[order[: max(limit, int(needed.sum()))]]
+    needed[np.lexsort((~needed, -records["events"][rows]))[:limit]] = True
+    return rows[needed]
 
 
 def _lot_counts(track: Track) -> tuple[int, int, int]:

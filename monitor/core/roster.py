@@ -90,7 +90,7 @@ class Roster:
         return True
 
     def _why_no_profile(self, subject: Subject, kind: Kind) -> str:
-        what = ", ".join(f"{field} {name!r}" for field, name in subject._asdict().items() if name)
+        what = subject.described
         unfit = next((profile for profile in self.tracks.rules.profiles if profile.matches(subject)), None)
         if unfit is None:
             return f"no [[profile]] matches {what}: add one, or widen the patterns of one"

@@ -92,6 +92,16 @@ class Tracks:
     def of_machine(self, machine: str) -> list[int]:
         return list(self._by_machine.get(machine, ()))
 
+    def named_by(self, action: Subject) -> list[int]:
+        """The tracks that an action applies to, in order. One that has had no event yet does not count."""
+        return self.in_order(
+            row
+            for row in self.of_machine(action.machine)
+            if action.characteristic in ("", self.by_row[row].characteristic)
+            and action.stream in ("", self.by_row[row].stream)
+            and self.store.tracks["events"][row]
+        )
+
     def add(self, track: Track, rule: Rule) -> int:
         row = self._free.pop() if self._free else len(self.by_row)
         self.reserve(row + 1)

@@ -173,8 +173,19 @@ def test_a_limited_status_never_leaves_out_trouble():
     judge = plant(**PRESS)
     for i in range(20):
         judge.apply(one(np.full(20 + i, i < 3), machine=f"m{i}"))
-    assert {status.machine for status in judge.status(5)} == {"m0", "m1", "m2", "m18", "m19"}
-    assert len(list(judge.status(1))) == 3
+    assert {status.machine for status in judge.status(2)} == {"m0", "m1", "m2", "m18", "m19"}
+    assert len(list(judge.status(18))) == 20
+
+
+def test_an_action_that_names_no_track_is_reported():
+    judge = plant(**PRESS)
+    judge.apply(one(0, stream="left"))
+    for _ in range(2):  # a repeat did find its track
+        assert judge.apply(action(Kind.RESET, id=["a"])).unmatched == []
+    for names, told in [({"machine": "n"}, "machine 'n', so"), ({"stream": "right"}, "machine 'm', stream 'right'")]:
+        judged = judge.apply(action(Kind.RESET, **names))
+        assert (judged.decisions, judged.refused) == ([], [])
+        assert [(each.reason, told in each.detail) for each in judged.unmatched] == [("no_track", True)]
 
 
 def test_a_status_is_of_the_moment_of_the_call():

@@ -2,7 +2,24 @@
 
 import logging
 
+from aiokafka.errors import GroupCoordinatorNotAvailableError
+
 QUIET = 30.0  # seconds before the same warning is written again
+NEW_CLUSTER = 20.0  # seconds that a cluster may take to get ready for its first group
+
+
+class _NewCluster(logging.Filter):
+    """Kafka makes its topic for offsets when a group first asks, and says meanwhile that there is no coordinator."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._first: float | None = None
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not any(isinstance(each, GroupCoordinatorNotAvailableError) for each in record.args or ()):
+            return True
+        self._first = self._first or record.created
+        return record.created - self._first > NEW_CLUSTER
 
 
 class _NoFloods(logging.Filter):
@@ -29,6 +46,7 @@ class _Printable(logging.Formatter):
 
 def start_logging() -> None:
     handler = logging.StreamHandler()
+    handler.addFilter(_NewCluster())
     handler.addFilter(_NoFloods())
     handler.setFormatter(_Printable("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     logging.basicConfig(level=logging.ERROR, handlers=[handler])

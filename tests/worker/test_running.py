@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import socket
 import time
 import urllib.error
@@ -11,7 +12,7 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from tests.support.needs import free_port
-from tests.support.worker import PROFILE, fetch, monitor
+from tests.support.worker import PROFILE, fetch, monitor, write_config
 from tests.worker.site import Site, part, series
 
 PRESSES = PROFILE + 'machines = "press-*"\n'
@@ -70,6 +71,19 @@ def test_a_topic_of_ours_that_does_not_fit_is_refused(site, name, partitions, me
     site.broker.create_topic(f"{site.group}.{name}", partitions)
     done = run_to_its_end(site.config())
     assert done.returncode == 2 and mend in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_first_start_on_a_new_cluster_logs_no_error(private_broker, tmp_path, start_worker):
+    worker = start_worker(write_config(tmp_path / "monitor.toml", bootstrap=private_broker().bootstrap))
+    assert worker.wait_healthy().stop() == 0
+    assert "ERROR" not in worker.log
+
+
+def test_a_cluster_that_never_gets_ready_for_groups_is_an_error(private_broker, tmp_path, start_worker):
+    broker = private_broker(settings={"offsets.topic.replication.factor": 3})
+    worker = start_worker(write_config(tmp_path / "monitor.toml", bootstrap=broker.bootstrap))
+    worker.wait_until(lambda: re.search("ERROR .*CoordinatorNotAvailable", worker.log))
+    assert not worker.healthy()
 
 
 def test_a_port_that_is_taken_is_named(site):

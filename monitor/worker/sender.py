@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
-from aiokafka.errors import KafkaError, KafkaTimeoutError, TopicAuthorizationFailedError
+from aiokafka.errors import KafkaError, KafkaTimeoutError, TopicAuthorizationFailedError, UnknownTopicOrPartitionError
 from faust.exceptions import ProducerSendError
 from faust.types import ProducerT
 
@@ -18,6 +18,7 @@ from monitor.metrics.worker import WorkerMetrics
 from monitor.pipeline.invalid import Invalid
 from monitor.pipeline.route import Wave
 from monitor.pipeline.snapshots import Key
+from monitor.worker.topics import Topics
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +34,8 @@ class Outgoing(NamedTuple):
 class Sender:
     """Each method returns once all in-sync replicas have its records, or raises. A record may arrive twice."""
 
-    def __init__(self, kafka: Kafka, producer: ProducerT, metrics: WorkerMetrics) -> None:
-        self.kafka, self.producer, self.metrics = kafka, producer, metrics
+    def __init__(self, kafka: Kafka, producer: ProducerT, topics: Topics, metrics: WorkerMetrics) -> None:
+        self.kafka, self.producer, self.topics, self.metrics = kafka, producer, topics, metrics
 
     async def packets(self, wave: Wave) -> None:
         await self.deliver(self.kafka.packets, [Outgoing(None, data, shard) for shard, data in wave.items()])
@@ -65,9 +66,13 @@ class Sender:
             if isinstance(error, TopicAuthorizationFailedError):
                 raise missing_acl(self.kafka, "Write", "topic", topic)
             passing = isinstance(error, KafkaTimeoutError) or (isinstance(error, KafkaError) and error.retriable)
+            gone = isinstance(error, UnknownTopicOrPartitionError)
+            cause = "it has been deleted, or the broker does not know it" if gone else error
             if not passing or time.monotonic() > deadline:
-                raise BrokerError(f"cannot write to topic {topic}: {error}. A restart goes on from what was written")
-            log.warning("cannot write to topic %s yet: %s", topic, error)
+                raise BrokerError(f"cannot write to topic {topic}: {cause}. A restart goes on from what was written")
+            log.warning("cannot write to topic %s yet: %s", topic, cause)
+            if gone and topic in (self.kafka.decisions, self.kafka.invalid):
+                await self.topics.make_again(topic)
             await asyncio.sleep(0.5)
 
     async def _attempt(self, topic: str, records: Sequence[Outgoing]) -> BaseException | None:

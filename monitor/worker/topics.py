@@ -1,9 +1,11 @@
 """Topics: making and checking our own, finding the inputs, and trimming the log."""
 
 import asyncio
+import logging
 import os
 from collections.abc import Collection, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection, TopicPartition
@@ -13,6 +15,8 @@ from monitor.broker import clients
 from monitor.broker.errors import DENIED, BrokerError, Unreachable, WrongTopic, explain
 from monitor.broker.settings import Kafka
 from monitor.pipeline.packets import LARGEST
+
+log = logging.getLogger(__name__)
 
 PATIENCE = 3.0  # seconds for a request that will simply be made again
 LARGEST_RECORD = LARGEST + 100_000
@@ -41,14 +45,24 @@ class Topics:
     def prepare(self) -> None:
         """Make those of our topics that are missing, and check the rest. Blocks."""
         kafka = self.kafka
-        copies = kafka.replication or min(3, len(clients.metadata(kafka, self.admin).brokers))
-        durable = {"min.insync.replicas": str(max(1, min(2, copies - 1)))}
         own = {kafka.packets: PACKETS, kafka.snapshots: SNAPSHOTS, kafka.decisions: {}, kafka.invalid: {}}
         for name, settings in own.items():
             if not clients.partition_count(kafka, self.admin, name, "Write"):
-                clients.create_topic(kafka, self.admin, name, kafka.shards, settings | durable)
+                self._create(name, settings)
         self._check(kafka.packets, PACKETS_NEED)
         self._check(kafka.snapshots, SNAPSHOTS_NEED)
+
+    async def make_again(self, name: str) -> None:
+        """For the decisions or the invalid topic, when a write did not find it. Neither holds any state."""
+        with suppress(Unreachable):
+            if not await self.describe([name]):
+                log.error("topic %s has been deleted, with all that it held: making it again", name)
+                await asyncio.to_thread(self._create, name, {})
+
+    def _create(self, name: str, settings: dict[str, str]) -> None:
+        copies = self.kafka.replication or min(3, len(clients.metadata(self.kafka, self.admin).brokers))
+        durable = {"min.insync.replicas": str(max(1, min(2, copies - 1)))}
+        clients.create_topic(self.kafka, self.admin, name, self.kafka.shards, settings | durable)
 
     def _check(self, name: str, needed: dict[str, str]) -> None:
         partitions = clients.partition_count(self.kafka, self.admin, name)

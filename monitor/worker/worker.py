@@ -37,7 +37,7 @@ class Worker:
         self.app = app = make_app(self.kafka, self)
         self.table = make_table(app, self.kafka, lambda number: number in self.judging.shards)
         self.route, self.judge = Agent(app, "route"), Agent(app, "judge")
-        self.sender = Sender(self.kafka, app.producer, metrics)
+        self.sender = Sender(self.kafka, app.producer, topics, metrics)
         self.routing = Routing(config, app.consumer, self.sender, topics, metrics)
         self.judging: Judging = Judging(self.kafka, app.consumer, self.sender, topics, self.table, metrics)
         self.retirement = Retirement(self.judging)

@@ -114,3 +114,16 @@ def test_our_topics_are_trimmed_but_an_idle_worker_writes_nothing(site):
     worker.kill()
     restarted = site.start(shards=1)
     restarted.wait_until(lambda: series(restarted, "parts") == {"press-1": 5})
+
+
+def test_a_deleted_decisions_topic_is_made_again_and_no_later_decision_is_lost(site):
+    site.produce([("early", part("early", "fail"))] * 20)
+    worker = site.start()
+    worker.wait_events(20)
+    site.broker.delete_topic(f"{site.group}.decisions")
+    late = [part("late", "fail", time=f"2027-01-01T08:00:{n:02}Z") for n in range(20)]
+    site.produce([("late", each) for each in late])
+    worker.wait_events(40)
+    assert list({each["id"]: each for each in site.read("decisions")}.values()) == site.replay(late) != []
+    assert f"topic {site.group}.decisions has been deleted" in worker.log
+    assert verdicts(worker) == {"early": "broken", "late": "broken"} and worker.stop() == 0

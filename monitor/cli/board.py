@@ -48,6 +48,7 @@ def _frames(
     while True:
         began, fresh = time.monotonic(), decisions.poll(0.1)
         state = scrape(urls)
+        state.problems += decisions.problems
         yield state, fresh
         now = time.monotonic()
         if now >= end:
@@ -71,12 +72,12 @@ def _live(console: Console, frames: Frames, notes: Sequence[str]) -> Scrape:
 
 
 def _plain(frames: Frames) -> Scrape:
-    due = 0.0
+    due, problems = 0.0, 0
     for state, fresh in frames:
         for decision in fresh:
             print(decision_line(decision).plain, flush=True)
-        if time.monotonic() >= due:
-            due = time.monotonic() + SUMMARY_EVERY
+        if time.monotonic() >= due or len(state.problems) != problems:
+            due, problems = time.monotonic() + SUMMARY_EVERY, len(state.problems)
             print(*map(printable, [headline(state), *warnings(state)]), sep="\n", flush=True)
     for _, track in sorted(state.tracks.items()):
         print(printable(f"{track.name}: {_verdict(track)}, {track.parts:,.0f} parts, {_evidence(track)}"))

@@ -1,12 +1,13 @@
 """What a board shows, read from outside like any client: the workers' metrics and the decisions topic."""
 
 import http.client
+import time
 import urllib.request
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
-from confluent_kafka import KafkaError, TopicPartition
+from confluent_kafka import KafkaError, Message, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.samples import Sample
 
@@ -18,6 +19,7 @@ from monitor.core.decision import Decision
 HISTORY = 20  # decisions read back from each partition at the start
 TAIL = -2000  # librdkafka's RD_KAFKA_OFFSET_TAIL_BASE: offsets below it count back from the end
 REMEMBERED = 10_000  # ids, to drop the repeats that follow a worker's restart
+SILENCE = 3  # seconds without an answer from a broker, which answers ten times a second even if it has nothing
 TRACK_LABELS = ("machine", "characteristic", "stream", "profile")
 TRACK_SERIES = ("verdict", "gravity", "evidence_decibels", "estimate", "parts", "paused", "lots")
 WORKER_SERIES = ("events_total", "invalid_total", "shards", "shards_owned")
@@ -43,6 +45,7 @@ class Track:
         match series:
             case "verdict":
                 self.verdict = sample.labels["verdict"]
+                self.gravity = max(self.gravity, "overflow" in sample.labels)  # which has no other series
             case "evidence_decibels":
                 self.evidence_db[sample.labels["hypothesis"]] = sample.value
             case "estimate" if sample.labels["statistic"] == "mean":
@@ -57,7 +60,7 @@ class Track:
 class Scrape:
     tracks: dict[tuple[str, ...], Track] = field(default_factory=dict)
     totals: dict[str, float] = field(default_factory=lambda: dict.fromkeys(WORKER_SERIES, 0.0))
-    problems: list[str] = field(default_factory=list)  # one for each worker that did not answer
+    problems: list[str] = field(default_factory=list)  # one for each source that did not answer
 
     @property
     def complete(self) -> bool:
@@ -97,18 +100,46 @@ class Decisions:
             partitions = clients.partition_count(kafka, admin, self.topic, "Read")
         if not partitions:
             raise BrokerError(f"there is no topic {self.topic} at {kafka.bootstrap}: start `monitor run` first")
-        self.consumer = clients.reader(kafka)
-        self.consumer.assign([TopicPartition(self.topic, number, TAIL - HISTORY) for number in range(partitions)])
+        self._partitions, self._unread, self._misses = range(partitions), set(range(partitions)), 0
+        reports = {"enable.partition.eof": True, "statistics.interval.ms": 1000, "stats_cb": self._take_stock}
+        self.consumer = clients.reader(kafka, **reports, **{"reconnect.backoff.max.ms": 2000})
+        self.consumer.assign([TopicPartition(self.topic, number, TAIL - HISTORY) for number in self._partitions])
+        self._patience = time.monotonic() + clients.PATIENCE
+
+    @property
+    def problems(self) -> list[str]:
+        """Why no decisions may not mean calm."""
+        if self._misses < SILENCE and not self._unread:
+            return []
+        return [f"new decisions may be missing: cannot read topic {self.topic} from Kafka at {self.kafka.bootstrap}"]
 
     def poll(self, timeout: float) -> list[Decision]:
-        """Waits for the whole timeout, unless decisions pour in."""
-        decisions = []
-        for message in sorted(self.consumer.consume(10_000, timeout), key=lambda message: message.timestamp()[1]):
+        """Waits for the whole timeout, unless decisions pour in. The first call also waits for the latest ones."""
+        messages = self._consume(timeout)
+        while self._unread and time.monotonic() < self._patience:
+            messages += self._consume(timeout)
+        messages.sort(key=lambda message: message.timestamp()[1])
+        decisions = (self._decode(message.value()) for message in messages)
+        return [decision for decision in decisions if decision and self._is_new(decision.id)]
+
+    def _consume(self, timeout: float) -> list[Message]:
+        with clients.uninterrupted():
+            messages = self.consumer.consume(10_000, timeout)
+        for message in messages:
             if (error := message.error()) and error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
                 raise explain(self.kafka, error, "Read", self.topic)
-            if not error and (decision := self._decode(message.value())) and self._is_new(decision.id):
-                decisions.append(decision)
-        return decisions
+            if error and error.code() == KafkaError._PARTITION_EOF:
+                self._unread -= {message.partition()}
+        return [message for message in messages if not message.error()]
+
+    def _take_stock(self, report: str) -> None:
+        """From librdkafka's statistics, as its errors tell neither of a broker that hangs nor of one that is back."""
+        stock = msgspec.json.decode(report)
+        brokers = stock["brokers"].values()
+        answering = {each["nodeid"] for each in brokers if each["state"] == "UP" and each["rxidle"] < SILENCE * 1e6}
+        partitions = stock["topics"].get(self.topic, {}).get("partitions", {})
+        leaders = {partitions.get(str(number), {}).get("leader", -1) for number in self._partitions}
+        self._misses = 0 if leaders <= answering - {-1} else self._misses + 1
 
     def _decode(self, value: bytes | None) -> Decision | None:
         try:

@@ -20,6 +20,7 @@ class Sender:
     def __init__(self, kafka: Kafka, topic: str, create: bool, patience: float = DELIVERY_SECONDS) -> None:
         self.kafka, self.topic, self.patience = kafka, topic, patience
         self.delivered = 0
+        self.last: Message  # the latest that Kafka has answered
         self.failure: KafkaError | None = None
         with clients.connect(kafka) as admin:
             self.created = not clients.partition_count(kafka, admin, topic, "Write")
@@ -52,7 +53,8 @@ class Sender:
         if self.failure:
             raise explain(self.kafka, self.failure, "Write", self.topic)
 
-    def _report(self, error: KafkaError | None, _: Message) -> None:
+    def _report(self, error: KafkaError | None, message: Message) -> None:
+        self.last = message
         self.delivered += not error
         self.failure = self.failure or error
 

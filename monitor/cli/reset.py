@@ -5,13 +5,15 @@ from typing import Annotated
 
 import typer
 
-from monitor.cli.common import WRONG_CALL, ConfigPath, fail, load_config
+from monitor.cli.common import WRONG_CALL, ConfigPath, fail, load_config, printable
 from monitor.cli.kafka import Topic, input_topic, kafka_errors
 
 Machine = Annotated[str, typer.Argument(help="The machine's name, exactly as in its events.")]
 Characteristic = Annotated[str | None, typer.Option(help="Only the tracks of this characteristic.")]
 Stream = Annotated[str | None, typer.Option(help="Only the tracks of this cavity, nozzle or spindle.")]
 Reason = Annotated[str | None, typer.Option(help="Why, for the record.")]
+Wait = Annotated[float, typer.Option(min=0, help="The most seconds to wait for the monitor's answer.")]
+WAIT = 3
 
 
 def reset(
@@ -21,9 +23,10 @@ def reset(
     characteristic: Characteristic = None,
     stream: Stream = None,
     topic: Topic = None,
+    wait: Wait = WAIT,
 ) -> None:
     """Start a machine's evidence afresh, after a repair or a tool change."""
-    _send(config, topic, "reset", machine, reason=reason, characteristic=characteristic, stream=stream)
+    _send(config, topic, wait, "reset", machine, reason=reason, characteristic=characteristic, stream=stream)
 
 
 def pause(
@@ -32,9 +35,10 @@ def pause(
     characteristic: Characteristic = None,
     stream: Stream = None,
     topic: Topic = None,
+    wait: Wait = WAIT,
 ) -> None:
     """Say that a machine has stopped on purpose, so that its silence is no alarm."""
-    _send(config, topic, "pause", machine, characteristic=characteristic, stream=stream)
+    _send(config, topic, wait, "pause", machine, characteristic=characteristic, stream=stream)
 
 
 def retire(
@@ -44,9 +48,10 @@ def retire(
     characteristic: Characteristic = None,
     stream: Stream = None,
     topic: Topic = None,
+    wait: Wait = WAIT,
 ) -> None:
     """Forget a machine, and take it out of the metrics."""
-    _send(config, topic, "retire", machine, reason=reason, characteristic=characteristic, stream=stream)
+    _send(config, topic, wait, "retire", machine, reason=reason, characteristic=characteristic, stream=stream)
 
 
 def close(
@@ -54,14 +59,16 @@ def close(
     lot: Annotated[str, typer.Argument(help="The lot's name.")],
     config: ConfigPath,
     topic: Topic = None,
+    wait: Wait = WAIT,
 ) -> None:
     """Decide an open lot now, on what has been inspected so far."""
-    _send(config, topic, "close", machine, lot=lot)
+    _send(config, topic, wait, "close", machine, lot=lot)
 
 
-def _send(config: Path, topic: str | None, action: str, machine: str, **fields: str | None) -> None:
+def _send(config: Path, topic: str | None, wait: float, action: str, machine: str, **fields: str | None) -> None:
     import json
 
+    from monitor.broker.answers import listening
     from monitor.broker.sender import Sender
 
     kafka = load_config(config).kafka
@@ -73,9 +80,17 @@ def _send(config: Path, topic: str | None, action: str, machine: str, **fields: 
     event = {"machine": machine, "action": action} | {name: value for name, value in fields.items() if value}
     message = json.dumps(event).encode()
     _check(message)
-    with kafka_errors(), Sender(kafka, topic, create=False) as sender:
-        sender.send(machine, message)
-    typer.echo(f"sent `{action}` for {machine!r} to topic {topic}; it changes only tracks that exist")
+    with kafka_errors(), listening(kafka) as answers:
+        with Sender(kafka, topic, create=False) as sender:
+            sender.send(machine, message)
+        typer.echo(f"sent `{action}` for {machine!r} to topic {topic}")
+        answer = answers.wait(event, sender.last, wait)
+    if answer is None:
+        typer.echo(f"no objection was heard; if the monitor knows no such name, it will say so on {kafka.invalid}")
+    elif "detail" in answer:
+        fail(answer["detail"])
+    else:
+        typer.echo(printable(answer["summary"]) if action == "close" else "the monitor has applied it")
 
 
 def _check(message: bytes) -> None:

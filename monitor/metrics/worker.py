@@ -30,6 +30,7 @@ class WorkerMetrics:
         self.events = counter("events", "Events applied to tracks.")
         self.repeats = counter("repeats", "Events dropped as a repeated id or a retest.")
         self.skipped = counter("skipped", "Messages that the input mapping leaves out on purpose.")
+        self.unmatched = counter("unmatched_actions", "Actions that named no track, and so changed nothing.")
         self.decisions = counter("decisions", "Decisions delivered.", "kind")
         self.records = counter("records", "Kafka records read: input messages by route, packets by judge.", "stage")
         self.lag = gauge("lag_records", "Kafka records that wait to be read.", "stage")

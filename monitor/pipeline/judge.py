@@ -20,6 +20,7 @@ class Outcome:
 
     decisions: list[Decision] = field(default_factory=list)
     invalid: list[Invalid] = field(default_factory=list)
+    unmatched: list[Invalid] = field(default_factory=list)  # actions that name no track
     gaps: list[Span] = field(default_factory=list)  # input that no packet covered
     applied: int = 0
     repeats: int = 0
@@ -66,6 +67,8 @@ class Judge:
         outcome.repeats += judged.repeats
         if judged.refused:
             outcome.invalid += _invalid(packet, judged.refused)
+        if judged.unmatched:
+            outcome.unmatched += _invalid(packet, judged.unmatched)
         received = int(packet.events.received[0])
         outcome.oldest = received if outcome.oldest is None else min(outcome.oldest, received)
 

@@ -105,6 +105,8 @@ class Judging:
             shard.unsaved_events += outcome.applied - applied
         await self.sender.decisions(outcome.decisions)
         await self.sender.invalid(outcome.invalid)
+        # Not counted as invalid, which alerts: a plant also resets and pauses machines that have sent nothing yet.
+        await self.sender.invalid(outcome.unmatched, counted=False)
         await self._report_gaps(outcome)
         self._count(outcome, records)
 
@@ -159,9 +161,12 @@ class Judging:
         metrics.records.labels("judge").inc(records)
         metrics.events.inc(outcome.applied)
         metrics.repeats.inc(outcome.repeats)
+        metrics.unmatched.inc(len(outcome.unmatched))
         metrics.count_evicted(outcome.evicted)
         if outcome.oldest is not None:
             metrics.latency.observe(max(0, now() - outcome.oldest) / 1e6)
+        if outcome.unmatched:
+            log.warning("%s", outcome.unmatched[0].detail)
         if outcome.reconfigured:
             log.warning("the profiles have changed: all workers now judge by the file of the one that started last")
         if outcome.foreign:

@@ -31,7 +31,7 @@ atexit.register(lambda: print(json.dumps(list(threads()))))
 main()
 """
 COMMANDS = {
-    "reset": ["reset", "press-1"],
+    "reset": ["reset", "press-1", "--wait", "0.2"],
     "send": ["send", "events.jsonl"],
     "simulate": ["simulate", "--seconds", "1"],
     "watch": ["watch", "--seconds", "1", "--url", "http://127.0.0.1:0"],

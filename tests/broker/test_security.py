@@ -108,6 +108,8 @@ def test_the_documented_acls_are_enough(site, start_worker):
 
     worker.wait_until(trimmed, "a trimmed log")
     succeeds("reset", "press-1", "--config", site.config_allowing(documented("reset")))
+    answered = [*documented("reset"), ("Read", "topic", "line-monitor.invalid")]
+    assert "no track" in monitor("reset", "pres-1", "--wait", 120, "--config", site.config_allowing(answered)).stderr
     worker.wait_until(lambda: "reset" in site.kinds())
     watcher = site.config_allowing(documented("watch"))
     worker.wait_until(lambda: " reset " in succeeds("watch", "--config", watcher, "--url", worker.url, "--seconds", 1))

@@ -67,12 +67,34 @@ def test_actions_reach_a_worker_whatever_its_mapping(broker, configure, start_wo
     assert told == [("goods-in", "lot", ""), ("lathe-1", "reset", "length"), ("press-5", "retired", "")]
     assert decisions(broker, name)[1]["reason"] == "new insert"
     assert worker.metric("monitor_invalid_total") == 0
-    shown = monitor("watch", "--config", config, "--url", worker.url, "--seconds", 3).stdout
+    worker.wait_until(lambda: worker.metric("monitor_parts", machine="press-1") == 200)
+    shown = monitor("watch", "--config", config, "--url", worker.url, "--seconds", 0).stdout
     assert "mould-1 cavity-2: good (paused), 200 parts" in shown and "mould-1 cavity-1: good, " in shown
     assert "press-1: good, 200 parts" in shown and "press-5: good" not in shown
     assert " retired " in shown
     gone = monitor("watch", "--config", config, "--url", f"http://127.0.0.1:{free_port()}", "--seconds", 0)
     assert gone.returncode == 1 and "no metrics from" in gone.stderr
+
+
+def test_an_action_that_names_no_track_is_reported_and_raises_no_alert(broker, configure, start_worker):
+    config, name = configure()
+    broker.produce(broker.create_topic(name, 1), ['{"machine": "press-7", "result": "pass"}'])
+    worker = start_worker(config)
+    worker.wait_events(1)
+    mistakes = [["reset", "pres-7"], ["pause", "pres-7"], ["retire", "press-7", "--stream", "2"]]
+    for action in mistakes:
+        done = monitor(*action, "--config", config, "--wait", 120)
+        assert done.returncode == 1 and "there is no track of" in done.stderr and action[1] in done.stderr
+    done = monitor("reset", "press-7", "--config", config, "--wait", 120)
+    assert (done.returncode, "the monitor has applied it" in done.stdout) == (0, True)
+    done = monitor("pause", "press-7", "--config", config, "--wait", 0.5)
+    assert (done.returncode, "no objection" in done.stdout) == (0, True)
+    worker.wait_until(lambda: worker.metric("monitor_paused"))
+    records = sorted((json.loads(each.value()) for each in broker.read(f"{name}.invalid")), key=lambda r: r["offset"])
+    told = [(each["reason"], each["event"]["action"], each["machine"]) for each in records]
+    assert told == [("no_track", *action[:2]) for action in mistakes]
+    assert worker.metric("monitor_unmatched_actions_total") == 3 and "pres-7" in worker.log
+    assert worker.metric("monitor_invalid_total") == worker.metric("monitor_last_invalid_timestamp_seconds") == 0
 
 
 def test_simulate_runs_until_it_is_stopped_and_then_delivers_the_rest(broker, configure):

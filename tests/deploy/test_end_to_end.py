@@ -66,6 +66,7 @@ def ordinary_day():
     yield from ({"machine": "lathe", "characteristic": "diameter", "value": x} for x in (74.0, 74.01, 74.06, 73.99))
     yield from (count("goods-in", 40, 0, lot="sound"), count("goods-in", 20, 6, lot="spoilt"))
     yield from ({"machine": "loom", "defects": 14, "units": 9.5}, count("stranger", 1, 0), {"result": "pass"})
+    yield {"machine": "press-to-come", "action": "pause"}
 
 
 @pytest.fixture(scope="module")
@@ -138,6 +139,8 @@ def test_nothing_else_is_raised(day):
         ("InvalidInput", None),
         *((name, machine) for machine, name in FAULTS.items()),
     }
+    refused = [each["metric"]["reason"] for each in raised if each["metric"]["alertname"] == "InvalidInput"]
+    assert refused == ["missing_field"] and day.stack.query("max_over_time(monitor_unmatched_actions_total[1h]) == 1")
     assert not [machine for machine in HEALTHY if about(day.stack.received, machine)]
 
 

@@ -23,3 +23,8 @@ scrape_configs:
         type: A
         port: 6066
         refresh_interval: 5s
+    # A flood of serial numbers that are each unhealthy at once would fill Prometheus. ExportOverflow counts them.
+    metric_relabel_configs:
+      - source_labels: [overflow]
+        regex: "true"
+        action: drop

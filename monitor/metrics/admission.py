@@ -1,4 +1,4 @@
-"""Which tracks a scrape may show.
+"""Which tracks a scrape may show, and how much of each.
 
 A limit on each scrape is not enough. Prometheus holds every series in memory for hours after its last sample, so
 serial numbers in `machine` would fill it with a new set at each scrape. New tracks are therefore rationed.
@@ -6,18 +6,41 @@ serial numbers in `machine` would fill it with a new set at each scrape. New tra
 
 from collections.abc import Iterable
 from threading import Lock
+from typing import NamedTuple
 
 from monitor.core.status import TrackStatus
 
 REMEMBERED = 2 * 3600  # seconds; a track that returns within this time finds its series still in Prometheus' memory
 REFILL = 24 * 3600  # seconds in which a spent allowance grows back
+FEW_EVENTS = 3  # a serial number has no more: its part's inspection, and a retest or two
+SPARE = 1000  # a further ration, for tracks that are in trouble after so few events
 
 
 def identity(track: TrackStatus) -> tuple[str, str, str, str]:
     return track.machine, track.characteristic, track.stream, track.profile
 
 
+class Shown(NamedTuple):
+    full: list[TrackStatus]
+    brief: list[TrackStatus]  # in trouble: the series that alerts read
+    overflow: list[TrackStatus]  # in trouble, but like a flood of serial numbers: one series, for Prometheus to drop
+
+
 class Admission:
+    def __init__(self, limit: int) -> None:
+        self._ration, self._spare = _Ration(limit), _Ration(SPARE)
+        self._lock = Lock()  # scrapes run in threads, and may overlap
+
+    def admit(self, tracks: Iterable[TrackStatus], now: float) -> Shown:
+        """No track that is in trouble is left out."""
+        with self._lock:
+            full, rest = self._ration.admit(tracks, now)
+            troubled = [track for track in rest if track.gravity or track.resurrected_at]
+            spared, overflow = self._spare.admit((track for track in troubled if track.events <= FEW_EVENTS), now)
+        return Shown(full, [track for track in troubled if track.events > FEW_EVENTS] + spared, overflow)
+
+
+class _Ration:
     """Admits `limit` new tracks at once, and then as many a day, the most used first."""
 
     def __init__(self, limit: int) -> None:
@@ -25,22 +48,20 @@ class Admission:
         self._allowance = float(limit)
         self._then: float | None = None
         self._shown: dict[tuple[str, ...], float] = {}
-        self._lock = Lock()  # scrapes run in threads, and may overlap
 
     def admit(self, tracks: Iterable[TrackStatus], now: float) -> tuple[list[TrackStatus], list[TrackStatus]]:
-        """The tracks to show in full, and those that are not admitted but are in trouble, to show in brief."""
-        with self._lock:
-            self._advance(now)
-            known: list[TrackStatus] = []
-            new: list[TrackStatus] = []
-            for track in tracks:
-                (known if identity(track) in self._shown else new).append(track)
-            new.sort(key=lambda track: -track.events)
-            room = min(len(new), int(self._allowance))
-            self._allowance -= room
-            admitted = known + new[:room]
-            self._shown.update((identity(track), now) for track in admitted)
-            return admitted, [track for track in new[room:] if track.gravity or track.resurrected_at]
+        """Those that are admitted, and the rest."""
+        self._advance(now)
+        known: list[TrackStatus] = []
+        new: list[TrackStatus] = []
+        for track in tracks:
+            (known if identity(track) in self._shown else new).append(track)
+        new.sort(key=lambda track: -track.events)
+        room = min(len(new), int(self._allowance))
+        self._allowance -= room
+        admitted = known + new[:room]
+        self._shown.update((identity(track), now) for track in admitted)
+        return admitted, new[room:]
 
     def _advance(self, now: float) -> None:
         if self._then is not None and now > self._then:

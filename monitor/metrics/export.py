@@ -8,6 +8,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from monitor.core.status import TrackStatus
+from monitor.metrics.admission import Shown
 from monitor.metrics.tracks import pieces
 from monitor.metrics.worker import WorkerMetrics
 
@@ -25,7 +26,7 @@ class _Alone(Collector):
 def render(metrics: WorkerMetrics, statuses: Iterable[TrackStatus], tracks: int) -> bytes:
     """One scrape. `statuses` come from the shards owned now, which hold `tracks` in all. Safe in any thread."""
     texts: dict[str, list[bytes]] = {}
-    for piece in _pieces(metrics, *metrics.admission.admit(statuses, metrics.clock()), tracks):
+    for piece in _pieces(metrics, metrics.admission.admit(statuses, metrics.clock()), tracks):
         text = generate_latest(_Alone(piece))
         # The format wants a family's samples together, under one HELP line and one TYPE line.
         earlier = texts.setdefault(piece.name, [])
@@ -33,11 +34,14 @@ def render(metrics: WorkerMetrics, statuses: Iterable[TrackStatus], tracks: int)
     return b"".join(text for family in texts.values() for text in family)
 
 
-def _pieces(metrics: WorkerMetrics, full: list[TrackStatus], brief: list[TrackStatus], held: int) -> Iterator[Metric]:
+def _pieces(metrics: WorkerMetrics, shown: Shown, held: int) -> Iterator[Metric]:
     for family in metrics.registry.collect():
         # The text format has no place for creation times, which would pose as gauges of their own.
         family.samples = [sample for sample in family.samples if sample.name != f"{family.name}_created"]
         yield family
     yield GaugeMetricFamily("monitor_tracks", "Tracks that this worker holds.", held)
-    yield GaugeMetricFamily("monitor_exported_tracks", "Tracks that this scrape shows.", len(full) + len(brief))
-    yield from pieces(full, brief)
+    yield GaugeMetricFamily("monitor_exported_tracks", "Tracks that this scrape shows.", sum(map(len, shown)))
+    yield GaugeMetricFamily(
+        "monitor_overflow_tracks", "Those among them that are marked as overflow.", len(shown.overflow)
+    )
+    yield from pieces(shown)

@@ -6,7 +6,7 @@ from prometheus_client import Metric
 from prometheus_client.samples import Sample
 
 from monitor.core.status import TrackStatus
-from monitor.metrics.admission import identity
+from monitor.metrics.admission import Shown, identity
 
 GAUGES = {
     "evidence_decibels": "Evidence for a hypothesis: 10 log10 of its odds against all the others.",
@@ -38,14 +38,14 @@ Labels = dict[str, str]
 Series = Iterator[tuple[str, Labels, float]]
 
 
-def pieces(full: list[TrackStatus], brief: list[TrackStatus]) -> Iterator[Metric]:
-    """Each gauge, in as many pieces as it takes. A track in `brief` gets only the series that alerts read."""
+def pieces(shown: Shown) -> Iterator[Metric]:
+    """Each gauge, in as many pieces as it takes."""
 
     def empty(name: str) -> Metric:
         return Metric(f"monitor_{name}", GAUGES[name], "gauge")
 
     gauges = {name: empty(name) for name in GAUGES}
-    for name, labels, value in _series(full, brief):
+    for name, labels, value in _series(shown):
         gauge = gauges[name]
         gauge.samples.append(Sample(gauge.name, labels, value))
         if len(gauge.samples) == PIECE:
@@ -54,8 +54,9 @@ def pieces(full: list[TrackStatus], brief: list[TrackStatus]) -> Iterator[Metric
     yield from gauges.values()
 
 
-def _series(full: list[TrackStatus], brief: list[TrackStatus]) -> Series:
-    for tracks, parts in ((full, (_for_alerts, _belief, _counts)), (brief, (_for_alerts,))):
+def _series(shown: Shown) -> Series:
+    full, brief, overflow = shown
+    for tracks, parts in ((full, (_for_alerts, _belief, _counts)), (brief, (_for_alerts,)), (overflow, (_overflow,))):
         for track in tracks:
             labels = dict(zip(("machine", "characteristic", "stream", "profile"), identity(track), strict=True))
             for part in parts:
@@ -76,6 +77,10 @@ def _for_alerts(track: TrackStatus, labels: Labels) -> Series:
         yield "paused", labels, 1
     elif track.silent_after:
         yield "silent_after_seconds", labels, track.silent_after
+
+
+def _overflow(track: TrackStatus, labels: Labels) -> Series:
+    yield "verdict", {**labels, "verdict": track.verdict, "overflow": "true"}, 1
 
 
 def _belief(track: TrackStatus, labels: Labels) -> Series:

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from monitor.metrics.admission import SPARE
 from tests.deploy.programs import ROOT, alerts
 from tests.deploy.scenes import play
 
@@ -181,6 +182,13 @@ def the_export_is_truncated(scene):
 def trouble_alerts_past_the_limit_of_the_export(scene):
     scene.exported = 1
     scene.worker(scene.track(machine="busy", events=10**6), scene.track(**risen(0)), scene.track(machine="b", **BAD))
+
+
+@story({0: [], 0.5: ["ExportOverflow", ("MachineBad", {"machine": "press-7"})]})
+def a_flood_of_serial_numbers_in_trouble_is_counted_and_hides_no_real_machine(scene):
+    scene.exported = 1
+    serials = [scene.track(machine=f"SN{n}", events=1, resurrected_at={"broken": -DAY}) for n in range(SPARE + 1)]
+    scene.worker(scene.track(machine="busy"), *[*serials, scene.track(**BAD, events=4)] * (scene.now > 0))
 
 
 @pytest.mark.parametrize("name", STORIES)

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from monitor.metrics.admission import SPARE
 from monitor.metrics.export import render
 from monitor.metrics.worker import NAMED_MACHINES, WorkerMetrics
 from tests.deploy.programs import program
@@ -115,6 +116,25 @@ def test_trouble_is_shown_past_the_limit(trouble):
     assert (values(samples, "exported_tracks"), values(samples, "tracks")) == ({None: 7}, {None: 10})
     assert values(samples, "machine_verdict").keys() == values(samples, "last_event_timestamp_seconds").keys()
     assert values(samples, "evidence_decibels").keys() == {"ok-0", "ok-1"}
+
+
+def test_serial_numbers_that_are_unhealthy_at_once_are_all_shown_but_few_are_for_keeping():
+    clock, kept = Clock(), set()
+    metrics, bad = WorkerMetrics(100, clock), {"verdict": "bad", "gravity": 2}
+    for minute in range(0, 120, 10):
+        clock.now = 60.0 * minute
+        tracks = [status(machine=f"{minute}-{n}", events=1, **bad) for n in range(1500)]
+        tracks += [HEALTHY, status(machine=f"new-{minute}", events=4, **bad)]
+        samples = scrape(tracks, metrics)
+        assert values(samples, "verdict").keys() == {track.machine for track in tracks}
+        overflow = {each.labels["machine"] for each in samples if "overflow" in each.labels}
+        assert values(samples, "overflow_tracks") == {None: len(overflow)}
+        named = {
+            each.labels["machine"] for each in samples if "machine" in each.labels and "overflow" not in each.labels
+        }
+        assert {"press-7", f"new-{minute}"} <= named and not named & overflow
+        kept |= named
+    assert 100 + SPARE <= len(kept) <= (100 + SPARE) * (1 + 2 / 24) + 12
 
 
 def test_tracks_that_return_after_a_rebalance_or_an_outage_are_not_rationed_again():

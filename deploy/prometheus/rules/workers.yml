@@ -93,3 +93,15 @@ groups:
             unhealthy is shown at once.
           dashboard_url: *health_dashboard
           runbook: docs/runbook.md#exporttruncated
+
+      - alert: ExportOverflow
+        expr: sum(monitor_overflow_tracks) > 0
+        keep_firing_for: 2m
+        labels: {severity: critical, team: platform}
+        annotations:
+          summary: Too many new tracks are unhealthy for each to have its own alert
+          description: >-
+            {{ $value | humanize }} tracks were unhealthy within their first three events, and Prometheus does not
+            store them. Most likely a producer puts serial numbers in `machine`. The decisions topic names each.
+          dashboard_url: *health_dashboard
+          runbook: docs/runbook.md#exportoverflow

@@ -14,9 +14,7 @@ from monitor.core.plant import Plant
 from monitor.core.profile import Profile
 
 OURS = "line-monitor"
-OURS_AT_10_DB = "line-monitor, default alarm level"
 OURS_BY_DEFAULT = "line-monitor, default profile"
-LOW_ALARM_DB = 3
 
 
 class Machines:
@@ -40,12 +38,5 @@ def detectors(process: Process) -> list[Detector]:
     else:
         kind, default, exact = Kind.VALUE, {"target": 0, "sigma": 1, "bad_shift": 2}, {"good_shift": 0, "wild": 0}
     levels = math.log(process.target) - 5, math.log(process.target) + 0.5
-    rows = [
-        (OURS, default | exact, LOW_ALARM_DB),
-        (OURS_AT_10_DB, default | exact, 10),
-        (OURS_BY_DEFAULT, default, LOW_ALARM_DB),
-    ]
-    return [
-        Detector(family, f"alarm_db = {db}", partial(_machines, keys | {"alarm_db": db}, kind), levels)
-        for family, keys, db in rows
-    ]
+    rows = {OURS: default | exact, OURS_BY_DEFAULT: default}
+    return [Detector(family, "", partial(_machines, keys, kind), levels) for family, keys in rows.items()]

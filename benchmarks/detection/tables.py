@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterable
 
-from benchmarks.detection.ours import OURS, OURS_AT_10_DB, OURS_BY_DEFAULT
+from benchmarks.detection.ours import OURS
 from benchmarks.detection.processes import Process
 from benchmarks.detection.trial import Result
 
 TOLD = "CUSUM told the fault"
-OWN = (OURS, OURS_AT_10_DB, OURS_BY_DEFAULT)
 
 
 def geometric_mean(values: Iterable[float]) -> float:
@@ -42,14 +41,9 @@ def ratios(results: list[Result], processes: list[Process]) -> str:
         each = [_against(families[family], families[OURS]) if family in families else [] for families in best]
         means = [*each, [ratio for some in each for ratio in some]]
         rows.append([family, *(f"{geometric_mean(some):.2f}" if some else "" for some in means)])
-    against_told = []
-    for own in OWN[:2]:
-        each = [_against(families[own], families[TOLD]) for families in best]
-        every = [ratio for some in each for ratio in some]
-        against_told.append(
-            f"{own} takes {geometric_mean(every):.2f} times as long as a {TOLD}, and {max(every):.2f} times at worst."
-        )
-    return "\n\n".join([_table(rows), "\n".join(against_told)])
+    told = [ratio for families in best for ratio in _against(families[OURS], families[TOLD])]
+    closing = f"{OURS} takes {geometric_mean(told):.2f} times as long as a {TOLD}, and {max(told):.2f} times at worst."
+    return f"{_table(rows)}\n\n{closing}"
 
 
 def _against(result: Result, other: Result) -> list[float]:

@@ -74,8 +74,9 @@ def _estimate(model: Record, track: Record, weights: Floats, powers: Floats, sha
             mean += shares[i] * model.mean[i]
             past += 0.0 if model.lower < model.mean[i] < model.upper else shares[i]
     out[0] = model.target + model.sigma * mean
-    out[1] = model.target + model.sigma * _quantile(model, track, shares, TAIL, first, last)
-    out[2] = model.target + model.sigma * _quantile(model, track, shares, 1 - TAIL, first, last)
+    # A cell at the end of the scale lies at the edge of its stretch, and so outside the middle 90 % of it.
+    out[1] = model.target + model.sigma * min(mean, _quantile(model, track, shares, TAIL, first, last))
+    out[2] = model.target + model.sigma * max(mean, _quantile(model, track, shares, 1 - TAIL, first, last))
     out[3] = min(past, 1.0)
 
 

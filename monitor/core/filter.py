@@ -67,6 +67,16 @@ def start(model: Record, track: Record, weights: Floats, powers: Floats) -> None
 
 
 @inner
+def _hold(model: Record, track: Record, weights: Floats, moved: Floats) -> None:
+    """If the track is held, undo a move for the cells of `good`, and give the rest the share that they had."""
+    if track.held:
+        healthy = model.healthy_cells
+        times = add_up(weights, healthy, model.cells) / add_up(moved, healthy, model.cells)
+        for i in range(model.cells):
+            moved[i] = (weights[i] if i < healthy else moved[i] * times) / track.total
+
+
+@inner
 def move_once(model: Record, track: Record, weights: Floats, moved: Floats) -> None:
     """One step, from `weights` into `moved`, which then adds up to 1."""
     scale, lanes = 1 / track.total, model.lanes
@@ -76,6 +86,7 @@ def move_once(model: Record, track: Record, weights: Floats, moved: Floats) -> N
     above, climbed = moved[lanes:], model.climbed[lanes:]
     for i in range(model.healthy_cells + model.rungs * lanes if model.rungs else 0):
         above[i] += climbed[i] * weights[i] * scale
+    _hold(model, track, weights, moved)
 
 
 @inner
@@ -89,9 +100,10 @@ def forget_sunk(model: Record, track: Record, weights: Floats, powers: Floats) -
 
 @inner
 def move_many(
-    model: Record, track: Record, weights: Floats, powers: Floats, steps: int, hops: Floats, moved: Floats
+    model: Record, track: Record, weights: Floats, powers: Floats, steps: int, hops: Floats, scratch: Floats
 ) -> None:
-    """Any number of steps, by one hop for each of its binary digits. `weights` is used up."""
+    """Any number of steps into `scratch[0]`, by one hop for each of its binary digits."""
+    moved, before, rungs = scratch[0], scratch[1], scratch[1, model.healthy_cells :]
     cells, lanes, bands = model.cells, model.lanes, model.rungs + 1
     for i in range(cells):
         moved[i] = weights[i] / track.total
@@ -101,16 +113,18 @@ def move_many(
         hop = hops[model.hops_at + bit * (bands + 1) * cells :]
         jumped = hop[bands * cells :]
         for i in range(cells):
-            weights[i], moved[i] = moved[i], jumped[i]
-        for band in range(bands):
-            above, chance = moved[band * lanes :], hop[band * (cells + lanes) :]
-            for i in range(cells - band * lanes):
-                above[i] += chance[i] * weights[i]
+            before[i], moved[i] = moved[i], jumped[i] + hop[i] * moved[i]
+        for band in range(1, bands):
+            first = model.healthy_cells + band * lanes
+            above, chance = moved[first:], hop[band * cells + first :]
+            for i in range((bands - band) * lanes):
+                above[i] += chance[i] * rungs[i]
     for i in range(0 if model.all_entered else cells):
         if not model.entry[i]:
             factor, shift = _split(steps * model.log_stay)
             moved[i] *= factor
             powers[i] += shift
+    _hold(model, track, weights, moved)
 
 
 @inner

@@ -65,7 +65,7 @@ def restart(store: Store, row: int) -> None:
     track.finest = track.run = track.repeats = track.pairs = 0.0
     track.log_z = track.block_log_z = track.log_z + (np.log(track.z) if track.z else 0.0)
     track.z = 1.0
-    track.leaning = False
+    track.leaning = track.held = False
 
 
 @inner
@@ -99,6 +99,7 @@ def _judge(store: Store, model: Record, row: int, amount: float, outcome: float)
     update.keep_score(model, track, amount, outcome)
 
     verdict = verdicts.next_verdict(model, track, weights, powers, good, rest)
+    track.held = verdicts.is_held(model, verdict, good, rest)
     if verdict != track.verdict:
         track.verdict, track.unconfirmed = verdict, False
         return VERDICT

@@ -13,9 +13,11 @@ from monitor.core.quantities import rate, rates, require
 DEFECTS_TO_A_FALSE_ALARM = 10_000
 ALLOWANCE = 1.25
 BETTER = {0.1: 0.03, 0.25: 0.03, 0.5: 0.05, 0.75: 0.09}  # times the usual rate, and the share of `good`
+TOP_SHARE = 2 / 3  # of the band; with less, a machine at its top loses to the first rung more often than budgeted
 CROSSINGS = (30, 150, 750)  # usual defects that a drift takes from the band to the limit
-PAST_LIMIT = {1.35: 0.4, 1.8: 0.5, 2.5: 0.3, 4.0: 0.4}  # times the limit, and the share against the limit's
-FAR_SHARE = 1.0
+PAST_LIMIT = {1.35: 0.4, 1.8: 0.5, 2.5: 0.3}  # times the limit, and the share against the limit's
+FAR_SHARE = 1.4
+FAR_GAP = math.log(1.35)
 GAP = math.log(1.2)
 
 
@@ -60,9 +62,8 @@ def build(profile: Profile, kind: Kind) -> Model:
 
     # Cells are spaced evenly in the logarithm of the odds, or for defects of the rate.
     to, back = (_logit, _logistic) if kind == Kind.COUNT else (math.log, math.exp)
-    band = _band(profile, low, high, to, back)
     good = {low * times: share for times, share in BETTER.items()}
-    good |= {mean: (1 - sum(BETTER.values())) * band.count(mean) / len(band) for mean in band}
+    good |= {mean: (1 - sum(BETTER.values())) * share for mean, share in _band(profile, low, high, to, back).items()}
     rungs = [back(x) for x in standard.steps_between(to(high), to(limit), GAP, 2, 10)]
     broken = [1 - (1 - limit) * 0.04, 1 - (1 - limit) * 0.005] if kind == Kind.COUNT else [50 * limit, 500 * limit]
     past = _past_limit(limit, max(0.8, 1 - (1 - limit) / 4) if kind == Kind.COUNT else 16 * limit, to, back)
@@ -95,11 +96,13 @@ def build(profile: Profile, kind: Kind) -> Model:
 Scale = Callable[[float], float]
 
 
-def _band(profile: Profile, low: float, high: float, to: Scale, back: Scale) -> list[float]:
+def _band(profile: Profile, low: float, high: float, to: Scale, back: Scale) -> dict[float, float]:
+    """The rates of the good band, and their shares of it."""
     stated = rates("good", profile.good or ())
-    if len(stated) > 2:
-        return list(stated)
-    return [low, *(back(x) for x in standard.steps_between(to(low), to(high), GAP, 0, 12)), high]
+    if len(stated) > 2 or low == high:
+        return {mean: stated.count(mean) / len(stated) for mean in stated}
+    below = [low, *(back(x) for x in standard.steps_between(to(low), to(high), GAP, 0, 12))]
+    return dict.fromkeys(below, (1 - TOP_SHARE) / len(below)) | {high: TOP_SHARE}
 
 
 def _past_limit(limit: float, top: float, to: Scale, back: Scale) -> dict[float, float]:
@@ -108,7 +111,7 @@ def _past_limit(limit: float, top: float, to: Scale, back: Scale) -> dict[float,
     past = {mean: share for mean, share in near.items() if mean < top}
     last = max(past, default=limit)
     if to(top) - to(last) > GAP:
-        far = [*map(back, standard.steps_between(to(last), to(top), math.log(2.5), 0, 10)), top]
+        far = [*map(back, standard.steps_between(to(last), to(top), FAR_GAP, 0, 15)), top]
         past |= dict.fromkeys(far, FAR_SHARE / len(far))
     return past
 

@@ -12,7 +12,10 @@ READINGS_TO_A_FALSE_ALARM = 10_000
 LARGEST_HAZARD = 0.01
 ALLOWANCE = 0.5
 SLOPES = (0.003, 0.02, 0.1)  # sigmas a reading
-PAST_LIMIT = {0.8: (1.0, 0.5), 1.8: (1.0, 0.4), 3.2: (1.0, 0.4), 6.0: (2.0, 0.05), 12.0: (4.0, 0.03)}  # spread, share
+NEAR = {0.8: (1.0, 0.5), 1.8: (1.0, 0.4), 3.2: (1.0, 0.4)}  # by the distance past the limit: spread, share
+FAR = {5.0: (1.3, 0.03), 7.5: (1.8, 0.02), 11.0: (2.5, 0.015), 16.0: (4.0, 0.015)}
+PAST_LIMIT = NEAR | FAR
+BEYOND = 36.0  # no cell; halfway to it, `broken` takes over from the last one
 GROWN = {2.0: 0.12, 4.0: 0.05}  # spread, share
 ROUGH_SIGMA = 1.2  # a sigma is known no better than this, unless `good_shift = 0` says that the level is exact
 UNWATCHED = 8.0  # how far the mean may go, as good, towards a side that has no limit
@@ -75,7 +78,7 @@ def _cells(limits: dict[int, float], band: float) -> tuple[list[standard.Lane], 
         for side, limit in limits.items()
     }
     past = {side * (limit + beyond): cell for side, limit in limits.items() for beyond, cell in PAST_LIMIT.items()}
-    ends = [side * limit for side, limit in limits.items()]
+    ends = [side * (limit + beyond) for side, limit in limits.items() for beyond in (0, BEYOND)]
     bins = standard.binned([*good, *(m for side in rungs.values() for m in side), *ends, *past], _halfway)
     # Where cells lie far apart, a mean between two must not look like a spread that has grown.
     level = {mean: one._replace(spread=max(1.0, (one.high - one.low) / 1.5)) for mean, one in bins.items()}

@@ -24,7 +24,7 @@ def _layout(**groups: tuple[object, str]) -> np.dtype:
 
 MODEL = _layout(
     sizes=(np.int64, "kind cells levels hypotheses healthy_cells lanes rungs hops_at hop_bits"),
-    switches=(np.bool_, "moves all_entered stuck judges lots ignores_retests"),
+    switches=(np.bool_, "moves holds all_entered stuck judges lots ignores_retests"),
     numbers=(np.float64, "alarm usual step log_stay wild scatter target sigma correlation worth"),
     bounds=(np.float64, "resolution lsl usl lower upper"),
     by_cell=((np.float64, MOST_CELLS), "keep climbed entry if_pass if_fail prior"),
@@ -39,7 +39,7 @@ MODEL = _layout(
 # Stored by name in snapshots: a change here needs a migration in state.py.
 TRACK = _layout(
     small=(np.int32, "model verdict"),
-    switches=(np.bool_, "sunk leaning paused unconfirmed resurrected"),
+    switches=(np.bool_, "sunk leaning held paused unconfirmed resurrected"),
     whole=(np.int64, "events weighed turn started received"),
     tallies=(np.float64, "parts defective startup_left"),
     filter=(np.float64, "total z log_z amount sum squares"),
@@ -101,6 +101,7 @@ def _numbers(model: Model, profile: Profile) -> dict[str, Any]:
         "healthy_cells": len(model.hypotheses[0].cells),
         "rungs": len(model.hypotheses[1].cells) // model.lanes if model.lanes > 1 else 0,
         "moves": any(entries),
+        "holds": model.budget is not None,  # onsets that the user spells out are taken literally
         "all_entered": all(entries),
         "log_stay": math.log1p(-sum(entries)),
         "alarm": 10 ** (profile.alarm_db / 10),

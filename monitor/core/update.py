@@ -49,7 +49,7 @@ def by_count(
     if steps == 1 or not model.moves:
         filter.move_once(model, track, weights, moved)
     else:
-        filter.move_many(model, track, weights, powers, steps, hops, moved)
+        filter.move_many(model, track, weights, powers, steps, hops, scratch)
     log_wild = likelihood.of_count(model, track, amount, outcome, factors)
     top = filter.to_factors(model, factors, _wild_chance(model, amount, steps), log_wild, 1.0, shifts)
     track.log_z += top + filter.weigh(model, track, moved, factors, shifts, weights, powers)

@@ -6,6 +6,7 @@ from monitor.core import likelihood
 from monitor.core.batch import Kind
 from monitor.core.compiled import inner
 from monitor.core.filter import mass
+from monitor.core.model import REPAIR
 from monitor.core.records import Floats, Record
 
 
@@ -27,6 +28,15 @@ def next_verdict(model: Record, track: Record, weights: Floats, powers: Floats, 
     rises = model.rank[leader] > model.rank[track.verdict] and most > others
     displaces = model.yields[track.verdict] and most >= model.alarm * others
     return leader if not track.verdict or rises or displaces else track.verdict
+
+
+@inner
+def is_held(model: Record, verdict: int, good: float, rest: float) -> bool:
+    """Would the next move take more away from the faults than it gives them, though nobody has been told to repair?
+
+    It must not, or the evidence of a small shift would leak away as fast as it gathers.
+    """
+    return model.holds and not verdict and REPAIR * rest > good
 
 
 @inner

@@ -12,7 +12,8 @@ mp.mp.dps = 50
 
 class Reference:
     def __init__(self, model):
-        self.model, self.cells = model, model.cells
+        self.model, self.cells, self.healthy = model, model.cells, len(model.hypotheses[0].cells)
+        self.incident, self.against, self.holds = False, 0, 0
         self.weights = mp.matrix([mp.mpf(prior) for prior in model.priors])
         self.weights /= sum(self.weights)
         self.log_z = mp.mpf(0)
@@ -29,14 +30,31 @@ class Reference:
         steps = max(1, round(amount / self.model.step))
         while len(self.squares) < steps.bit_length():
             self.squares.append(self.squares[-1] * self.squares[-1])
+        before = self.weights
         for bit, square in enumerate(self.squares):
             if steps >> bit & 1:
                 self.weights = square * self.weights
+        if self.model.budget and self.against > mp.mpf(1) / 3 and not self.incident:
+            self._hold(before)
         chances = self._of_reading(outcome) if self.model.kind == Kind.VALUE else self._of_count(amount, outcome, steps)
         self.weights = mp.matrix([weight * chance for weight, chance in zip(self.weights, chances, strict=True)])
         total = sum(self.weights)
         self.log_z += mp.log(total)
         self.weights /= total
+        self._note_incident()
+
+    def _hold(self, before):
+        """Only the faults have moved, and among themselves."""
+        good, faults = list(before)[: self.healthy], list(self.weights)[self.healthy :]
+        self.weights = mp.matrix(good + [weight * (1 - mp.fsum(good)) / mp.fsum(faults) for weight in faults])
+        self.holds += 1
+
+    def _note_incident(self):
+        """At the default alarm level. Where readings can be wild, an alarm needs odds that were already past even."""
+        before, weights = self.against, list(self.weights)
+        self.against = mp.fsum(weights[self.healthy :]) / mp.fsum(weights[: self.healthy])
+        may_open = before > 1 or not (self.model.kind == Kind.VALUE and self.model.wild)
+        self.incident = self.against > 0.1 if self.incident else self.against >= 10 and may_open
 
     def evidence_db(self):
         weights, sums = list(self.weights), []

@@ -92,6 +92,25 @@ def test_the_suspect_range_holds_the_onset(name, before, after, start, length):
             assert np.datetime64(alarm.suspect.since_time[:-1], "s").astype(int) == alarm.suspect.since_part
 
 
+@pytest.mark.parametrize(
+    ("name", "levels"),
+    [
+        ("parts", np.geomspace(0.03, 0.95, 40)),
+        ("defects", np.geomspace(4.5, 70, 20)),
+        ("values", np.geomspace(3, 22, 20)),
+    ],
+)
+def test_the_estimate_follows_a_fault_far_past_the_limit(name, levels):
+    keys, kind, amount = KINDS[name]
+    judge = plant(**keys)
+    data = observe(np.random.default_rng(8), kind, np.outer(levels, np.ones(20_000)), amount)
+    judge.apply(fleet(data, kind=kind, amount=amount))
+    found = [next(judge.status(machine=f"m{i}")).estimate for i in range(len(levels))]
+    assert all(each.low <= each.mean <= each.high for each in found)
+    means = np.array([each.mean for each in found])
+    assert ((means - 10) / 0.1 if kind == Kind.VALUE else means) == pytest.approx(levels, rel=0.25)
+
+
 def test_a_drift_says_how_far_the_limit_is_and_that_it_may_be_older():
     start, crossing = 5000, 20_000
     rates = 0.01 + 0.02 * np.maximum(np.arange(start + crossing) - start, 0) / crossing

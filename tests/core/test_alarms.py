@@ -44,6 +44,12 @@ def test_healthy_machines_keep_the_budget(random, good, bad, budget, times):
     assert len(openings(decisions)) <= 40
 
 
+@pytest.mark.parametrize("budget", [3000, 100_000])
+def test_so_do_those_at_the_top_of_a_wide_band(random, budget):
+    judge = plant(good=[0.02, 0.1], bad=0.2, false_alarm_every=budget)
+    assert len(openings(judge.apply(fleet(results(random, 0.1, 20, 5 * budget))).decisions)) <= 100
+
+
 @pytest.mark.parametrize("rate", [1e-6, 1e-3, 1 / 3])
 def test_from_one_in_a_million_to_one_in_three(random, rate):
     """In counts that each hold one usual defect."""
@@ -51,6 +57,16 @@ def test_from_one_in_a_million_to_one_in_three(random, rate):
     assert len(openings(judge.apply(fleet(random.binomial(amount, rate, (20, 5000)), amount=amount)).decisions)) <= 10
     judge.apply(fleet(random.binomial(amount, 2.5 * rate, (20, 100)), amount=amount))
     assert {status.verdict for status in judge.status()} == {"bad"}
+
+
+def test_a_small_shift_does_not_leak_away_under_a_tight_budget(random):
+    """The best CUSUM for this very shift needs 29 usual defects at one false alarm in 1,000."""
+    judge = plant(good=[0.05, 0.05], bad=0.15, false_alarm_every=20_000)
+    judge.apply(fleet(results(random, 0.05, 200, 2000)))
+    alarms = openings(judge.apply(fleet(results(random, 0.075, 200, 10_000))).decisions)
+    first = {d.machine: d.events - 2000 for d in reversed(alarms)}
+    assert len(first) == 200
+    assert np.mean(list(first.values())) * 0.05 < 1.5 * 29
 
 
 def test_a_thousand_new_machines_raise_no_flood(random):

@@ -52,6 +52,11 @@ def amounts_with_defects(random):
     return units, random.poisson(units * np.repeat([1.5, 300.0, 0.0, 3.0, 1.5], 6))
 
 
+def small_shift(random):
+    amounts = random.choice([1, 1, 1, 7, 40], 90)
+    return amounts, random.binomial(amounts, np.repeat([0.2, 0.05, 0.2], 30))
+
+
 def values(random):
     return np.ones(40), np.append(random.normal(np.repeat([10, 10.25, 9.0], 12), 0.1), [1e6, -1e12, 10.01, 10.02])
 
@@ -79,6 +84,22 @@ def values(random):
     ],
 )
 def test_agrees_with_the_reference(keys, kind, data):
+    compare_with_reference(keys, kind, data)
+
+
+@pytest.mark.parametrize(
+    ("keys", "kind", "data"),
+    [
+        ({"good": 0.1, "bad": 0.3, "false_alarm_every": 3000}, Kind.COUNT, small_shift),
+        ({"good": 0.1, "bad": 0.3, "false_alarm_every": 3000, "scatter": 0.2}, Kind.DEFECTS, small_shift),
+        (GAUGE | {"false_alarm_every": 1000}, Kind.VALUE, lambda r: (np.ones(60), r.normal(10.09, 0.1, 60))),
+    ],
+)
+def test_so_it_does_while_evidence_is_held(keys, kind, data):
+    assert compare_with_reference(keys, kind, data).holds >= 5
+
+
+def compare_with_reference(keys, kind, data):
     amounts, outcomes = data(np.random.default_rng(1))
     judge, reference = plant(**keys), Reference(model_of(profile(**keys), kind))
     trace = judge.apply(one(outcomes, amount=amounts, kind=kind), trace=True).trace
@@ -87,6 +108,7 @@ def test_agrees_with_the_reference(keys, kind, data):
         wanted = reference.evidence_db()
         assert found[: len(wanted)] == pytest.approx(wanted, abs=1e-6, rel=1e-13)
     assert only(judge).log_z == pytest.approx(float(reference.log_z), abs=1e-6, rel=1e-13)
+    return reference
 
 
 def test_ten_million_events_with_no_onset():
@@ -108,9 +130,16 @@ def test_ten_million_events_with_onsets():
     step = np.array(reference.squares[0].tolist(), float).astype(np.longdouble)
     rates = np.array([cell.level.mean for cell in model.cells], np.longdouble)
     weights = np.array(model.priors, np.longdouble)
+    good, against, incident = slice(reference.healthy), 0, False
     for result in failed[-400_000:]:
-        weights = step.dot(weights) * (rates if result else 1 - rates)
+        moved = step.dot(weights)
+        if against > 1 / 3 and not incident:
+            moved *= (1 - weights[good].sum()) / (1 - moved[good].sum())
+            moved[good] = weights[good]
+        weights = moved * (rates if result else 1 - rates)
         weights /= weights.sum()
+        against = 1 / weights[good].sum() - 1
+        incident = against > 0.1 if incident else against >= 10
     reference.weights = mp.matrix(weights.astype(float).tolist())
     assert list(only(judge).evidence_db.values()) == pytest.approx(reference.evidence_db(), abs=1e-6)
 

@@ -16,7 +16,7 @@ class Server:
     def __init__(self, config: Config, metrics: WorkerMetrics) -> None:
         self.config, self.metrics = config, metrics
         self.worker: Worker | None = None
-        self._scraping = asyncio.Lock()
+        self._scraping: asyncio.Task[bytes] | None = None
 
     async def start(self) -> None:
         app = web.Application()
@@ -26,13 +26,19 @@ class Server:
         await web.TCPSite(runner, *self.config.http.address).start()
 
     async def _metrics(self, request: web.Request) -> web.Response:
-        async with self._scraping:  # one at a time, so that many scrapers cannot crowd out the rounds
+        """Scrapes that overlap share one answer. Queued, those that had timed out would make all later ones late."""
+        self._scraping = self._scraping or asyncio.create_task(self._scrape())
+        return web.Response(body=await asyncio.shield(self._scraping), headers={"Content-Type": CONTENT_TYPE})
+
+    async def _scrape(self) -> bytes:
+        try:
             worker = self.worker
             statuses, tracks = worker.judging.statuses(self.config.limits.exported_tracks) if worker else ((), 0)
             for stage, records in (worker.lag() if worker else {}).items():
                 self.metrics.lag.labels(stage).set(records)
-            body = await asyncio.to_thread(render, self.metrics, statuses, tracks)
-        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})
+            return await asyncio.to_thread(render, self.metrics, statuses, tracks)
+        finally:
+            self._scraping = None
 
     async def _health(self, request: web.Request) -> web.Response:
         if not (worker := self.worker) or not worker.progress:

@@ -1,14 +1,14 @@
 """Turning what has happened to a track into decisions."""
 
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import xxhash
 from msgspec.structs import replace
 
 from monitor.core import kernel, lots, onset
-from monitor.core.batch import NO_TIME
+from monitor.core.batch import NO_TIME, Events, Subject
 from monitor.core.decision import Decision, DecisionKind, Suspect
 from monitor.core.reading import posterior
 from monitor.core.records import PARTS, TIME
@@ -24,6 +24,14 @@ class Moment(NamedTuple):
     time: int
     received: int
     product: str = ""
+
+    @classmethod
+    def of(cls, events: Events, index: int) -> Self:
+        product = Subject.of(events.subjects[events.subject[index]]).product
+        return cls(int(events.time[index]), int(events.received[index]), product)
+
+
+Counted = tuple[int, float]  # a track's events and parts
 
 
 def iso(time: int) -> str | None:
@@ -55,14 +63,14 @@ def reset(tracks: Tracks, row: int, moment: Moment, reason: str | None) -> Decis
     return _calm_down(tracks, row, moment, "reset", reason)
 
 
-def lot(tracks: Tracks, row: int, moment: Moment, finished: lots.Finished) -> Decision:
+def lot(tracks: Tracks, row: int, moment: Moment, finished: lots.Finished, then: Counted | None = None) -> Decision:
     plan = tracks.rule(row).plan
     evidence = dict(zip(plan.model.names if plan else (), finished.evidence_db, strict=True))
     healthy, *rivals = evidence
     leader = healthy if finished.outcome == "accept" else max(rivals, key=evidence.__getitem__)
     risen = leader if plan and leader in plan.model.dead else None
     stated = finished._asdict() | {"evidence_db": evidence, "estimate": None, "verdict": leader, "hypothesis": risen}
-    return decide(tracks, row, moment, "lot", **stated, incident=None, suspect=None)
+    return decide(tracks, row, moment, "lot", then, **stated, incident=None, suspect=None)
 
 
 def close_lots(tracks: Tracks, row: int, moment: Moment, only: str | None = None) -> list[Decision]:
@@ -73,11 +81,13 @@ def close_lots(tracks: Tracks, row: int, moment: Moment, only: str | None = None
     return [lot(tracks, row, moment, lots.close(book, plan, name, "closed")) for name in names]
 
 
-def decide(tracks: Tracks, row: int, moment: Moment, kind: DecisionKind, **stated: Any) -> Decision:
-    """A decision about the track as it stands, but for the fields that are stated."""
+def decide(
+    tracks: Tracks, row: int, moment: Moment, kind: DecisionKind, then: Counted | None = None, **stated: Any
+) -> Decision:
+    """A decision about the track as it stands, but for the fields that are stated, and what it had counted `then`."""
     track, rule, record = tracks.by_row[row], tracks.rule(row), tracks.store.tracks[row]
     evidence, estimate = posterior(tracks.store, row, rule)
-    parts = float(record["parts"])
+    events, parts = then or (record["events"], record["parts"])
     fields = {
         "id": _next_id(tracks, row, moment),
         "incident": track.incident and track.incident.id,
@@ -88,8 +98,8 @@ def decide(tracks: Tracks, row: int, moment: Moment, kind: DecisionKind, **state
         "profile": track.profile,
         "config": rule.fingerprint,
         "time": iso(moment.time),
-        "events": int(record["events"]),
-        "parts": int(parts) if parts.is_integer() and parts < 2**63 else parts,
+        "events": int(events),
+        "parts": int(parts) if parts.is_integer() and parts < 2**63 else float(parts),
         "verdict": rule.names[record["verdict"]],
         "machine_verdict": tracks.worst_verdict(row),
         "evidence_db": evidence,

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from monitor.core import announce, kernel, lots
+from monitor.core import announce, kernel
 from monitor.core.announce import Moment
 from monitor.core.batch import COLUMNS, Events, Kind, Refusal, Subject
 from monitor.core.counters import Totals, difference
@@ -12,8 +12,8 @@ from monitor.core.judged import Judged
 from monitor.core.profile import KIND_NAMES
 from monitor.core.records import APPLIED, REPEATED
 from monitor.core.roster import Problem, Roster
+from monitor.core.sampling import Samples
 from monitor.core.tracing import Tracer
-from monitor.core.tracks import LotBook
 
 KINDS = list(Kind)
 NO_LOT = "no_lot", "this profile tests lots, and the event names none: add `lot`, or `judge_machine = true` to `lots`"
@@ -33,12 +33,13 @@ class Feed:
         self._columns = {name: np.require(getattr(events, name), dtype, ("C", "A")) for name, dtype in COLUMNS.items()}
         if Kind.TOTALS in present:  # they are rewritten into counts as they come
             self._columns |= {name: self._columns[name].copy() for name in ("kind", "amount", "outcome")}
+        self.samples = Samples(self.tracks, events, self._columns, tracer)
         self.batch = kernel.Batch(
             rows=self._rows,
             **{name: _read_only(column) for name, column in self._columns.items() if name != "position"},
             ids=self._hashed("id", "ids"),
             serials=self._hashed("part", "serials"),
-            in_lot=_in_lot(events),
+            samples=self.samples.noted,
         )
 
     def run(self) -> Judged:
@@ -52,6 +53,7 @@ class Feed:
                 index, reasons = kernel.advance(self.tracks.store, self.batch, index, size)
             if not reasons:
                 break
+            self._settle_lots(index)
             again = False
             if reasons & kernel.UNTOUCHED:
                 again = self._prepare(index, reasons)
@@ -60,6 +62,7 @@ class Feed:
             while len(judged.decided_at) < len(judged.decisions):
                 judged.decided_at.append(index)
             index += not again
+        self._settle_lots(size)
         counted = self.tracks.store.tally - before
         judged.applied, judged.repeats = int(counted[APPLIED]), int(counted[REPEATED])
         judged.trace = self.tracer.finish(self.batch) if self.tracer else None
@@ -82,16 +85,19 @@ class Feed:
         return False
 
     def _conclude(self, index: int, reasons: int) -> None:
-        row, decisions = self._row(index), self.judged.decisions
+        row, moment, decisions = self._row(index), Moment.of(self.events, index), self.judged.decisions
         if reasons & kernel.OUT_OF_SPEC:
-            reading = {"value": float(self.batch.outcome[index]), "part": self.events.extra("part", index)}
-            decisions.append(announce.decide(self.tracks, row, self._moment(index), "out_of_spec", **reading))
+            value, part = float(self.batch.outcome[index]), self.events.extra("part", index)
+            decisions.append(announce.decide(self.tracks, row, moment, "out_of_spec", value=value, part=part))
         if reasons & kernel.VERDICT:
-            decisions += announce.verdict(self.tracks, row, self._moment(index))
+            decisions += announce.verdict(self.tracks, row, moment)
         if reasons & kernel.CONFIRMED:
-            decisions.append(announce.decide(self.tracks, row, self._moment(index), "confirmed"))
-        if reasons & kernel.LOT and (lot := self.events.extra("lot", index)):
-            self._add_to_lot(index, row, lot)
+            decisions.append(announce.decide(self.tracks, row, moment, "confirmed"))
+
+    def _settle_lots(self, stop: int) -> None:
+        for index, decision in self.samples.settle(stop):
+            self.judged.decisions.append(decision)
+            self.judged.decided_at.append(index)
 
     def _find_track(self, index: int, kind: Kind) -> int | None:
         subject = int(self.batch.subject[index])
@@ -135,7 +141,7 @@ class Feed:
         return True
 
     def _act(self, index: int, kind: Kind) -> None:
-        subject, moment = Subject.of(self.events.subjects[self.batch.subject[index]]), self._moment(index)
+        subject, moment = Subject.of(self.events.subjects[self.batch.subject[index]]), Moment.of(self.events, index)
         reason, decisions = self.events.extra("reason", index), self.judged.decisions
         if self.tracer and kind == Kind.RETIRE:
             self.tracer.name_rows(index)
@@ -159,20 +165,6 @@ class Feed:
                 decisions += self.roster.retire(row, moment, reason)
         self._drop_stale_rows()
 
-    def _add_to_lot(self, index: int, row: int, lot: str) -> None:
-        track, rule = self.tracks.by_row[row], self.tracks.rule(row)
-        inspected, defective = int(self.batch.amount[index]), int(self.batch.outcome[index])
-        if rule.plan is None:
-            return
-        book = track.lots = track.lots or LotBook()
-        sizes = self.events.extras.get("lot_size")
-        size = None if sizes is None or sizes[index] is None else int(sizes[index])
-        for finished in lots.add(book, rule.plan, lot, inspected, defective, size):
-            self.judged.decisions.append(announce.lot(self.tracks, row, self._moment(index), finished))
-        if self.tracer and not rule.profile.judges:
-            seen = book.open.get(lot) or book.finished.get(lot, (0, 0, None))
-            self.tracer.show_lot(index, rule.plan.evidence_db(*seen))
-
     def _is_repeat(self, index: int, row: int) -> bool:
         if not len(self.batch.ids) or not self.batch.ids[index]:
             return False
@@ -184,21 +176,11 @@ class Feed:
     def _row(self, index: int) -> int:
         return int(self._rows[self.batch.kind[index], self.batch.subject[index]])
 
-    def _moment(self, index: int) -> Moment:
-        product = Subject.of(self.events.subjects[self.batch.subject[index]]).product
-        return Moment(int(self.batch.time[index]), int(self.batch.received[index]), product)
-
     def _hashed(self, extra: str, ring: str) -> NDArray[np.uint64]:
         texts = self.events.extras.get(extra, ())
         if len(texts):
             self.tracks.keep_recent(ring)
         return np.array([xxh3_64_intdigest(text.encode()) if text else 0 for text in texts], np.uint64)
-
-
-def _in_lot(events: Events) -> NDArray[np.bool_]:
-    """Which events name a lot that can hold them."""
-    named, sizes = np.asarray(events.extras.get("lot", ()), np.bool_), events.extras.get("lot_size")
-    return named & ~(events.amount > sizes.astype(float)) if len(named) and sizes is not None else named
 
 
 def _read_only(column: NDArray) -> NDArray:

@@ -14,7 +14,7 @@ from monitor.core.records import APPLIED, RECENT, REPEATED, Floats, Record, Stor
 NOT_WEIGHABLE, NO_TRACK, NO_LOT, NO_HOPS = 1, 2, 4, 8
 UNTOUCHED = NOT_WEIGHABLE | NO_TRACK | NO_LOT | NO_HOPS
 # ... or after one, for any of these reasons together:
-VERDICT, CONFIRMED, OUT_OF_SPEC, LOT = 16, 32, 64, 128
+VERDICT, CONFIRMED, OUT_OF_SPEC = 16, 32, 64
 
 
 class Batch(NamedTuple):
@@ -29,7 +29,7 @@ class Batch(NamedTuple):
     received: NDArray[np.int64]
     ids: NDArray[np.uint64]  # hashed; 0 for none
     serials: NDArray[np.uint64]
-    in_lot: NDArray[np.bool_]
+    samples: NDArray[np.void]
 
 
 class Tracing(NamedTuple):
@@ -133,7 +133,10 @@ def _apply(store: Store, batch: Batch, model: Record, row: int, i: int) -> int:
     if model.kind == Kind.VALUE and not model.lsl <= outcome <= model.usl:
         track.out_of_spec += 1
         reasons |= OUT_OF_SPEC
-    return reasons | LOT if model.lots else reasons
+    if model.lots and len(batch.samples) and batch.samples[i].named:
+        sample = batch.samples[i]
+        sample.row, sample.events, sample.parts = row, track.events, track.parts
+    return reasons
 
 
 @compiled
@@ -147,7 +150,7 @@ def advance(store: Store, batch: Batch, start: int, stop: int) -> tuple[int, int
         if row < 0:
             return i, NO_TRACK
         model = store.models[store.tracks[row].model]
-        if not model.judges and not (len(batch.in_lot) and batch.in_lot[i]):
+        if not model.judges and not (len(batch.samples) and batch.samples[i].fits):
             return i, NO_LOT
         if model.moves and batch.amount[i] != model.step and update.steps_of(model, batch.amount[i]) >> model.hop_bits:
             return i, NO_HOPS

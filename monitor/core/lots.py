@@ -1,6 +1,5 @@
 """Each track's open lots, from their first result to their one decision."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from monitor.core.plan import Outcome, Plan
@@ -17,16 +16,15 @@ class Finished(NamedTuple):
     evidence_db: tuple[float, ...]
 
 
-def add(book: LotBook, plan: Plan, lot: str, inspected: int, defective: int, size: int | None) -> Iterator[Finished]:
+def add(book: LotBook, plan: Plan, lot: str, inspected: int, defective: int, size: int | None) -> Finished | None:
     """A decision is final: results that arrive after it change nothing."""
     if lot in book.finished or not inspected:
-        return
+        return None
     before = book.open.pop(lot, (0, 0, None))
     book.open[lot] = seen = (before[0] + inspected, before[1] + defective, size or before[2])
     if decided := plan.outcome(*seen):
-        yield _finish(book, plan, lot, *decided)
-    elif len(book.open) > RECENT:
-        yield close(book, plan, next(iter(book.open)), "too_many_open")
+        return _finish(book, plan, lot, *decided)
+    return close(book, plan, next(iter(book.open)), "too_many_open") if len(book.open) > RECENT else None
 
 
 def close(book: LotBook, plan: Plan, lot: str, reason: str) -> Finished:

@@ -49,6 +49,9 @@ TRACK = _layout(
     counters=(np.int64, "out_of_spec ids serials"),
 )
 
+# For an event of a batch that has lots: does it name one, can that hold it, and its track just after it.
+SAMPLE = _layout(given=(np.bool_, "named fits"), whole=(np.int64, "row events"), tallies=(np.float64, "parts"))
+
 
 class Store(NamedTuple):
     """All that compiled code reads and writes. The arrays from `tracks` to `serials` have one row a track."""

@@ -13,7 +13,7 @@ from monitor.core.status import TrackStatus
 REMEMBERED = 2 * 3600  # seconds; a track that returns within this time finds its series still in Prometheus' memory
 REFILL = 24 * 3600  # seconds in which a spent allowance grows back
 FEW_EVENTS = 3  # a serial number has no more: its part's inspection, and a retest or two
-SPARE = 1000  # a further ration, for tracks that are in trouble after so few events
+SUDDEN = 1000  # the ration for tracks in trouble after so few events. It is small, as each one pages
 
 
 def identity(track: TrackStatus) -> tuple[str, str, str, str]:
@@ -28,16 +28,24 @@ class Shown(NamedTuple):
 
 class Admission:
     def __init__(self, limit: int) -> None:
-        self._ration, self._spare = _Ration(limit), _Ration(SPARE)
+        self._usual, self._sudden = _Ration(limit), _Ration(SUDDEN)
         self._lock = Lock()  # scrapes run in threads, and may overlap
 
     def admit(self, tracks: Iterable[TrackStatus], now: float) -> Shown:
         """No track that is in trouble is left out."""
         with self._lock:
-            full, rest = self._ration.admit(tracks, now)
-            troubled = [track for track in rest if track.gravity or track.resurrected_at]
-            spared, overflow = self._spare.admit((track for track in troubled if track.events <= FEW_EVENTS), now)
-        return Shown(full, [track for track in troubled if track.events > FEW_EVENTS] + spared, overflow)
+            usual: list[TrackStatus] = []
+            sudden: list[TrackStatus] = []
+            for track in tracks:
+                suspect = track.events <= FEW_EVENTS and _in_trouble(track) and not self._usual.knows(track)
+                (sudden if suspect else usual).append(track)
+            full, rest = self._usual.admit(usual, now)
+            named, overflow = self._sudden.admit(sudden, now)
+        return Shown(full + named, list(filter(_in_trouble, rest)), overflow)
+
+
+def _in_trouble(track: TrackStatus) -> bool:
+    return bool(track.gravity or track.resurrected_at)
 
 
 class _Ration:
@@ -49,13 +57,16 @@ class _Ration:
         self._then: float | None = None
         self._shown: dict[tuple[str, ...], float] = {}
 
+    def knows(self, track: TrackStatus) -> bool:
+        return identity(track) in self._shown
+
     def admit(self, tracks: Iterable[TrackStatus], now: float) -> tuple[list[TrackStatus], list[TrackStatus]]:
         """Those that are admitted, and the rest."""
         self._advance(now)
         known: list[TrackStatus] = []
         new: list[TrackStatus] = []
         for track in tracks:
-            (known if identity(track) in self._shown else new).append(track)
+            (known if self.knows(track) else new).append(track)
         new.sort(key=lambda track: -track.events)
         room = min(len(new), int(self._allowance))
         self._allowance -= room

@@ -2,19 +2,19 @@
 
 import json
 
-from monitor.metrics.admission import SPARE
+from monitor.metrics.admission import SUDDEN
 from tests.deploy.stack import Stack
 from tests.support.needs import wait_for
 from tests.support.worker import PROFILE
 from tests.worker.site import Site, part, verdicts
 
-EXPORTED, WAVE = 80, 3000
+WAVE = 3000
 
 
 def test_every_one_is_exported_but_prometheus_keeps_few_and_every_real_machine(broker, tmp_path, start_worker):
     site = Site(broker, tmp_path, start_worker)
     site.produce([part("real")] * 10)
-    worker = site.start(PROFILE + f"[limits]\nexported_tracks = {EXPORTED}\n")
+    worker = site.start(PROFILE + "[limits]\nexported_tracks = 80\n")
     worker.wait_events(10)
     with Stack(tmp_path) as stack:
         stack.discover(worker.url)
@@ -28,7 +28,7 @@ def test_every_one_is_exported_but_prometheus_keeps_few_and_every_real_machine(b
             wait_for(lambda wave=wave: stack.query(f"monitor_tracks == {1 + wave * (WAVE + 1)}"), "a scrape")
         assert list(verdicts(worker).values()).count("broken") == 2 * (WAVE + 1)
         stored = stack.api("label/machine/values")
-        assert SPARE < len(stored) < 1.02 * (EXPORTED + SPARE)
+        assert SUDDEN < len(stored) < 1.02 * SUDDEN
         assert stack.query('monitor_parts{machine="real"}')
         for alert in 'alertname="ExportOverflow"', 'machine="new-1"', 'machine="new-2"':
             wait_for(lambda alert=alert: stack.query(f'ALERTS{{{alert}, alertstate="firing"}}'), alert)

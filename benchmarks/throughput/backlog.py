@@ -19,6 +19,7 @@ SHAPES = {  # title, workload, and whether it has a target
     "values": ("Measurements", {"shape": "values"}, True),
     "mapped": ("Mapped input", {"shape": "mapped"}, True),
     "counts": ("Counts of 500 parts", {"shape": "counts"}, False),
+    "serials": ("Each with an `id` and a `part`", {"shape": "serials"}, False),
     "lots": ("Lots", {"shape": "lots"}, False),
 }
 

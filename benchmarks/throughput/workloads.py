@@ -13,6 +13,7 @@ LOT_SAMPLE = 100
 CONFIGS = {
     "parts": PROFILE,
     "counts": PROFILE,
+    "serials": PROFILE,
     "values": '[[profile]]\nname = "all"\ntarget = 74.0\nsigma = 0.01\nbad_shift = 0.02\n',
     "lots": PROFILE.replace("0.03", "0.10") + "lots = { producer_risk = 0.05, consumer_risk = 0.10 }\n",
     "mapped": PROFILE
@@ -49,11 +50,13 @@ class Workload:
         if self.shape == "mapped":
             stamp = time.dt.strftime("%d/%m/%Y %H:%M:%S")
             return self.truth.select(station="machine", label=(2 * failed - 1).cast(str), stamp=stamp)
+        number = pl.int_range(pl.len())
         columns = {
             "parts": {"result": result},
+            "serials": {"result": result, "id": pl.format("E{}", number), "part": pl.format("S{}", number)},
             "counts": {"inspected": "parts", "defective": failed},
             "values": {"value": pl.lit(np.random.default_rng(2).normal(74, 0.01, self.events).round(4))},
-            "lots": {"result": result, "lot": pl.format("L{}", pl.int_range(pl.len()).over("machine") // LOT_SAMPLE)},
+            "lots": {"result": result, "lot": pl.format("L{}", number.over("machine") // LOT_SAMPLE)},
         }[self.shape]
         return self.truth.select("machine", **columns, time=time.dt.strftime("%Y-%m-%dT%H:%M:%S%.3fZ"))
 

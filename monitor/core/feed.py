@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from monitor.core import announce, kernel
+from monitor.core import announce, kernel, rings
 from monitor.core.announce import Moment
 from monitor.core.batch import COLUMNS, Events, Kind, Refusal, Subject
 from monitor.core.counters import Totals, difference
 from monitor.core.judged import Judged
 from monitor.core.profile import KIND_NAMES
-from monitor.core.records import APPLIED, REPEATED
+from monitor.core.records import APPLIED, IDS, REPEATED, SERIALS
 from monitor.core.roster import Problem, Roster
 from monitor.core.sampling import Samples
 from monitor.core.tracing import Tracer
@@ -37,8 +37,8 @@ class Feed:
         self.batch = kernel.Batch(
             rows=self._rows,
             **{name: _read_only(column) for name, column in self._columns.items() if name != "position"},
-            ids=self._hashed("id", "ids"),
-            serials=self._hashed("part", "serials"),
+            ids=_hashed(events, "id"),
+            serials=_hashed(events, "part"),
             samples=self.samples.noted,
         )
 
@@ -75,6 +75,9 @@ class Feed:
             return self._find_track(index, kind) is not None
         if reason == kernel.NO_HOPS:
             self.tracks.prepare_hops(self._row(index), self.batch.amount[index])
+            return True
+        if reason in (kernel.NO_ID_ROOM, kernel.NO_SERIAL_ROOM):
+            self.tracks.enlarge_ring(self._row(index), IDS if reason == kernel.NO_ID_ROOM else SERIALS)
             return True
         if reason == kernel.NO_LOT:
             self.judged.refused.append(Refusal(index, *(OVERSIZED if self.events.extra("lot", index) else NO_LOT)))
@@ -169,18 +172,20 @@ class Feed:
         if not len(self.batch.ids) or not self.batch.ids[index]:
             return False
         record = self.tracks.store.tracks[row]
-        is_new = kernel.remember(self.tracks.store.ids[row], record["ids"], self.batch.ids[index])
+        if rings.is_cramped(self.tracks.store, row, IDS, record["ids"]):
+            self.tracks.enlarge_ring(row, IDS)
+        is_new = rings.remember(self.tracks.store, row, IDS, record["ids"], self.batch.ids[index])
         record["ids"] += is_new
         return not is_new
 
     def _row(self, index: int) -> int:
         return int(self._rows[self.batch.kind[index], self.batch.subject[index]])
 
-    def _hashed(self, extra: str, ring: str) -> NDArray[np.uint64]:
-        texts = self.events.extras.get(extra, ())
-        if len(texts):
-            self.tracks.keep_recent(ring)
-        return np.array([xxh3_64_intdigest(text.encode()) if text else 0 for text in texts], np.uint64)
+
+def _hashed(events: Events, extra: str) -> NDArray[np.uint64]:
+    return np.array(
+        [xxh3_64_intdigest(text.encode()) if text else 0 for text in events.extras.get(extra, ())], np.uint64
+    )
 
 
 def _read_only(column: NDArray) -> NDArray:

@@ -5,16 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.core import estimate, filter, update, verdicts
+from monitor.core import estimate, filter, rings, update, verdicts
 from monitor.core.batch import Kind
 from monitor.core.compiled import compiled, inner
-from monitor.core.records import APPLIED, RECENT, REPEATED, Floats, Record, Store
+from monitor.core.records import APPLIED, IDS, REPEATED, SERIALS, Floats, Record, Store
 
 # Why the loop stopped before an event, which it has not touched:
-NOT_WEIGHABLE, NO_TRACK, NO_LOT, NO_HOPS = 1, 2, 4, 8
-UNTOUCHED = NOT_WEIGHABLE | NO_TRACK | NO_LOT | NO_HOPS
+NOT_WEIGHABLE, NO_TRACK, NO_LOT, NO_HOPS, NO_ID_ROOM, NO_SERIAL_ROOM = 1, 2, 4, 8, 16, 32
+UNTOUCHED = NOT_WEIGHABLE | NO_TRACK | NO_LOT | NO_HOPS | NO_ID_ROOM | NO_SERIAL_ROOM
 # ... or after one, for any of these reasons together:
-VERDICT, CONFIRMED, OUT_OF_SPEC = 16, 32, 64
+VERDICT, CONFIRMED, OUT_OF_SPEC = 64, 128, 256
+
+NONE = np.uint64(0)  # for a hash
 
 
 class Batch(NamedTuple):
@@ -27,7 +29,7 @@ class Batch(NamedTuple):
     outcome: Floats
     time: NDArray[np.int64]
     received: NDArray[np.int64]
-    ids: NDArray[np.uint64]  # hashed; 0 for none
+    ids: NDArray[np.uint64]  # hashed
     serials: NDArray[np.uint64]
     samples: NDArray[np.void]
 
@@ -45,17 +47,6 @@ class Tracing(NamedTuple):
 
 
 @compiled
-def remember(ring: NDArray[np.uint64], count: int, hashed: np.uint64) -> bool:
-    """Add a hash to a ring that has taken `count` so far. False if it is there already."""
-    found = 0
-    for i in range(min(count, RECENT)):
-        found += ring[i] == hashed
-    if not found:
-        ring[count % RECENT] = hashed
-    return not found
-
-
-@compiled
 def restart(store: Store, row: int) -> None:
     """Put a track's evidence back to the prior. What it has counted stays."""
     track = store.tracks[row]
@@ -69,14 +60,14 @@ def restart(store: Store, row: int) -> None:
 
 
 @inner
-def _is_repeat(store: Store, batch: Batch, model: Record, row: int, i: int) -> bool:
+def _is_repeat(store: Store, row: int, id: np.uint64, serial: np.uint64) -> bool:
     track = store.tracks[row]
-    if len(batch.ids) and batch.ids[i]:
-        if not remember(store.ids[row], track.ids, batch.ids[i]):
+    if id:
+        if not rings.remember(store, row, IDS, track.ids, id):
             return True
         track.ids += 1
-    if len(batch.serials) and batch.serials[i] and model.ignores_retests:
-        if not remember(store.serials[row], track.serials, batch.serials[i]):
+    if serial:
+        if not rings.remember(store, row, SERIALS, track.serials, serial):
             return True
         track.serials += 1
     return False
@@ -154,7 +145,13 @@ def advance(store: Store, batch: Batch, start: int, stop: int) -> tuple[int, int
             return i, NO_LOT
         if model.moves and batch.amount[i] != model.step and update.steps_of(model, batch.amount[i]) >> model.hop_bits:
             return i, NO_HOPS
-        if _is_repeat(store, batch, model, row, i):
+        id = batch.ids[i] if len(batch.ids) else NONE
+        serial = batch.serials[i] if len(batch.serials) and model.ignores_retests else NONE
+        if id and rings.is_cramped(store, row, IDS, store.tracks[row].ids):
+            return i, NO_ID_ROOM
+        if serial and rings.is_cramped(store, row, SERIALS, store.tracks[row].serials):
+            return i, NO_SERIAL_ROOM
+        if _is_repeat(store, row, id, serial):
             store.tally[REPEATED] += 1
             continue
         reasons = _apply(store, batch, model, row, i)

@@ -54,14 +54,14 @@ SAMPLE = _layout(given=(np.bool_, "named fits"), whole=(np.int64, "row events"),
 
 
 class Store(NamedTuple):
-    """All that compiled code reads and writes. The arrays from `tracks` to `serials` have one row a track."""
+    """All that compiled code reads and writes. The arrays from `tracks` to `rings` have one row a track."""
 
     tracks: NDArray[np.void]
     weights: Floats  # a cell's probability is its weight, times two to its power, over the track's total
     powers: Floats
     marks: Floats
-    ids: NDArray[np.uint64]
-    serials: NDArray[np.uint64]
+    rings: NDArray[np.int64]  # for IDS and for SERIALS: where in `hashes` the ring lies, and its room
+    hashes: NDArray[np.uint64]
     models: NDArray[np.void]
     hops: Floats
     tally: NDArray[np.int64]
@@ -69,6 +69,7 @@ class Store(NamedTuple):
 
 
 APPLIED, REPEATED = range(2)  # in `Store.tally`
+IDS, SERIALS = AT, ROOM = range(2)  # in `Store.rings`
 
 
 def grown(array: NDArray, rows: int) -> NDArray:

@@ -10,11 +10,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.core import rings
 from monitor.core.counters import Totals
 from monitor.core.plant import Plant
 from monitor.core.profile import Profile
-from monitor.core.records import APPLIED, RECENT, TRACK
-from monitor.core.tracks import Track, Tracks
+from monitor.core.records import APPLIED, TRACK, Store
+from monitor.core.tracks import BY_CELL, Track, Tracks
 
 VERSION = 1
 FIELDS = [name for name in TRACK.names or () if name != "model"]
@@ -43,7 +44,9 @@ def dump(plant: Plant) -> bytes:
     tracks, store = plant.tracks, plant.tracks.store
     order = tracks.in_order(tracks.by_row)
     rows = np.array(order, np.int64)
-    arrays = {name: _used(getattr(store, name), rows, width) for name, width in _widths(tracks, rows).items()}
+    cells = _cells(store, rows)
+    arrays = {name: getattr(store, name)[rows][cells] for name in BY_CELL}
+    arrays |= {name: rings.contents(store, rows, ring) for ring, name in enumerate(rings.NAMES)}
     return msgspec.msgpack.encode(
         _State(
             version=VERSION,
@@ -78,11 +81,11 @@ def _restore(state: _State) -> Plant:
         tracks.store.tracks[name][rows] = _array(state.columns[name], TRACK[name])
     marks = tracks.store.marks
     marks[rows] = _array(state.arrays["marks"], marks.dtype).reshape(-1, *marks.shape[1:])
-    for name, widths in _widths(tracks, rows).items():
-        if name in ("ids", "serials") and widths.any():
-            tracks.keep_recent(name)
+    for name in BY_CELL:
         array = getattr(tracks.store, name)
-        array[: len(rows)][np.arange(array.shape[1]) < widths[:, None]] = _array(state.arrays[name], array.dtype)
+        array[: len(rows)][_cells(tracks.store, rows)] = _array(state.arrays[name], array.dtype)
+    for ring, name in enumerate(rings.NAMES):
+        tracks.store = tracks.pool.fill(tracks.store, rows, ring, _array(state.arrays[name], tracks.store.hashes.dtype))
     tracks.store.tally[APPLIED] = state.turn
     plant.roster.totals = dict(state.totals)
     return plant
@@ -94,17 +97,9 @@ def _dormant(tracks: Tracks) -> list[Profile]:
     return [built[name] for name in sorted(used)]
 
 
-def _widths(tracks: Tracks, rows: NDArray) -> dict[str, NDArray]:
-    """How much of each row is in use, in the arrays where that varies."""
-    records = tracks.store.tracks
-    cells = tracks.store.models["cells"][records["model"][rows]]
-    rings = {name: np.minimum(records[name][rows], RECENT) for name in ("ids", "serials")}
-    return {"weights": cells, "powers": cells, **rings}
-
-
-def _used(array: NDArray, rows: NDArray, widths: NDArray) -> NDArray:
-    widest = int(widths.max(initial=0))
-    return array[rows, :widest][np.arange(widest) < widths[:, None]]
+def _cells(store: Store, rows: NDArray) -> NDArray[np.bool_]:
+    """Which places are in use in these rows of the weights."""
+    return np.arange(store.weights.shape[1]) < store.models["cells"][store.tracks["model"][rows], None]
 
 
 def _bytes(array: NDArray) -> memoryview:

@@ -9,11 +9,13 @@ from monitor.core import kernel
 from monitor.core.batch import Kind, Subject
 from monitor.core.decision import Suspect
 from monitor.core.model import MOST_CELLS
-from monitor.core.records import MARK_LEVELS, MODEL, RECENT, TRACK, Store, grown, hops_of, record_of
+from monitor.core.records import IDS, MARK_LEVELS, MODEL, SERIALS, TRACK, Store, grown, hops_of, record_of
+from monitor.core.rings import Pool
 from monitor.core.rules import Rule, Rules
 
 Key = tuple[str, str, str, str]  # machine, characteristic, stream, profile
-BY_TRACK = ("tracks", "weights", "powers", "marks", "ids", "serials")
+BY_CELL = ("weights", "powers")
+BY_TRACK = ("tracks", *BY_CELL, "marks", "rings")
 
 
 class Incident(msgspec.Struct, omit_defaults=True):
@@ -63,13 +65,14 @@ class Tracks:
         self._by_machine: dict[str, dict[int, None]] = {}
         self._troubled: dict[str, dict[int, tuple[int, str]]] = {}  # by machine and row: the verdict's rank and name
         self._free: list[int] = []
+        self.pool = Pool()
         self.store = Store(
             tracks=np.zeros(0, TRACK),
             weights=np.zeros((0, 0)),
             powers=np.zeros((0, 0)),
             marks=np.zeros((0, 2 * MARK_LEVELS, 5)),
-            ids=np.zeros((0, 0), np.uint64),
-            serials=np.zeros((0, 0), np.uint64),
+            rings=np.zeros((0, 2, 2), np.int64),
+            hashes=np.zeros(0, np.uint64),
             models=np.zeros(0, MODEL),
             hops=np.zeros(0),
             tally=np.zeros(2, np.int64),
@@ -138,7 +141,7 @@ class Tracks:
         for new in self.rules.built[self._recorded :]:
             self.store = self.store._replace(models=grown(self.store.models, new.index + 1))
             self.store.models[new.index] = record_of(new.model, new.profile)[0]
-            self.widen(len(new.model.cells), "weights", "powers")
+            self._widen(len(new.model.cells))
             self._recorded += 1
         self.store.tracks["model"][row] = rule.index
 
@@ -155,19 +158,20 @@ class Tracks:
             del self._by_machine[track.machine]
         self.store.tracks[row : row + 1] = 0
         self.store.marks[row] = 0
+        for ring in (IDS, SERIALS):
+            self.pool.release(self.store, row, ring)
         self._free.append(row)
 
-    def widen(self, width: int, *names: str) -> None:
-        for name in names:
+    def _widen(self, width: int) -> None:
+        for name in BY_CELL:
             old = getattr(self.store, name)
             if old.shape[1] < width:
                 wider = np.zeros((len(old), width), old.dtype)
                 wider[:, : old.shape[1]] = old
                 self.store = self.store._replace(**{name: wider})
 
-    def keep_recent(self, name: str) -> None:
-        """Make room for "ids" or "serials", which cost nothing until an event has one."""
-        self.widen(RECENT, name)
+    def enlarge_ring(self, row: int, ring: int) -> None:
+        self.store = self.pool.enlarge(self.store, row, ring)
 
     def prepare_hops(self, row: int, amount: float) -> None:
         """Let the track's model move over this amount, and over a thousand times as much."""

@@ -1,5 +1,7 @@
 """Tracks, actions, repeats, limits and changes of configuration."""
 
+from collections import defaultdict, deque
+
 import msgspec
 import numpy as np
 import pytest
@@ -113,6 +115,38 @@ def test_a_repeat_among_the_last_thousand_ids_is_dropped():
     judged = judge.apply(one(np.zeros(5), id=["1", "1000", None, None, "0"]))
     assert (judged.applied, judged.repeats) == (3, 2)
     assert [len(judge.apply(action(Kind.RESET, id="r")).decisions) for _ in range(2)] == [1, 0]
+
+
+def test_rings_that_grow_move_and_are_handed_on_forget_nothing():
+    random, judge, names = np.random.default_rng(1), plant(**PRESS), [f"m{i}" for i in range(6)]
+    seen = defaultdict(lambda: deque(maxlen=1000))
+
+    def is_new(ring, text):
+        return text not in ring and not ring.append(text)
+
+    for turn in range(60):
+        subject = random.choice(6, 400, p=[0.5, 0.3, 0.1, 0.05, 0.03, 0.02])
+        ids, parts = random.integers(2500, size=(2, 400)).astype(str).tolist()
+        judged = judge.apply(Events.of(names, np.zeros(400), subject=subject, id=ids, part=parts), trace=True)
+        wanted = [
+            is_new(seen[number, "id"], id) and is_new(seen[number, "part"], part)
+            for number, id, part in zip(subject, ids, parts, strict=True)
+        ]
+        assert (judged.trace.track >= 0).tolist() == wanted
+        if turn % 7 == 6:
+            judge.apply(action(Kind.RETIRE, machine=names[gone := random.integers(1, 6)]))
+            del seen[gone, "id"], seen[gone, "part"]
+        if turn % 11 == 0:
+            judge = state.load(state.dump(judge))
+    assert len(seen[0, "part"]) == 1000
+
+
+def test_only_a_track_with_ids_pays_for_them():
+    judge = plant(**PRESS)
+    judge.apply(one(np.zeros(2000), id=np.arange(2000).astype(str)))
+    before = judge.tracks.store.hashes.nbytes
+    judge.apply(fleet(np.zeros((5000, 2))))
+    assert judge.tracks.store.hashes.nbytes == before < 50_000
 
 
 @pytest.mark.parametrize(("retests", "counted"), [("ignore", (2, 1)), ("count", (4, 2))])

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from monitor.core.batch import NO_TIME, Events, Refusal, Subject
 from monitor.events import columns
 from monitor.events.assemble import merge, subjects_of
-from monitor.events.columns import Coded, Column, Mask, shown
+from monitor.events.columns import Coded, Column, Mask, shown_at
 from monitor.events.limits import LONGEST_NAME, LONGEST_TEXT
 from monitor.events.outcomes import read_numbers, read_outcomes
 from monitor.events.plan import Plan
@@ -80,7 +80,7 @@ def _names(rows: Rows, source: Source | None) -> Coded | None:
 
 def _refuse_names(rows: Rows, which: Mask, source: Source | None, column: Column) -> None:
     rule = f"a name is text of at most {LONGEST_NAME} characters, with no control character"
-    rows.refuse(which, "bad_name", lambda row: f"{source} is {shown(column[row].as_py())}; {rule}")
+    rows.refuse(which, "bad_name", lambda row: f"{source} is {shown_at(column, row)}; {rule}")
 
 
 def _has_name(names: Coded | None, size: int) -> Mask:
@@ -100,7 +100,7 @@ def _times(rows: Rows, how: Time | None) -> NDArray[np.int64]:
         )
     else:
         mend = "write it like 2027-01-02T08:00:00Z, or give [input] time a format or a unit, or set time = false"
-    rows.refuse(there & (times == NO_TIME), "bad_time", lambda row: f"{how} is {shown(column[row].as_py())}; {mend}")
+    rows.refuse(there & (times == NO_TIME), "bad_time", lambda row: f"{how} is {shown_at(column, row)}; {mend}")
     return times
 
 

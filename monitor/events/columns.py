@@ -59,6 +59,12 @@ def shown(value: Any) -> str:
     return repr(value[:60]) + "..." * (len(value) > 60) if isinstance(value, str) else str(value)
 
 
+def shown_at(column: Column, row: int) -> str:
+    """Arrow spells a time, since Python has none for nanoseconds or for a database's "infinity"."""
+    one = column.slice(row, 1)
+    return shown((one.cast(pa.string()) if pa.types.is_temporal(one.type) else one)[0].as_py())
+
+
 def text(column: Column) -> Column:
     if pa.types.is_floating(column.type):  # Arrow would write a long serial number with an exponent
         return by_distinct(column, spell)

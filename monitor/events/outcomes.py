@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from monitor.core.batch import LARGEST_COUNT, LARGEST_VALUE, Kind
 from monitor.events import columns
-from monitor.events.columns import Coded, Column, Mask, shown
+from monitor.events.columns import Coded, Column, Mask, shown, shown_at
 from monitor.events.limits import LONGEST_NAME
 from monitor.events.plan import COUNTS, OUTCOMES, Plan
 from monitor.events.rows import Rows
@@ -68,7 +68,7 @@ def read_numbers(rows: Rows, plan: Plan, key: str, among: Mask | None = None) ->
     if whole:
         sound &= values == np.floor(values)
     source = str(plan.sources[key])
-    rows.refuse(there & ~sound, reason, lambda row: f"{source} is {shown(column[row].as_py())}; it must be {rule}")
+    rows.refuse(there & ~sound, reason, lambda row: f"{source} is {shown_at(column, row)}; it must be {rule}")
     return np.where(sound, values, 0.0), there
 
 
@@ -104,7 +104,7 @@ def _results(rows: Rows, plan: Plan) -> Iterator[Outcomes]:
     failed = _keywords(column, dict.fromkeys(passes, 0) | dict.fromkeys(fails, 1))
     mend = f"is neither a pass ({', '.join(passes)}) nor a failure ({', '.join(fails)}); if it is one, list it in "
     mend += "[input] result = { pass = [...], fail = [...] }"
-    rows.refuse(failed == _UNKNOWN, "bad_result", lambda row: f"{source}: {shown(column[row].as_py())} {mend}")
+    rows.refuse(failed == _UNKNOWN, "bad_result", lambda row: f"{source}: {shown_at(column, row)} {mend}")
     yield _where(failed >= 0, Kind.COUNT, 1, failed)
 
 
@@ -114,7 +114,7 @@ def _actions(rows: Rows, plan: Plan) -> Iterator[Outcomes]:
         return
     kind = _keywords(column, dict(ACTIONS))
     mend = f"use {', '.join(ACTIONS)}, or set action = false in [input] if the field means something else"
-    rows.refuse(kind == _UNKNOWN, "bad_action", lambda row: f"{source} is {shown(column[row].as_py())}; {mend}")
+    rows.refuse(kind == _UNKNOWN, "bad_action", lambda row: f"{source} is {shown_at(column, row)}; {mend}")
     yield _where(kind >= 0, kind, 0, 0)
 
 
@@ -195,7 +195,7 @@ def _readings(rows: Rows, row: NDArray[np.int64], names: Coded, column: Column) 
         return f"{name(item)} cannot name a characteristic: use 1 to {LONGEST_NAME} characters, none a control"
 
     def bad_value(item: int) -> str:
-        return f"the reading of {name(item)} is {shown(column[item].as_py())}; it must be {_READING[-1]}"
+        return f"the reading of {name(item)} is {shown_at(column, item)}; it must be {_READING[-1]}"
 
     if not (usable := named & sound).all():
         rows.report(np.flatnonzero(there & ~named), row, "bad_name", bad_name)

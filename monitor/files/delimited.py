@@ -16,6 +16,7 @@ from monitor.events.plan import Plan
 from monitor.files.block import Block
 from monitor.files.fields import HEADER_WITHIN, Header, best_header
 from monitor.files.opening import PIECE, Lines
+from monitor.files.units import is_units
 
 # Where a header has one column, the first is taken, since no number holds it.
 SEPARATORS = "\t;,|"
@@ -36,6 +37,11 @@ class Delimited:
         self.header_line = first + start
         self._line = first + end  # of the next to be read
         self._text = "\n".join(top[first - 1 + end :])
+        below, _, rest = self._text.partition("\n")
+        cells = self._lenient(below, csv.Error())
+        self.units_line = self._line if isinstance(cells, list) and is_units(cells, self.header, plan) else None
+        if self.units_line:
+            self._line, self._text = self._line + 1, rest
 
     @staticmethod
     def _header(top: list[str], separator: str, plan: Plan) -> tuple[int, int, Header]:

@@ -36,6 +36,8 @@ def open_file(path: Path) -> Iterator[Opened]:
     with ExitStack() as stack:
         try:
             raw: Any = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb"))
+        except IsADirectoryError as error:
+            raise Unsettled("it is a folder: name one file, or join the folder's parts in the order of time") from error
         except OSError as error:
             raise Unsettled(f"cannot read it: {error.strerror}") from error
         size = path.stat().st_size if path != STDIN and raw.seekable() else 0

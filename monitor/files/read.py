@@ -22,6 +22,7 @@ from monitor.files.delimited import Delimited
 from monitor.files.errors import FileError, Note, Unsettled
 from monitor.files.fields import Header, for_files
 from monitor.files.json_lines import JsonLines, is_json
+from monitor.files.namesakes import Namesakes
 from monitor.files.opening import STDIN, Lines, Opened, open_file
 from monitor.files.repeats import questioned
 
@@ -34,6 +35,7 @@ Progress = Callable[[float | None], None]
 class Tabular(Protocol):
     header: Header
     header_line: int
+    units_line: int | None
 
     def __iter__(self) -> Iterator[Block]: ...
 
@@ -86,7 +88,9 @@ def _chunks(
             decimals = Decimals(table.header, plan, mapping.file.decimal, note, semicolons)
             chunks = _tabular(blocks, decimals, plan, note)
             assumed = {key: table.header.names[at[0]] for key, at in table.header.found.items() if key in plan.assumed}
+        namesakes = Namesakes(note)
         for chunk in questioned(stack.enter_context(ahead(chunks, threaded)), assumed, profiles):
+            namesakes.add(chunk.events)
             progress(getattr(table, "share_read", opened.share_read)())
             yield chunk
 
@@ -115,6 +119,8 @@ def _bind(table: Tabular, plan: Plan, mapping: Mapping, note: Note) -> Plan:
     table.header.require(plan)
     if table.header_line > 1 and mapping.file.header_line is None:
         note(f"the header is on line {table.header_line}")
+    if table.units_line:
+        note(f"line {table.units_line}: left out as a row of units; nothing is converted")
     return plan
 
 

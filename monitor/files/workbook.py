@@ -15,6 +15,7 @@ from monitor.files.block import Block
 from monitor.files.decimals import numeric_columns
 from monitor.files.errors import Unsettled, choices, toml
 from monitor.files.fields import HEADER_WITHIN, Header, best_header
+from monitor.files.units import is_units
 
 _ROWS = 20_000
 
@@ -34,6 +35,8 @@ class Workbook:
         self.header_line, self.header = found[name]
         self._sheet, self._numeric = sheets[name], numeric_columns(self.header, plan)
         self._line = 0
+        below = next(itertools.islice(_rows(self._sheet), self.header_line, None), [])
+        self.units_line = self.header_line + 1 if is_units(list(map(_text, below)), self.header, plan) else None
         # A result or a count that spans several rows is still only one.
         self._outcomes = {*self._numeric, *self.header.found.get(plan.sources.get("result", Source()).field or "", ())}
 
@@ -41,7 +44,7 @@ class Workbook:
         return min(self._line / max(self._sheet.total_height, 1), 1)
 
     def __iter__(self) -> Iterator[Block]:
-        rows = itertools.islice(enumerate(self._unmerged(), 1), self.header_line, None)
+        rows = itertools.islice(enumerate(self._unmerged(), 1), self.units_line or self.header_line, None)
         spellers = {at: _number if at in self._numeric else _text for at in {0, *self.header.used}}
         while some := list(itertools.islice(rows, _ROWS)):
             self._line = some[-1][0]

@@ -129,6 +129,38 @@ def test_a_long_file_comes_in_chunks_with_progress(save, small_blocks):
     assert shares[0] < shares[-1] == 1
 
 
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_a_duration_in_parquet_is_in_seconds(save, unit):
+    cycles = pa.array([datetime.timedelta(seconds=90)], pa.duration(unit))
+    assert read(save(as_parquet(pa.table({"machine": ["m"], "value": cycles})))).events[0]["value"] == 90
+
+
+def test_long_serial_numbers_stored_as_decimals_keep_every_digit(save):
+    serials = ["12345678901234567891", "12345678901234567892"]
+    parts = pa.array(map(decimal.Decimal, serials), pa.decimal128(38, 10))
+    found = read(save(as_parquet(pa.table({"machine": ["m", "m"], "value": [1, 2], "part": parts}))))
+    assert [event["part"] for event in found.events] == serials
+
+
+def test_one_name_that_does_not_decode_spoils_no_other(save):
+    found = read(save(as_parquet(pa.table({"machine": [b"m", b"\xff"], "value": [1, 2]}))))
+    assert (found.events, found.refused) == ([{"machine": "m", "value": 1}], {2: "bad_name"})
+
+
+@pytest.mark.parametrize(("far", "int96"), [(253_402_214_400 * 10**6, True), (2**63 - 1, False)])
+def test_the_stand_in_times_of_databases_are_invalid(save, far, int96):
+    times, sink = pa.array([1_798_876_800 * 10**6, far], pa.timestamp("us")), io.BytesIO()
+    table = pa.table({"machine": ["m", "m"], "value": [1, 2], "time": times})
+    pyarrow.parquet.write_table(table, sink, use_deprecated_int96_timestamps=int96, store_schema=False)
+    found = read(save(sink.getvalue()))
+    assert (found.events[0]["time"], found.refused) == ("2027-01-02T08:00:00Z", {2: "bad_time"})
+
+
+def test_a_folder_is_refused_with_the_mend(tmp_path):
+    with pytest.raises(Unsettled, match="name one file"):
+        read(tmp_path)
+
+
 def test_parquet_types(save):
     table = pa.table(
         {

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from monitor.core import state
 from monitor.core.batch import Events, Kind, Subject
 from monitor.core.plant import Plant
-from tests.core.making import GAUGE, PRESS, WIDGETS, action, one, only, plant, profile, readings, verdicts
+from tests.core.making import GAUGE, PRESS, WIDGETS, action, fleet, one, only, plant, profile, readings, verdicts
 from tests.core.mixed import PROFILES, mixed_events
 
 DAY = 86_400 * 10**6

@@ -21,7 +21,10 @@ _NO_UNIT = re.compile(r"[\[(]?([-\u2013\u2014]*|text|units?:?|einheit:?)[\])]?",
 
 
 def is_units(row: Sequence[str], header: Header, plan: Plan) -> bool:
-    """Only a row that cannot be a faulty event: it has a unit, and no number, name or result."""
+    """Only a row that cannot be a faulty event: it has no number, name or result.
+
+    Dashes alone will do where they leave it without a machine. Elsewhere they may be a reading that is missing.
+    """
     cells = {at: cell.strip() for at, cell in enumerate(row) if not _NO_UNIT.fullmatch(cell.strip())}
     units = {at for at, cell in cells.items() if _UNIT.fullmatch(cell) and not _FAILED.fullmatch(cell)}
     numeric = numeric_columns(header, plan)
@@ -29,7 +32,7 @@ def is_units(row: Sequence[str], header: Header, plan: Plan) -> bool:
     # A share under a column of counts or fractions would change what its numbers mean.
     unscaled = {at for at, whole in numeric.items() if whole} | _columns("fraction", header, plan)
     return (
-        bool(units)
+        bool(units or (not cells and "".join(row).strip() and _columns("machine", header, plan)))
         and cells.keys() & set(header.used) <= units & measured
         and not any(re.search(_SHARE, cells[at]) for at in units & unscaled)
         and not any(re.search(r"\d", cells[at]) for at in cells.keys() - units)

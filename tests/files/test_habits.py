@@ -27,6 +27,7 @@ def as_sheet(rows):
         ["Unit", "(µm)", "YYYY-MM-DD hh:mm:ss", "strokes"],
         ["text", "N/mm²", "UTC", "°C"],
         ["", "%", "", ""],
+        ["", "-", "", ""],
     ],
 )
 def test_a_row_of_units_changes_no_event(save, form, units):

@@ -1,6 +1,9 @@
 """All the figures of one profile."""
 
 import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -17,6 +20,7 @@ from monitor.core.quantities import rounded
 DEFECTS_IN_A_COUNT = 10  # the size of count that is assumed where scatter is stated and no size is
 MOST_FAULTS = 6
 MOST_ROWS = 400
+MOST_THREADS = 4  # more would only wait for the GIL
 TABLE_REACH = 3  # times the largest mean sample
 
 
@@ -57,15 +61,26 @@ class Preview:
     lots: Lots | None
 
 
-def preview(profile: Profile, count_size: float | None = None, lot_size: int | None = None) -> Preview:
+def previews(profiles: Sequence[Profile], one: Callable[[Profile], Preview]) -> Iterator[Preview]:
+    """In order, on every core: simulation is mostly the kernel, which releases the GIL."""
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
+    try:
+        yield from pool.map(one, profiles)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def preview(
+    profile: Profile, count_size: float | None = None, lot_size: int | None = None, simulate: bool = True
+) -> Preview:
     kind = next(kind for kind in KIND_NAMES if profile.fits(kind))
     judges = profile.judges
-    machine = _machine(profile, kind, count_size) if judges else None
+    machine = _machine(profile, kind, count_size, simulate) if judges else None
     lots = _lots(Plan(profile), lot_size) if profile.lots else None
     return Preview(profile.name, KIND_NAMES[kind], profile.parts_per_hour, machine, lots)
 
 
-def _machine(profile: Profile, kind: Kind, size: float | None) -> Machine:
+def _machine(profile: Profile, kind: Kind, size: float | None, simulate: bool) -> Machine:
     singly = Trials(profile, kind)
     if size is None and profile.scatter:
         size = rounded(DEFECTS_IN_A_COUNT / singly.usual, 1)
@@ -84,8 +99,10 @@ def _machine(profile: Profile, kind: Kind, size: float | None) -> Machine:
         false_alarm_bound=10 ** (profile.alarm_db / 10) * model.step / sum(model.entries[_healthy(model) :])
         if moves
         else None,
-        false_alarms=[trials.false_alarms(level) for level in dict.fromkeys((trials.usual, edge)) if moves],
-        delays=[trials.delay(level) for level in _faults(profile, model, levels, edge)],
+        false_alarms=[
+            trials.false_alarms(level) for level in dict.fromkeys((trials.usual, edge)) if moves and simulate
+        ],
+        delays=[trials.delay(level) for level in _faults(profile, model, levels, edge) if simulate],
         banks_evidence=not moves,
         forgives_one_count=bool(size and profile.scatter and model.wild),
     )

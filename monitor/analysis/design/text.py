@@ -29,7 +29,7 @@ def describe(preview: Preview) -> str:
         blocks += _scepticism(machine, kind)
         blocks += _streaks(machine)
         blocks += _false_alarms(machine, kind, preview.parts_per_hour)
-        blocks += _delays(machine, kind, preview.parts_per_hour)
+        blocks += _delays(machine, kind, preview.parts_per_hour) if machine.delays else []
     if lots := preview.lots:
         blocks += _flows(lots.flows, lots.levels, kind, " in a lot")
         blocks += _lots(lots)
@@ -73,12 +73,18 @@ def _false_alarms(machine: Machine, kind: Kind, per_hour: float | None) -> Itera
     if machine.false_alarm_bound is None:
         yield (
             "No hypothesis has an `onset`, so the quality is taken never to change: a good run banks evidence, and a\n"
-            "later fault shows late. That suits a box of parts. The delays below are for a new machine."
+            "later fault shows late. That suits a box of parts."
+            + " The delays below are for a new machine."
+            * bool(machine.delays)
         )
         return
     bound, week = machine.false_alarm_bound, HOURS_A_WEEK * (per_hour or 0)
     weekly = f", which is {number(week / bound, 2)} a week on each track" if week else ""
-    yield f"False alarms: on average at most one in {number(bound)} {UNITS[kind]}s{weekly}. Simulated:"
+    yield f"False alarms: on average at most one in {number(bound)} {UNITS[kind]}s{weekly}." + " Simulated:" * bool(
+        machine.false_alarms
+    )
+    if not machine.false_alarms:
+        return
     head = ["healthy at", f"{UNITS[kind]}s run", "alarms", f"{UNITS[kind]}s to one (90 % range)", "a week"]
     rows = [[level(run.level, kind), *_run(run, week)] for run in machine.false_alarms]
     yield table(head[: None if week else -1], [row[: None if week else -1] for row in rows])

@@ -37,6 +37,27 @@ def test_a_mean_with_a_trend_is_fitted_at_its_start(ramp):
     assert 500 < alarms(profiles, events)[0] < 1500
 
 
+@pytest.mark.parametrize("at", [0, 0.3, 0.85])
+@pytest.mark.parametrize("kind", [Kind.COUNT, Kind.VALUE])
+def test_a_large_fault_does_not_hide_a_trend(kind, at):
+    random, level = np.random.default_rng(1), np.linspace(1, 5, 1000)
+    level[int(1000 * at) :][:100] = 15
+    events = (
+        values(random.normal(level))
+        if kind == Kind.VALUE
+        else Events.of(["m"], random.binomial(500, level / 100), amount=500)
+    )
+    result = fitted(events)
+    (profile,) = config.loads(result.text).profiles
+    assert "it has a trend" in result.warnings[0]
+    assert (profile.target or 100 * np.exp(np.log(profile.good).mean())) < 2.3
+
+
+@pytest.mark.parametrize("at", [0.2, 0.35, 0.5, 0.65, 0.8])
+def test_a_step_is_not_a_trend(at):
+    assert "a trend" not in fitted(values(np.random.default_rng(1).normal(4.0 * (np.arange(3000) > 3000 * at)))).text
+
+
 @pytest.mark.parametrize("name", HEALTHY)
 def test_wander_is_not_a_trend(name):
     for seed in range(5):

@@ -106,15 +106,14 @@ def _cuts(y: Floats, weights: Floats) -> Mask:
 
 class Wander(NamedTuple):
     variance: float = 0.0  # of the true level
-    swings: int = 0  # about how many independent values it took
     at_least: float = 0.0  # the variance that is sure
 
 
 def wander(total: Floats, amount: Floats, noise: Floats, doubt: float = CHANCE_OF_FALSE_WANDER) -> Wander:
     """From blocks' totals, amounts and the variances that noise gives their totals.
 
-    Blocks are merged again and again. The length at which wander is surest gives its variance, and the length at
-    which half of that has averaged out gives its pace. There is none unless it is sure at some length.
+    Blocks are merged again and again. The length at which wander is surest gives it. There is none unless
+    it is sure at some length.
     """
     scales = []
     while len(total) >= 4:
@@ -122,9 +121,7 @@ def wander(total: Floats, amount: Floats, noise: Floats, doubt: float = CHANCE_O
         misfit = weight @ (total / amount - np.average(total / amount, weights=weight)) ** 2
         scale = weight.sum() - weight @ weight / weight.sum()
         at_least = (misfit / chdtri(freedom, doubt) - 1) * freedom / scale
-        scales.append((at_least, float((misfit - freedom) / scale), len(total)))
+        scales.append((at_least, float((misfit - freedom) / scale)))
         total, amount, noise = (np.add.reduceat(x, np.arange(0, len(x) - 1, 2)) for x in (total, amount, noise))
-    at_least, variance, _ = max(scales, default=(0, 0.0, 0))
-    if at_least <= 0:
-        return Wander()
-    return Wander(variance, min(blocks for _, found, blocks in scales if found >= variance / 2), float(at_least))
+    at_least, variance = max(scales, default=(0, 0.0))
+    return Wander(variance, float(at_least)) if at_least > 0 else Wander()

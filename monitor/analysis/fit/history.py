@@ -33,7 +33,7 @@ class Series(NamedTuple):
     outcome: Floats
     amount: Floats
 
-    def take(self, which: NDArray) -> "Series":
+    def take(self, which: NDArray | slice) -> "Series":
         return Series(self.kind, self.outcome[which], self.amount[which])
 
     @classmethod

@@ -6,29 +6,34 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from scipy.special import expit, logit, stdtrit
+from scipy.special import expit, logit
 
 from monitor.analysis.capability import incapable
+from monitor.analysis.fit import spikes
 from monitor.analysis.fit.groups import MOST_APART, Group
 from monitor.analysis.words import counted, level, number
 from monitor.core import rates, readings
-from monitor.core.batch import Events, Kind
+from monitor.core.batch import Kind
 from monitor.core.hypotheses import model_of
-from monitor.core.plant import Plant
 from monitor.core.profile import SMALLEST_RATE, UNITS, Profile
 from monitor.core.quantities import rate, rounded
 
-WANDER_COVERED = (2.5, 4.5)  # standard deviations, at least and at most
-CHANCES_A_SWING = 4  # to reach a new extreme
-BURSTS_FORGIVEN = 1.0  # standard deviations: the peak of a short burst is over before it can alarm
-WIDER = (0.0, 0.3, 0.6)  # further standard deviations, tried until the healthy history is quiet
+WANDER_COVERED = 2.5  # standard deviations, at least, for a budget as long as the history
+RAMP_COVERED = math.sqrt(3)  # standard deviations, from the middle of a ramp to its end
+HORIZON = 50  # times its own length: a history tells nothing of what is rarer
+WORTH_TIGHTENING = 2.0  # times the budget
+SPIKY = (
+    "it seems to have short spikes, so alarms wait for more evidence: if they are faults, put `false_alarm_every` back"
+)
+TOO_SPIKY = (
+    "it seems to have short spikes, some too large to outwait: alarms come later, and there will still be extra ones"
+)
 ERROR_COVERED = 1.5
 WIDE, LARGEST_RATIO = 2.0, 10.0  # times the usual odds or rate
 WIDE_SHIFT = 2.0  # sigmas
 TOO_WIDE = "its band is very wide, and {} counts as good: check that it was stable, or choose a stretch with --rows"
 NEARLY_ALL = 0.999
 FEW_DEFECTS, FEW_READINGS, FEW_COUNTS = 20, 100, 20
-REHEARSED = 200_000  # events at most
 YOUR_CALL = "YOUR CALL, a placeholder: "
 
 
@@ -52,22 +57,29 @@ def propose(group: Group, calls: dict[str, Any]) -> Proposal:
     usual = group.usual
     proposal = _proposal(group, calls, ERROR_COVERED * usual.error)
     budget = model_of(proposal.profile, usual.kind).budget or 0.0
-    for more in WIDER if usual.wander or usual.bursts else ():
-        covered = _wander_covered(group, budget) + more
-        reach = max(covered * usual.wander, (covered - BURSTS_FORGIVEN) * usual.bursts)
-        proposal = _proposal(group, calls, math.hypot(reach, ERROR_COVERED * usual.error))
-        if _is_quiet(proposal.profile, group, budget):
-            break
-    if "false_alarm_every" not in calls:
-        proposal.facts += [f"false_alarm_every is left at its default, about {number(budget, 2)}."]
+    history = float(group.series.amount[usual.healthy].sum())
+    foreseen = min(budget, HORIZON * history)
+    reach = _wander_reach(group, foreseen / history)
+    proposal = _proposal(group, calls, math.hypot(reach, ERROR_COVERED * usual.error))
+    _set_budget(proposal, budget, spikes.find(proposal.profile, group.series, usual, foreseen))
     return proposal
 
 
-def _wander_covered(group: Group, budget: float) -> float:
-    """In standard deviations: what one swing exceeds in a budget's worth. Few swings leave their size unsure."""
-    swings = max(group.usual.swings, 4)
-    in_a_budget = swings * budget / group.series.amount[group.usual.healthy].sum()
-    return float(np.clip(-stdtrit(2 * swings, 1 / max(CHANCES_A_SWING * in_a_budget, 2)), *WANDER_COVERED))
+def _wander_reach(group: Group, histories: float) -> float:
+    usual = group.usual
+    if group.trend:  # what is left of it would pass for the start of a large slow swing
+        return RAMP_COVERED * usual.wander
+    covered = math.sqrt(WANDER_COVERED**2 + 2 * math.log(max(histories, 1)))  # as a normal maximum grows
+    return max(usual.swings.reach(histories) if usual.swings else 0.0, covered * usual.wander)
+
+
+def _set_budget(proposal: Proposal, budget: float, found: spikes.Spikes) -> None:
+    if found.setting > WORTH_TIGHTENING * budget:
+        reason = f"stricter than the budget of {number(budget, 2)}, which its short spikes would else exceed"
+        proposal.set("false_alarm_every", round(rounded(found.setting, 2)), reason)
+        proposal.warnings += [SPIKY if found.outwaited else TOO_SPIKY]
+    elif "false_alarm_every" not in proposal.keys:
+        proposal.facts += [f"false_alarm_every is left at its default, about {number(budget, 2)}."]
 
 
 def _proposal(group: Group, calls: dict[str, Any], reach: float) -> Proposal:
@@ -158,13 +170,6 @@ def _weigh_specification(proposal: Proposal, mean: float, spread: float, lsl: fl
             )
     if why := incapable(mean, spread, lsl, usl):
         proposal.warnings += [f"the process is not capable: {why}"]
-
-
-def _is_quiet(profile: Profile, group: Group, budget: float) -> bool:
-    kind, outcome, amount = group.series.take(np.flatnonzero(group.usual.healthy)[-REHEARSED:])
-    decisions = Plant([profile]).apply(Events.of(["machine"], outcome, kind=kind, amount=amount)).decisions
-    alarms = sum(decision.kind == "verdict" and decision.previous == "good" for decision in decisions)
-    return alarms <= amount.sum() / budget
 
 
 def _facts(group: Group) -> list[str]:

@@ -1,10 +1,11 @@
 """The usual defect rate, its wander, and the scatter from count to count."""
 
 import math
+from functools import partial
 
 import numpy as np
 
-from monitor.analysis.fit import faults
+from monitor.analysis.fit import faults, swings
 from monitor.analysis.fit.faults import Mask
 from monitor.analysis.fit.history import Series
 from monitor.analysis.fit.usual import Usual
@@ -13,40 +14,73 @@ from monitor.core.records import Floats
 
 DEFECTS_IN_A_BLOCK = 4
 DEFECTS_TO_NOTICE = 16  # a modest change that is over sooner raises no alarm, and needs no wider band
+FEWEST_BLOCKS = 4
+CHANCE_OF_FALSE_BURSTS = 1e-4  # in small blocks; far stricter than for wander, since one short fault looks alike
 FAULT_ABOVE, FAULT_BELOW = 1.75, 1 / 3  # times the usual rate; anything between is wander
 SURE_FAULT = 4  # times the usual odds or rate
-CHANCE_OF_FALSE_BURSTS = 1e-4  # far stricter than for wander, since one short fault looks just like them
+SCALE = swings.Scale(usual_size=0.3, unnoticed=1.4)  # a crest has more defects, so it is noticed sooner than a mean's
+DEFECTS_FOR_A_LOGARITHM = 10
 
 
 def fit(series: Series, bad: float | None) -> Usual:
     healthy = _tame(series)
-    healthy[healthy] = _steady(series.take(healthy), bad)
-    kind, failed, amount = kept = series.take(healthy)
-    # Half a defect is added, so that a history with none still gives a rate.
-    rate = float((failed.sum() + 0.5) / (amount.sum() + (kind == Kind.COUNT)))
-    chance = rate * (1 - rate) if kind == Kind.COUNT else rate
-    pairs = amount * (amount - 1) if kind == Kind.COUNT else amount**2
-    scatter, scatter_error = _scatter_variance(kept, chance)
-    noise = chance * amount + scatter * pairs
-    slow = faults.wander(*_blocks(kept, noise, DEFECTS_TO_NOTICE))
-    quick = faults.wander(*_blocks(kept, noise, DEFECTS_IN_A_BLOCK), doubt=CHANCE_OF_FALSE_BURSTS)
+    healthy[healthy] = _with_crests(series.take(healthy), bad)
+    kind, _, amount = kept = series.take(healthy)
+    rate = _rate(kept)
+    noise, scatter = _noise(kept, rate)
     most = 0.9 * (1 - rate) / rate if kind == Kind.COUNT else 100.0
     return Usual(
         kind,
         healthy,
         rate,
         error=math.sqrt(noise.sum()) / (rate * float(amount.sum())),
-        wander=math.sqrt(math.log1p(slow.variance / rate**2)),
-        bursts=math.sqrt(math.log1p(quick.at_least / rate**2)),
-        swings=slow.swings or quick.swings,
-        scatter=math.sqrt(min((scatter + scatter_error) / rate**2, most)),
+        wander=math.sqrt(math.log1p(_wander(kept, noise) / rate**2)),
+        swings=swings.of(_blocks(kept, rate, noise), SCALE),
+        scatter=math.sqrt(min(scatter / rate**2, most)),
     )
 
 
-def _blocks(series: Series, noise: Floats, defects: int) -> tuple[Floats, Floats, Floats]:
-    starts = faults.block_starts(series.amount, series.outcome.sum() / defects)
+def _rate(series: Series) -> float:
+    """Half a defect is added, so that a history with none still gives a rate."""
+    return float((series.outcome.sum() + 0.5) / (series.amount.sum() + (series.kind == Kind.COUNT)))
+
+
+def _noise(series: Series, rate: float, healthy: Mask | slice = slice(None)) -> tuple[Floats, float]:
+    """The variance of each outcome at a steady rate, and that of the scatter with its standard error added."""
+    kind, _, amount = series
+    chance = rate * (1 - rate) if kind == Kind.COUNT else rate
+    pairs = amount * (amount - 1) if kind == Kind.COUNT else amount**2
+    scatter, error = _scatter_variance(series.take(healthy), chance)
+    return chance * amount + scatter * pairs, scatter + error
+
+
+def _wander(series: Series, noise: Floats) -> float:
+    """The variance of the true rate. Too few defects are cut into smaller blocks, and then only what is sure counts."""
+    defects = series.outcome.sum()
+    enough = defects >= FEWEST_BLOCKS * DEFECTS_TO_NOTICE
+    starts = faults.block_starts(series.amount, defects / (DEFECTS_TO_NOTICE if enough else DEFECTS_IN_A_BLOCK))
     failed, amount, variance = (np.add.reduceat(x, starts) for x in (series.outcome, series.amount, noise))
-    return failed, amount, variance
+    wander = partial(faults.wander, failed, amount, variance)
+    if enough:
+        return wander().variance
+    return wander().at_least if wander(CHANCE_OF_FALSE_BURSTS).variance else 0.0
+
+
+def _blocks(series: Series, rate: float, noise: Floats) -> swings.Blocks:
+    blocks = min(rate * series.amount.sum() / DEFECTS_FOR_A_LOGARITHM, faults.MOST_BLOCKS)
+    starts = faults.block_starts(series.amount, blocks)
+    failed, amount, variance = (np.add.reduceat(x, starts) for x in (series.outcome, series.amount, noise))
+    return swings.Blocks(np.log((failed + 0.5) / (rate * amount + 0.5)), variance / (rate * amount) ** 2, starts)
+
+
+def _with_crests(series: Series, bad: float | None) -> Mask:
+    healthy = _steady(series, bad)
+    if healthy.all():
+        return healthy
+    rate = _rate(series.take(healthy))
+    blocks = _blocks(series, rate, _noise(series, rate, healthy)[0])
+    possible = blocks.level - 2 * np.sqrt(blocks.noise) < math.log(min(SURE_FAULT, (bad or math.inf) / rate))
+    return swings.with_crests(blocks, healthy, faults.by_event(possible, blocks.starts, len(healthy)), SCALE)
 
 
 def _tame(series: Series) -> Mask:

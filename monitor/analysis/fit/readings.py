@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from monitor.analysis.fit import faults, gauge
+from monitor.analysis.fit import faults, gauge, swings
 from monitor.analysis.fit.faults import Mask
 from monitor.analysis.fit.history import Series
 from monitor.analysis.fit.usual import Usual
@@ -21,6 +21,7 @@ SEARCHED = 5000  # readings, for samples
 SURE_PERIOD = 5.0  # standard errors
 LARGEST_CORRELATION = 0.98
 LEAST_CORRELATION = 0.05
+SCALE = swings.Scale(usual_size=0.7, unnoticed=2.0)
 
 
 def fit(series: Series) -> Usual:
@@ -43,10 +44,21 @@ def _as_read(series: Series) -> Usual:
         sigma = max(math.sqrt(total), unit / 2)
         return Usual(Kind.VALUE, healthy, mean, sigma / math.sqrt(size), sigma=sigma)
     x = (x - x.mean()) / math.sqrt(total)
-    (wander, swings, _), correlation, sample = _structure(x, np.flatnonzero(healthy))
+    wander, correlation, sample = _structure(x, np.flatnonzero(healthy))
     sigma = math.sqrt(total * (1 - wander))
     error = sigma * math.sqrt(_inflation(correlation, sample) / size)
-    return Usual(Kind.VALUE, healthy, mean, error, math.sqrt(total * wander), 0.0, sigma, correlation, sample, swings)
+    blocks = _blocks(x / math.sqrt(1 - wander), correlation, sample)
+    swung = swings.of(blocks, SCALE)
+    wander, swung = math.sqrt(total * wander), swung and swung.scaled(sigma)
+    return Usual(Kind.VALUE, healthy, mean, error, wander, 0.0, sigma, correlation, sample, swung)
+
+
+def _blocks(x: Floats, correlation: float, sample: int | None) -> swings.Blocks:
+    """For readings in sigmas."""
+    inflation = _inflation(correlation, sample)
+    starts = faults.block_starts(np.ones(len(x)), min(len(x) / (4 * (sample or inflation)), faults.MOST_BLOCKS))
+    sizes = np.diff(starts, append=len(x))
+    return swings.Blocks(np.add.reduceat(x, starts) / sizes, inflation / sizes, starts)
 
 
 def _resolution(x: Floats) -> float:
@@ -89,7 +101,7 @@ def _inflation(correlation: float, sample: int | None) -> float:
     return 1 + (sample - 1) * correlation if sample else (1 + correlation) / (1 - correlation)
 
 
-def _structure(x: Floats, places: np.ndarray) -> tuple[faults.Wander, float, int | None]:
+def _structure(x: Floats, places: np.ndarray) -> tuple[float, float, int | None]:
     """For readings of variance 1: the share of it that is wander, the correlation, and the size of a sample."""
     near = min(_half_square(x, 1), 1.0)
     sample, short, correlation = None, 1.0, 0.0
@@ -103,9 +115,9 @@ def _structure(x: Floats, places: np.ndarray) -> tuple[faults.Wander, float, int
     inflation = _inflation(correlation, sample)
     starts = faults.block_starts(np.ones(len(x)), len(x) / (4 * (sample or inflation)))
     sizes = np.diff(starts, append=len(x)).astype(float)
-    wander = faults.wander(np.add.reduceat(x, starts), sizes, sizes * short * inflation)
-    wander = wander._replace(variance=min(wander.variance, 1 - near))
-    correlation = min(1 - near / (1 - wander.variance), LARGEST_CORRELATION)
+    wander = faults.wander(np.add.reduceat(x, starts), sizes, sizes * short * inflation).variance
+    wander = min(wander, 1 - near)
+    correlation = min(1 - near / (1 - wander), LARGEST_CORRELATION)
     if correlation < max(LEAST_CORRELATION, 2 / math.sqrt(len(x))):
         return wander, 0.0, None
     return wander, correlation, sample

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from monitor.analysis.fit.faults import Mask
+from monitor.analysis.fit.swings import Swings
 from monitor.core.batch import Kind
 
 CHANCE_OF_FALSE_DIFFERENCE = 1e-3
@@ -19,7 +20,7 @@ SIGMAS_DIFFER = math.log(1.25)
 
 @dataclass(frozen=True)
 class Usual:
-    """`error`, `wander` and `bursts` are standard deviations: of a rate's logarithm, or in the unit of the readings."""
+    """`error` and `wander` are standard deviations: of a rate's logarithm, or in the unit of the readings."""
 
     kind: Kind
     healthy: Mask
@@ -30,8 +31,7 @@ class Usual:
     sigma: float = 0.0
     correlation: float = 0.0
     sample: int | None = None
-    swings: int = 0  # about how many independent values the wander took
-    bursts: float = 0.0  # like `wander`, but only what is sure, and with changes that are over within a few defects
+    swings: Swings | None = None  # None where it shows no wander
     resolution: float | None = None  # the gauge's step, if it is coarse
 
 

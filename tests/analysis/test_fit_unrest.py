@@ -1,0 +1,86 @@
+"""Machines with short spikes or very slow wander, and histories whose faults must not pass for either."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.stats import multivariate_normal
+
+from monitor import config
+from monitor.analysis.fit import swings
+from monitor.core.batch import Events
+from monitor.core.rates import good_band
+from tests.analysis.histories import alarms, fitted, profiles_of, readings, results
+from tests.analysis.test_fit import halves
+
+SPIKY = partial(results, size=100_000, rate=0.02, wander=0.8, time=30)
+
+
+def test_short_spikes_keep_within_twice_the_budget():
+    raised = [alarms(profiles_of(first, false_alarm_every=50_000), second) for first, second in halves(SPIKY, 30)]
+    assert sum(map(len, raised)) <= 2 * 30
+
+
+def test_very_slow_wander_keeps_within_twice_a_long_budget_or_is_warned_of_as_a_trend():
+    raised = []
+    for first, second in halves(partial(readings, size=4000, wander=0.6, time=600), 200):
+        result = fitted(first, false_alarm_every=20 * len(first))
+        if "it has a trend" not in result.text:
+            raised.append(len(alarms(config.loads(result.text).profiles, second)))
+    assert len(raised) > 180
+    assert sum(raised) <= 2 * len(raised) / 20
+
+
+def test_a_spiky_machine_is_told_of_and_still_caught_when_its_rate_stays_up():
+    for seed in range(3):
+        random = np.random.default_rng(seed)
+        result = fitted(SPIKY(random), false_alarm_every=1e6)
+        profiles = config.loads(result.text).profiles
+        assert "short spikes" in result.warnings[-1]
+        assert "stricter than the budget of 1,000,000" in result.text
+        assert (
+            3000
+            < alarms(profiles, Events.of(["m"], random.random(9000) < np.repeat([0.027, 0.1, 0.1], 3000)))[0]
+            < 4500
+        )
+
+
+def test_fitting_again_and_again_does_not_tighten_for_ever():
+    events, given, settings = results(np.random.default_rng(0), 50_000, 0.02, 0.6, 50), "", []
+    for _ in range(4):
+        given = fitted(events, given=given).text
+        settings.append(config.loads(given).profiles[0].budget)
+    assert settings[0] > 1e7
+    assert settings[1] == settings[2] == settings[3] < 1e17
+
+
+@pytest.mark.parametrize(
+    ("faults", "length", "times"),
+    [(0, 0, 1), (1, 5000, 2), (1, 10_000, "drift"), (5, 1000, 3), (2, 200, 10), (4, 30, 45)],
+)
+def test_faults_in_a_history_pass_for_neither_spikes_nor_wander(faults, length, times):
+    rate = np.full(50_000, 0.02)
+    for at in range(faults):
+        rate[6000 + 9000 * at :][:length] *= np.linspace(1, 3, length) if times == "drift" else times
+    histories = [Events.of(["m"], np.random.default_rng(seed).random(len(rate)) < rate) for seed in range(9)]
+    found = [profiles_of(events, false_alarm_every=1e6)[0] for events in histories]
+    assert np.median([profile.budget for profile in found]) == 1e6
+    assert np.median([good_band(profile)[1] for profile in found]) < 0.03
+
+
+def test_a_short_steady_history_is_not_given_wander_by_the_prior():
+    tops = [good_band(profiles_of(results(np.random.default_rng(seed), 5000, 0.02))[0])[1] for seed in range(15)]
+    assert np.median(tops) == approx(0.025, rel=0.08)
+
+
+def test_the_filter_agrees_with_the_joint_normal_density():
+    random = np.random.default_rng(1)
+    level, noise, seen = random.normal(3, 1, 30), random.uniform(0.2, 1, 30), np.arange(30) % 7 != 3
+    size, time, jitter = np.array([[0, 0.5, 2], [1, 3, 30], [1, 1.5, 1]], float)
+    evidence, _ = swings._filtered(level, np.where(seen, noise, np.inf), size, time, jitter)
+    apart = np.abs(np.subtract.outer(np.arange(30), np.arange(30)))
+    # A very vague centre stands in for one that is integrated out.
+    joint = [s**2 * np.exp(-apart / t) + np.diag(j * noise) + 1e5 for s, t, j in zip(size, time, jitter, strict=True)]
+    exact = np.array([multivariate_normal(cov=one[seen][:, seen]).logpdf(level[seen]) for one in joint])
+    assert evidence - evidence[0] == approx(exact - exact[0], abs=1e-3)

@@ -23,7 +23,7 @@ def design(
     """Say what each profile will do: evidence per part, false alarms, delays, and the plan for lots."""
     import msgspec
 
-    from monitor.analysis.design.preview import preview, previews
+    from monitor.analysis.design.preview import preview
     from monitor.analysis.design.text import describe
 
     if count_size is not None and not 1e-6 <= count_size <= 1e9:
@@ -34,5 +34,6 @@ def design(
         names = ", ".join(one.name for one in profiles[:20])
         mend = f"its first names are {names}" if profiles else "add one, or make some with `monitor fit`"
         fail(f"{config} has no [[profile]] named {profile!r}: {mend}", WRONG_CALL)
-    for figures in previews(chosen, lambda one: preview(one, count_size, lot_size, simulate)):
+    for one in chosen:
+        figures = preview(one, count_size, lot_size, simulate)
         typer.echo(msgspec.json.encode(figures) if as_json else printable(describe(figures)))

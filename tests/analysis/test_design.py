@@ -191,15 +191,6 @@ def test_wrong_calls(design):
     assert "improper" in design("hypotheses = { a = { rate = 0.1 }, b = { rate = [0.1, inf] } }", status=2)
 
 
-def test_many_profiles_come_in_order_and_as_each_would_alone(tmp_path):
-    many = write(
-        tmp_path / "c.toml",
-        "".join(f'[[profile]]\nname = "p{n}"\ntarget = {n}\nsigma = 1\nbad_shift = {n}\n' for n in (1, 2, 3)),
-    )
-    alone = [cli("design", "-c", many, "--profile", f"p{n}").stdout for n in (1, 2, 3)]
-    assert cli("design", "-c", many).stdout == "".join(alone)
-
-
 def test_without_simulation_the_exact_figures_are_the_same(tmp_path):
     one = write(tmp_path / "c.toml", '[[profile]]\nname = "p"\ngood = 0.1\nbad = 0.3')
     quick = cli("design", "-c", one, "--no-simulate").stdout

@@ -1,9 +1,6 @@
 """All the figures of one profile."""
 
 import math
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -20,7 +17,6 @@ from monitor.core.quantities import rounded
 DEFECTS_IN_A_COUNT = 10  # the size of count that is assumed where scatter is stated and no size is
 MOST_FAULTS = 6
 MOST_ROWS = 400
-MOST_THREADS = 4  # more would only wait for the GIL
 TABLE_REACH = 3  # times the largest mean sample
 
 
@@ -59,15 +55,6 @@ class Preview:
     parts_per_hour: float | None
     machine: Machine | None
     lots: Lots | None
-
-
-def previews(profiles: Sequence[Profile], one: Callable[[Profile], Preview]) -> Iterator[Preview]:
-    """In order, on every core: simulation is mostly the kernel, which releases the GIL."""
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
-    try:
-        yield from pool.map(one, profiles)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def preview(

@@ -69,6 +69,15 @@ def test_faults_in_a_history_pass_for_neither_spikes_nor_wander(faults, length, 
     assert np.median([good_band(profile)[1] for profile in found]) < 0.03
 
 
+@pytest.mark.parametrize(("faults", "length", "times"), [(2, 300, 4), (3, 500, 3), (3, 100, 5), (5, 200, 4)])
+def test_a_few_short_faults_do_not_make_the_monitor_slower(faults, length, times):
+    rate = np.full(50_000, 0.02)
+    for at in range(faults):
+        rate[6000 + 9000 * at :][:length] *= times
+    histories = [Events.of(["m"], np.random.default_rng(seed).random(len(rate)) < rate) for seed in range(50, 62)]
+    assert sum(profiles_of(events, false_alarm_every=1e6)[0].budget == 1e6 for events in histories) >= 10
+
+
 def test_a_short_steady_history_is_not_given_wander_by_the_prior():
     tops = [good_band(profiles_of(results(np.random.default_rng(seed), 5000, 0.02))[0])[1] for seed in range(15)]
     assert np.median(tops) == approx(0.025, rel=0.08)

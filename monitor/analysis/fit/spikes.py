@@ -3,8 +3,8 @@
 A band that covered a spike's height would hide a lasting fault of that height for good. But a spike is soon over, so
 it can gather only so much evidence, and a stricter setting outwaits it at the price of a longer delay.
 
-The history is rehearsed, and the peaks of the evidence against `good` are ranked. Spikes are a habit if the peaks rise
-higher than chance lets them, with no gap. Peaks beyond a gap are faults, and earn no patience.
+The history is rehearsed, and the peaks of the evidence against `good` are ranked. Spikes are a habit if many peaks rise
+higher than chance lets them, with no gap. A few high peaks, and those beyond a gap, are faults and earn no patience.
 """
 
 import math
@@ -25,6 +25,7 @@ from monitor.core.records import Floats
 REHEARSED = 200_000  # events at most
 ALARM_DB = 10.0  # of a rehearsal; a setting means the same at any level
 PEAKS = 16  # the highest, which give the tail
+OFTEN, NOTABLE_DB = 10, -2.0  # a habit has so many peaks past this level; chance gives about three
 SUSPECTED = 3  # the very highest, which are faults until the others explain them
 EXPLAINED = 10  # histories: a peak that the tail gives once in so many is no fault
 LASTING = 0.02  # of the history: a fault that is left out for longer is no spike
@@ -64,7 +65,7 @@ def find(profile: Profile, series: Series, usual: Usual, budget: float) -> Spike
     starts = np.flatnonzero(above[1:] & ~above[:-1]) + 1
     peaks = np.maximum.reduceat(evidence, starts)
     habit = _habitual(peaks, *(np.logical_or.reduceat(above & x, starts) for x in (~healthy, _lasting(healthy))))
-    if habit.sum() <= PEAKS or peaks[habit].max() < 0:
+    if habit.sum() <= PEAKS or (peaks[habit] > NOTABLE_DB).sum() < OFTEN:
         return Spikes()
     tail = _Tail.of(peaks[habit])
     if tail.scale <= BY_CHANCE * (1 + (WANDERS if usual.wander else SURE) / math.sqrt(PEAKS)):

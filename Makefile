@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: faults picture detection requirements dashboards demo test lint
+.PHONY: benchmark faults fitting picture detection requirements dashboards demo test lint
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -32,6 +32,9 @@ benchmark: $(READY)
 detection: $(READY)
 	$(BIN)/pip install --quiet --editable ".[detection]"
 	$(BIN)/python -m benchmarks.detection $(ARGS)
+
+fitting: $(READY)
+	$(BIN)/python -m benchmarks.fitting
 
 # Pins the image's libraries at their newest allowed versions. Run it with the Dockerfile's version of Python.
 requirements:

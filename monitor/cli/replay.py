@@ -55,6 +55,7 @@ def replay(
             traced = judged.trace if trace else None
             reading.print(lines(judged.decisions) if traced is None else trace_lines(events, traced))
             tally.update(applied=judged.applied, repeats=judged.repeats, decisions=len(judged.decisions))
+            tally.update(unmatched=len(judged.unmatched))
             tally.update(word for one in judged.decisions for word in (one.kind, one.outcome) if word)
     for line in _summary(plant, tally):
         reading.say(line)
@@ -110,6 +111,8 @@ def _summary(plant: "Plant", tally: Counter[str]) -> list[str]:
         lines.append(f"  and {len(troubled) - 10:,} more")
     if tally["repeats"]:
         lines.append(f"{tally['repeats']:,} dropped {_REPEATS}")
+    if tally["unmatched"]:
+        lines.append(f"{counted(tally['unmatched'], 'action')} named no track, and changed nothing")
     if plant.evicted:
         lines.append(f"{counted(plant.evicted, 'track')} had to make room; [limits] tracks is {plant.max_tracks:,}")
     return lines

@@ -161,6 +161,11 @@ def test_dropped_repeats_are_said_with_the_way_to_count_them(run):
     assert "2 dropped for a repeated `id`" in run("replay", parts(3, 9, id="same")).stderr
 
 
+def test_an_action_that_names_no_track_is_said(run):
+    done = run("replay", [{"machine": "m", "result": "pass"}, *({"machine": m, "action": "reset"} for m in "mn")])
+    assert (done.exit_code, "1 action named no track" in done.stderr) == (0, True)
+
+
 def test_many_invalid_rows_are_summed_up_or_all_listed(run):
     rows = parts(30, 9, machine="unknown")
     short, long = run("replay", rows), run("replay", rows, "--all-invalid")

@@ -149,9 +149,8 @@ class Feed:
         if self.tracer and kind == Kind.RETIRE:
             self.tracer.name_rows(index)
         rows = self.tracks.named_by(subject)
-        if not rows:
-            what = subject._replace(product="").described
-            detail = f"there is no track of {what}, so the {kind.name.lower()} changed nothing: check the name"
+        if problem := self._why_futile(index, kind, subject, rows):
+            detail = f"{problem}, so the {kind.name.lower()} changed nothing: check the name"
             self.judged.unmatched.append(Refusal(index, "no_track", detail))
         for row in rows:
             if self._is_repeat(index, row):
@@ -167,6 +166,18 @@ class Feed:
             elif kind == Kind.RETIRE:
                 decisions += self.roster.retire(row, moment, reason)
         self._drop_stale_rows()
+
+    def _why_futile(self, index: int, kind: Kind, subject: Subject, rows: list[int]) -> str | None:
+        what = subject._replace(product="").described
+        if not rows:
+            return f"there is no track of {what}"
+        if kind == Kind.RESET and not any(self.tracks.rule(row).profile.judges for row in rows):
+            return f"only the lots of {what} are judged"
+        if kind == Kind.CLOSE and (lot := self.events.extra("lot", index)):
+            books = filter(None, (self.tracks.by_row[row].lots for row in rows))
+            if not any(lot in book.open or lot in book.finished for book in books):
+                return f"{what} has no lot {lot!r} under test"
+        return None
 
     def _is_repeat(self, index: int, row: int) -> bool:
         if not len(self.batch.ids) or not self.batch.ids[index]:

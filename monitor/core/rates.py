@@ -19,6 +19,8 @@ PAST_LIMIT = {1.35: 0.4, 1.8: 0.5, 2.5: 0.3}  # times the limit, and the share a
 FAR_SHARE = 1.4
 FAR_GAP = math.log(1.35)
 GAP = math.log(1.2)
+# Of the parts that pass at the limit, those that still do; for defects, times the limit; and the share.
+BROKEN = ((0.11, 28, 0.3), (0.04, 50, 1.0), (0.005, 500, 1.0))
 
 
 def good_band(profile: Profile) -> tuple[float, float]:
@@ -65,10 +67,10 @@ def build(profile: Profile, kind: Kind) -> Model:
     good = {low * times: share for times, share in BETTER.items()}
     good |= {mean: (1 - sum(BETTER.values())) * share for mean, share in _band(profile, low, high, to, back).items()}
     rungs = [back(x) for x in standard.steps_between(to(high), to(limit), GAP, 2, 10)]
-    broken = [1 - (1 - limit) * 0.04, 1 - (1 - limit) * 0.005] if kind == Kind.COUNT else [50 * limit, 500 * limit]
+    broken = {1 - (1 - limit) * left if kind == Kind.COUNT else times * limit: share for left, times, share in BROKEN}
     past = _past_limit(limit, max(0.8, 1 - (1 - limit) / 4) if kind == Kind.COUNT else 16 * limit, to, back)
     blind = low / 1000
-    beyond = back(to(broken[-1]) + math.log(10))  # no cell, but it gives the last one a stretch above it
+    beyond = back(to(max(broken)) + math.log(10))  # no cell, but it gives the last one a stretch above it
     level = standard.binned([blind, *good, *rungs, limit, *past, *broken, beyond], partial(neutral, kind))
 
     climbs = [step * high * len(rungs) / defects for defects in CROSSINGS]
@@ -80,7 +82,7 @@ def build(profile: Profile, kind: Kind) -> Model:
             _cells(good, level),
             lanes,
             _cells(past, level),
-            _cells(dict.fromkeys(broken, 1.0), level),
+            _cells(broken, level),
             level[blind] if profile.blind else None,
         ),
         limits=(None, limit),

@@ -16,7 +16,7 @@ NEAR = {0.8: (1.0, 0.5), 1.8: (1.0, 0.4), 3.2: (1.0, 0.4)}  # by the distance pa
 FAR = {5.0: (1.3, 0.03), 7.5: (1.8, 0.02), 11.0: (2.5, 0.015), 16.0: (4.0, 0.015)}
 PAST_LIMIT = NEAR | FAR
 BEYOND = 36.0  # no cell; halfway to it, `broken` takes over from the last one
-GROWN = {2.0: 0.12, 4.0: 0.05}  # spread, share
+GROWN = {2.0: 0.12, 4.0: 0.05, 8.0: 0.03}  # spread, share
 ROUGH_SIGMA = 1.2  # a sigma is known no better than this, unless `good_shift = 0` says that the level is exact
 UNWATCHED = 8.0  # how far the mean may go, as good, towards a side that has no limit
 STUCK = Level(0.0, 0.0)

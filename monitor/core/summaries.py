@@ -3,7 +3,7 @@
 import math
 
 from monitor.core.batch import Kind
-from monitor.core.decision import Decision
+from monitor.core.decision import Decision, Estimate
 from monitor.core.profile import UNITS
 from monitor.core.quantities import rounded
 from monitor.core.rules import Rule
@@ -69,19 +69,29 @@ def _level(decision: Decision, rule: Rule) -> str:
     if model.kind == Kind.VALUE:
         digits = max(0, 1 - math.floor(math.log10(model.sigma)))
         mean, low, high = (f"{x:.{digits}f}" for x in (estimate.mean, estimate.low, estimate.high))
-        grown = decision.verdict == "bad" and estimate.past_limit < 0.25
-        cause = "the spread has grown, and " if grown else ""
+        cause = _spread(estimate, model.target) if decision.verdict == "bad" else ""
         return f": {cause}the mean is about {mean} ({low} to {high}) against a target of {model.target:.{digits}f}"
-    mean, low, high = (_rate(x, model.kind) for x in (estimate.mean, estimate.low, estimate.high))
+    mean, low, high = _rates(model.kind, estimate.mean, estimate.low, estimate.high)
     what = "defective" if model.kind == Kind.COUNT else "defects a unit"
-    limit = f" against a limit of {_rate(model.limits[1], model.kind)}" if model.limits[1] else ""
+    limit = f" against a limit of {_rates(model.kind, model.limits[1])[0]}" if model.limits[1] else ""
+    if decision.verdict == "bad" and estimate.mean < (model.limits[1] or 0):
+        limit += f", with a {100 * estimate.past_limit:.0f} % chance that it has reached that"
     return f": about {mean} {what} ({low} to {high}){limit}"
 
 
-def _rate(rate: float, kind: Kind) -> str:
+def _spread(estimate: Estimate, target: float) -> str:
+    """Where the mean does not explain a bad verdict, nobody should adjust the offset for it."""
+    if estimate.past_limit < 0.25:
+        return "the spread has grown, and "
+    return "the spread may have grown, and " if estimate.low <= target <= estimate.high else ""
+
+
+def _rates(kind: Kind, *rates: float) -> list[str]:
+    """All in the unit that suits the first."""
     if kind == Kind.DEFECTS:
-        return f"{rounded(rate):g}"
-    return f"{rounded(rate * 1e6, 2):g} ppm" if rate < 5e-4 else f"{rounded(rate * 100, 2):g} %"
+        return [f"{rounded(rate):g}" for rate in rates]
+    times, unit = (1e6, "ppm") if rates[0] < 5e-4 else (100, "%")
+    return [f"{rounded(rate * times, 2):g} {unit}" for rate in rates]
 
 
 def _advice(decision: Decision, rule: Rule) -> str:

@@ -78,6 +78,18 @@ def test_a_few_short_faults_do_not_make_the_monitor_slower(faults, length, times
     assert sum(profiles_of(events, false_alarm_every=1e6)[0].budget == 1e6 for events in histories) >= 10
 
 
+@pytest.mark.parametrize("faults", [1, 3, 5])
+@pytest.mark.parametrize(("length", "height"), [(100, 0.2), (60, 0.4), (15, 1.0)])
+def test_short_severe_faults_do_not_pass_for_wander(faults, length, height):
+    rate = np.full(20_000, 0.01)
+    for at in np.linspace(0, len(rate), faults + 2)[1:-1].astype(int):
+        rate[at : at + length] = height
+    histories = [Events.of(["m"], np.random.default_rng(seed).random(len(rate)) < rate) for seed in range(12)]
+    tops = [good_band(profiles_of(events)[0])[1] for events in histories]
+    assert np.median(tops) < 0.014
+    assert max(tops) < 0.03
+
+
 def test_a_short_steady_history_is_not_given_wander_by_the_prior():
     tops = [good_band(profiles_of(results(np.random.default_rng(seed), 5000, 0.02))[0])[1] for seed in range(15)]
     assert np.median(tops) == approx(0.025, rel=0.08)

@@ -111,6 +111,20 @@ def test_the_estimate_follows_a_fault_far_past_the_limit(name, levels):
     assert ((means - 10) / 0.1 if kind == Kind.VALUE else means) == pytest.approx(levels, rel=0.25)
 
 
+@pytest.mark.parametrize("rate", [0.85, 0.9, 0.93])
+def test_the_estimate_of_large_counts_is_close_where_nearly_all_fail(rate):
+    judge = plant(**PRESS)
+    judge.apply(fleet(np.random.default_rng(9).binomial(500, rate, (30, 5)), amount=500))
+    assert [status.estimate.mean for status in judge.status()] == pytest.approx([rate] * 30, abs=0.055)
+
+
+@pytest.mark.parametrize("times", [3, 5, 8])
+def test_a_grown_spread_is_seldom_told_as_a_moved_mean(times):
+    noise = np.random.default_rng(10).normal(size=(200, 260)) * np.repeat([1, times], [200, 60])
+    alarms = openings(plant(**GAUGE).apply(fleet(10 + 0.1 * noise, kind=Kind.VALUE)).decisions)
+    assert np.mean(["the spread" in d.summary for d in alarms if d.events > 200]) > 0.8
+
+
 def test_a_drift_says_how_far_the_limit_is_and_that_it_may_be_older():
     start, crossing = 5000, 20_000
     rates = 0.01 + 0.02 * np.maximum(np.arange(start + crossing) - start, 0) / crossing

@@ -35,6 +35,15 @@ def follow(plan, rate):
     return accepted, sample
 
 
+def test_an_action_that_finds_no_lot_or_nothing_to_reset_is_reported():
+    judge = plant(**INCOMING)
+    judge.apply(one([0, 0], lot=["X3", "X3"]))
+    assert "has no lot 'x3' under test" in judge.apply(action(Kind.CLOSE, lot="x3")).unmatched[0].detail
+    assert "only the lots of machine 'm'" in judge.apply(action(Kind.RESET)).unmatched[0].detail
+    closed = [judge.apply(action(Kind.CLOSE, lot="X3")) for _ in range(2)]
+    assert [(len(judged.decisions), judged.unmatched) for judged in closed] == [(1, []), (0, [])]
+
+
 def test_reproduces_the_published_table(shared_data):
     plan = Plan(profile(**INCOMING))
     with open(shared_data / "sprt_table_p01_p10.csv") as file:

@@ -4,8 +4,9 @@ import math
 from functools import partial
 
 import numpy as np
+from scipy.special import expit, logit
 
-from monitor.analysis.fit import faults, swings
+from monitor.analysis.fit import bursts, faults, swings
 from monitor.analysis.fit.faults import Mask
 from monitor.analysis.fit.history import Series
 from monitor.analysis.fit.usual import Usual
@@ -25,6 +26,8 @@ DEFECTS_FOR_A_LOGARITHM = 10
 def fit(series: Series, bad: float | None) -> Usual:
     healthy = _tame(series)
     healthy[healthy] = _with_crests(series.take(healthy), bad)
+    if _is_single(series):
+        healthy[healthy] = _without_bursts(series.take(healthy))
     kind, _, amount = kept = series.take(healthy)
     rate = _rate(kept)
     noise, scatter = _noise(kept, rate)
@@ -83,10 +86,19 @@ def _with_crests(series: Series, bad: float | None) -> Mask:
     return swings.with_crests(blocks, healthy, faults.by_event(possible, blocks.starts, len(healthy)), SCALE)
 
 
+def _is_single(series: Series) -> bool:
+    return bool(series.kind == Kind.COUNT and series.amount.max() == 1)
+
+
+def _without_bursts(series: Series) -> Mask:
+    odds = logit(_rate(series))
+    return bursts.outside(series.outcome, *(expit(odds + math.log(times)) for times in (FAULT_ABOVE, SURE_FAULT)))
+
+
 def _tame(series: Series) -> Mask:
     """All but the counts that are far too high. On the scale of square roots, chance varies alike at every rate."""
     _, failed, amount = series
-    if series.kind == Kind.COUNT and amount.max() == 1:
+    if _is_single(series):
         return np.ones(len(failed), np.bool_)
     roots = np.sqrt(failed / amount)
     return roots - np.median(roots) <= faults.WILD * np.maximum(faults.robust_sd(roots), 0.5 / np.sqrt(amount))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from monitor.core.model import DEAD_AT_START, FAULTY_AT_START, REPAIR, Cell, Hypothesis, Level
 
 # How onsets divide among the faults. benchmarks/detection shows what a change here costs or gains.
-DRIFTING, BAD, BROKEN, BLIND = 0.55, 0.446, 0.003, 0.001
+DRIFTING, BAD, BROKEN, BLIND = 0.6, 0.396, 0.003, 0.001
 STAYS_PUT = 0.5  # of drifting; the ladders share the rest
 JOINS_LATE = 0.02  # of a ladder's share, for all its rungs but the first
 WILD = 1e-3

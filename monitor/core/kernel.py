@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from monitor.core import estimate, filter, rings, update, verdicts
 from monitor.core.batch import Kind
-from monitor.core.compiled import compiled, inner
+from monitor.core.compiled import compiled, inner, prefetch
 from monitor.core.records import APPLIED, IDS, REPEATED, SERIALS, Floats, Record, Store
 
 # Why the loop stopped before an event, which it has not touched:
@@ -16,6 +16,7 @@ UNTOUCHED = NOT_WEIGHABLE | NO_TRACK | NO_LOT | NO_HOPS | NO_ID_ROOM | NO_SERIAL
 # ... or after one, for any of these reasons together:
 VERDICT, CONFIRMED, OUT_OF_SPEC = 64, 128, 256
 
+AHEAD = 8  # events, by which a track's memory is asked for
 NONE = np.uint64(0)  # for a hash
 
 
@@ -130,10 +131,22 @@ def _apply(store: Store, batch: Batch, model: Record, row: int, i: int) -> int:
     return reasons
 
 
+@inner
+def _expect(store: Store, batch: Batch, i: int) -> None:
+    """With many tracks, waiting for memory costs several times as much as the filter."""
+    row = batch.rows[batch.kind[i], batch.subject[i]] if batch.kind[i] <= Kind.VALUE else -1
+    if row >= 0:
+        prefetch(store.tracks, row, store.tracks.strides[0])
+        prefetch(store.weights, row, store.weights.strides[0])
+        prefetch(store.marks, row, 6 * store.marks.strides[1])  # where seven marks in eight are left
+
+
 @compiled
 def advance(store: Store, batch: Batch, start: int, stop: int) -> tuple[int, int]:
     """Apply the events from `start` on. Return the index at which to stop, and the reasons; at `stop`, none."""
     for i in range(start, stop):
+        if i + AHEAD < stop:
+            _expect(store, batch, i + AHEAD)
         kind = batch.kind[i]
         if kind > Kind.VALUE:
             return i, NOT_WEIGHABLE

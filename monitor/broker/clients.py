@@ -104,11 +104,16 @@ def end_offsets(kafka: Kafka, admin: AdminClient, topic: str) -> list[TopicParti
         return []
 
 
+def copies(kafka: Kafka, admin: AdminClient) -> int:
+    """Of each topic that is created."""
+    return kafka.replication or min(3, len(metadata(kafka, admin).brokers))
+
+
 def create_topic(
     kafka: Kafka, admin: AdminClient, topic: str, partitions: int, config: dict[str, str] | None = None
 ) -> None:
     """Returns once the topic can be used. One that somebody else made meanwhile is left as it is."""
-    replication = kafka.replication or min(3, len(metadata(kafka, admin).brokers))
+    replication = copies(kafka, admin)
     wanted = NewTopic(topic, partitions, replication, config=config or {})
     try:
         admin.create_topics([wanted], request_timeout=3 * PATIENCE)[topic].result()

@@ -60,7 +60,7 @@ class Topics:
                 await asyncio.to_thread(self._create, name, {})
 
     def _create(self, name: str, settings: dict[str, str]) -> None:
-        copies = self.kafka.replication or min(3, len(clients.metadata(self.kafka, self.admin).brokers))
+        copies = clients.copies(self.kafka, self.admin)
         durable = {"min.insync.replicas": str(max(1, min(2, copies - 1)))}
         clients.create_topic(self.kafka, self.admin, name, self.kafka.shards, settings | durable)
 

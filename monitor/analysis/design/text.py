@@ -71,20 +71,19 @@ def _streaks(machine: Machine) -> Iterator[str]:
 
 def _false_alarms(machine: Machine, kind: Kind, per_hour: float | None) -> Iterator[str]:
     if machine.false_alarm_bound is None:
+        delays = " The delays below are for a new machine." if machine.delays else ""
         yield (
             "No hypothesis has an `onset`, so the quality is taken never to change: a good run banks evidence, and a\n"
-            "later fault shows late. That suits a box of parts."
-            + " The delays below are for a new machine."
-            * bool(machine.delays)
+            f"later fault shows late. That suits a box of parts.{delays}"
         )
         return
     bound, week = machine.false_alarm_bound, HOURS_A_WEEK * (per_hour or 0)
     weekly = f", which is {number(week / bound, 2)} a week on each track" if week else ""
-    yield f"False alarms: on average at most one in {number(bound)} {UNITS[kind]}s{weekly}." + " Simulated:" * bool(
-        machine.false_alarms
-    )
+    promise = f"False alarms: on average at most one in {number(bound)} {UNITS[kind]}s{weekly}."
     if not machine.false_alarms:
+        yield promise
         return
+    yield f"{promise} Simulated:"
     head = ["healthy at", f"{UNITS[kind]}s run", "alarms", f"{UNITS[kind]}s to one (90 % range)", "a week"]
     rows = [[level(run.level, kind), *_run(run, week)] for run in machine.false_alarms]
     yield table(head[: None if week else -1], [row[: None if week else -1] for row in rows])

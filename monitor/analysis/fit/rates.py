@@ -4,7 +4,6 @@ import math
 from functools import partial
 
 import numpy as np
-from scipy.special import expit, logit
 
 from monitor.analysis.fit import bursts, faults, swings
 from monitor.analysis.fit.faults import Mask
@@ -91,8 +90,13 @@ def _is_single(series: Series) -> bool:
 
 
 def _without_bursts(series: Series) -> Mask:
-    odds = logit(_rate(series))
-    return bursts.outside(series.outcome, *(expit(odds + math.log(times)) for times in (FAULT_ABOVE, SURE_FAULT)))
+    rate = _rate(series)
+    return bursts.outside(series.outcome, *(rate * _factor(series, rate, times) for times in (FAULT_ABOVE, SURE_FAULT)))
+
+
+def _factor(series: Series, rate: float, times: float) -> float:
+    """By which a rate grows when its odds grow so many times. Defects have no odds, and simply multiply."""
+    return times / (1 + (times - 1) * rate) if series.kind == Kind.COUNT else times
 
 
 def _tame(series: Series) -> Mask:
@@ -106,7 +110,7 @@ def _tame(series: Series) -> Mask:
 
 def _steady(series: Series, bad: float | None) -> Mask:
     def bounds(centre: float) -> faults.Bounds:
-        ceiling = SURE_FAULT / (1 + (SURE_FAULT - 1) * centre**2 * (series.kind == Kind.COUNT))
+        ceiling = _factor(series, centre**2, SURE_FAULT)
         return faults.Bounds(*(centre * math.sqrt(times) for times in (FAULT_BELOW, FAULT_ABOVE, ceiling)))
 
     starts = faults.block_starts(series.amount, min(series.outcome.sum() / DEFECTS_IN_A_BLOCK, faults.MOST_BLOCKS))

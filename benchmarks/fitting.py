@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from monitor.core.batch import Events, Kind
+from monitor.core.events import Events
+from monitor.core.kinds import Kind
 from tests.analysis.histories import alarms, counts, profiles_of, readings, results
 
 MACHINES, SEED = 80, 2027

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from monitor import config
-from monitor.core import state
+from monitor.core import stored
 from monitor.core.plant import Plant
 from monitor.demo.machines import CYCLE
 from monitor.demo.plant import PROFILES, simulate
@@ -17,4 +17,4 @@ values = [msgspec.json.encode(event) for events in itertools.islice(simulate(1),
 offsets = np.arange(len(values))
 plant = Plant(settings.profiles)
 plant.apply(MessageParser(settings.input).parse(Messages("simulated", values, offsets, offsets)).events)
-print(f"compiled for {len(list(state.load(state.dump(plant)).status()))} simulated tracks")
+print(f"compiled for {len(list(stored.load(stored.dump(plant)).status()))} simulated tracks")

@@ -9,11 +9,10 @@ import numpy as np
 
 from monitor import config
 from monitor.config import ConfigError
-from monitor.core import state
-from monitor.core.batch import NO_TIME
-from monitor.core.decision import Decision
+from monitor.core import stored
+from monitor.core.events import NO_TIME
 from monitor.core.plant import Plant
-from monitor.core.status import TrackStatus
+from monitor.core.results import Decision, TrackStatus
 from monitor.events.messages import MessageParser, Messages
 from monitor.files.replay import replay
 
@@ -71,11 +70,11 @@ class Monitor:
         return sorted(found, key=lambda track: (track.machine, track.characteristic, track.stream, track.profile))
 
     def save(self) -> bytes:
-        return state.dump(self._plant)
+        return stored.dump(self._plant)
 
     def restore(self, saved: bytes) -> list[Decision]:
         """Go on from what `save` gave. Tracks whose statistics differ under this monitor's profiles are reset."""
-        self._plant = state.load(saved)
+        self._plant = stored.load(saved)
         return self._plant.configure(self._settings.profiles, self._settings.limits.tracks, NO_TIME)
 
 

@@ -11,10 +11,9 @@ from typing import Any
 import msgspec
 
 from monitor.broker.settings import Http, Kafka
-from monitor.core.batch import MAX_TRACKS
-from monitor.core.hypotheses import models_of
-from monitor.core.profile import Profile, Table
-from monitor.core.quantities import require, within
+from monitor.core.events import MAX_TRACKS
+from monitor.core.models import models_of
+from monitor.core.profiles import Profile, Table, require, within
 from monitor.events.mapping import Mapping
 
 MOST_PROFILES = 20_000

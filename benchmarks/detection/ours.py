@@ -8,10 +8,11 @@ import numpy as np
 
 from benchmarks.detection.processes import Process
 from benchmarks.detection.trial import Detector
-from monitor.core import state
-from monitor.core.batch import Events, Kind
+from monitor.core import stored
+from monitor.core.events import Events
+from monitor.core.kinds import Kind
 from monitor.core.plant import Plant
-from monitor.core.profile import Profile
+from monitor.core.profiles import Profile
 
 OURS = "line-monitor"
 OURS_BY_DEFAULT = "line-monitor, default profile"
@@ -25,7 +26,7 @@ class Machines:
         return next(iter(self.plant.apply(Events.of([str(run)], data, kind=self.kind)).decided_at), -1)
 
     def copy(self) -> Self:
-        return type(self)(state.load(state.dump(self.plant)), self.kind)
+        return type(self)(stored.load(stored.dump(self.plant)), self.kind)
 
 
 def _machines(keys: dict[str, Any], kind: Kind, level: float) -> Machines:

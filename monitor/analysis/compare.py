@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from monitor.core.batch import Events, Kind, Refusal, Subject
-from monitor.core.filter import DECIBELS
+from monitor.core.events import Events, Refusal, Subject
+from monitor.core.kinds import Kind
 from monitor.core.plant import Plant
-from monitor.core.status import TrackStatus
+from monitor.core.profiles import DECIBELS
+from monitor.core.results import TrackStatus
 
 Source = tuple[str, str, str]  # characteristic, stream and kind
 

@@ -1,8 +1,7 @@
 """Numbers and names as a quality engineer reads them."""
 
-from monitor.core.batch import Kind
-from monitor.core.profile import KIND_NAMES
-from monitor.core.quantities import rounded
+from monitor.core.kinds import KIND_NAMES, Kind
+from monitor.core.profiles import rounded
 
 KINDS = {name: kind for kind, name in KIND_NAMES.items()}
 

@@ -11,8 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from monitor.cli.common import printable
-from monitor.core.decision import Decision
-from monitor.core.quantities import rounded
+from monitor.core.profiles import rounded
+from monitor.core.results import Decision
 from monitor.demo.feed import Decisions, Scrape, Track, scrape
 
 COLOURS = ("green", "yellow", "red", "bold magenta")  # by gravity

@@ -36,8 +36,8 @@ def check(
 
 def _remarks(settings: "Config") -> Iterator[str]:
     from monitor.analysis.capability import incapable
-    from monitor.core.batch import Kind
-    from monitor.core.hypotheses import model_of
+    from monitor.core.kinds import Kind
+    from monitor.core.models import model_of
 
     for profile in settings.profiles:
         if profile.sigma and profile.given("lsl", "usl"):

@@ -13,8 +13,8 @@ from monitor.cli.reading import AllInvalid, FilePath, Reading
 
 if TYPE_CHECKING:
     from monitor.analysis.fit.configuration import Fitted
-    from monitor.core.batch import Events
-    from monitor.events.build import Parsed
+    from monitor.core.events import Events
+    from monitor.events.validation.build import Parsed
 
 LISTED = 20
 CONFIG_HELP = "A configuration whose [input], other tables and limits are carried over."
@@ -61,8 +61,7 @@ def fit(
 
 
 def _calls(bad: str | None, bad_shift: float | None, every: str | None, per_hour: float | None) -> dict[str, Any]:
-    from monitor.core.profile import LARGEST_RATE, SMALLEST_RATE
-    from monitor.core.quantities import rate, seconds, within
+    from monitor.core.profiles import LARGEST_RATE, SMALLEST_RATE, rate, seconds, within
 
     calls = {"bad": _number(bad), "bad_shift": bad_shift, "false_alarm_every": _number(every)}
     if calls["bad"] is not None:

@@ -15,10 +15,10 @@ from monitor.cli.common import FAILED, WRONG_CALL, fail, printable
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from monitor.core.batch import Refusal
-    from monitor.core.profile import Profile
-    from monitor.events.build import Parsed
+    from monitor.core.events import Refusal
+    from monitor.core.profiles import Profile
     from monitor.events.mapping import Mapping
+    from monitor.events.validation.build import Parsed
 
 FILE_HELP = "CSV, TSV, JSON Lines, Parquet or xlsx, compressed or not; - for standard input."
 FilePath = Annotated[Path, typer.Argument(metavar="FILE", help=FILE_HELP, show_default=False)]

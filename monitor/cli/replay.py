@@ -12,8 +12,8 @@ from monitor.cli.reading import AllInvalid, FilePath, Reading
 
 if TYPE_CHECKING:
     from monitor.analysis.report.recorder import Recorder
-    from monitor.core.decision import Decision
     from monitor.core.plant import Plant
+    from monitor.core.results import Decision
 
 _REPEATS = "for a repeated `id` or as a later attempt on a `part`; [input] id = false or part = false counts them"
 _KINDS = {

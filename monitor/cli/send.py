@@ -9,7 +9,7 @@ from monitor.cli.reading import AllInvalid, FilePath, Reading
 
 if TYPE_CHECKING:
     from monitor.broker.sender import Sender
-    from monitor.core.batch import Events
+    from monitor.core.events import Events
 
 
 def send(file: FilePath, config: ConfigPath, topic: Topic = None, all_invalid: AllInvalid = False) -> None:
@@ -34,7 +34,7 @@ def send(file: FilePath, config: ConfigPath, topic: Topic = None, all_invalid: A
 
 
 def _send(sender: "Sender", events: "Events") -> None:
-    from monitor.core.batch import Subject
+    from monitor.core.events import Subject
     from monitor.events.native import to_json
 
     machines = [Subject.of(key).machine for key in events.subjects]

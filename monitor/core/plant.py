@@ -6,18 +6,16 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.core import announce, reading
-from monitor.core.announce import Moment
-from monitor.core.batch import MAX_TRACKS, Events
-from monitor.core.decision import Decision
-from monitor.core.feed import Feed
-from monitor.core.judged import Judged
-from monitor.core.profile import Profile, select
-from monitor.core.roster import Roster
+from monitor.core.events import MAX_TRACKS, Events
+from monitor.core.profiles import Profile, select
+from monitor.core.results import Decision, Judged, TrackStatus
 from monitor.core.rules import Rules
-from monitor.core.status import TrackStatus
-from monitor.core.tracing import Tracer
-from monitor.core.tracks import Tracks
+from monitor.core.tracks import announce, readout
+from monitor.core.tracks.announce import Moment
+from monitor.core.tracks.batch_run import Feed
+from monitor.core.tracks.roster import Roster
+from monitor.core.tracks.table import Tracks
+from monitor.core.tracks.tracing import Tracer
 
 
 class Plant:
@@ -38,6 +36,10 @@ class Plant:
         return self.tracks.rules.profiles
 
     @property
+    def rules(self) -> Rules:
+        return self.tracks.rules
+
+    @property
     def max_tracks(self) -> int:
         return self.roster.max_tracks
 
@@ -55,7 +57,7 @@ class Plant:
 
         With a `limit`: that many of the most used, and all others that are not healthy or have had a resurrection.
         """
-        return reading.statuses(self.tracks, limit, machine)
+        return readout.statuses(self.tracks, limit, machine)
 
     def idle(self, now: int) -> bool:
         """Would `retire_idle` retire anything?"""

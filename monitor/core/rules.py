@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from glob import has_magic
 
-from monitor.core.batch import Kind, Subject
-from monitor.core.hypotheses import model_of
-from monitor.core.model import Model
-from monitor.core.plan import Plan
-from monitor.core.profile import Profile, listed, select
-from monitor.core.quantities import seconds
+from monitor.core.events import Subject
+from monitor.core.kinds import Kind
+from monitor.core.lots.plan import LotPlan
+from monitor.core.models.build import model_of
+from monitor.core.models.model import Model
+from monitor.core.profiles import Profile, listed, seconds, select
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,12 @@ class Rule:
     model: Model
     names: tuple[str, ...]
     dead: tuple[str, ...]
-    plan: Plan | None
+    plan: LotPlan | None
     silent_after: float | None
     retire_after: float
+
+    def severity(self, verdict: str) -> int:
+        return self.model.hypotheses[self.names.index(verdict)].severity
 
 
 class Rules:
@@ -65,7 +68,7 @@ class Rules:
             model=model,
             names=model.names,
             dead=model.dead,
-            plan=Plan(profile) if profile.lots else None,
+            plan=LotPlan(profile) if profile.lots else None,
             silent_after=seconds("silent_after", profile.silent_after) if profile.silent_after else None,
             retire_after=seconds("retire_after", profile.retire_after),
         )

@@ -14,7 +14,7 @@ from prometheus_client.samples import Sample
 from monitor.broker import clients
 from monitor.broker.errors import BrokerError, explain
 from monitor.broker.settings import Kafka
-from monitor.core.decision import Decision
+from monitor.core.results import Decision
 
 HISTORY = 20  # decisions read back from each partition at the start
 TAIL = -2000  # librdkafka's RD_KAFKA_OFFSET_TAIL_BASE: offsets below it count back from the end

@@ -11,17 +11,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from monitor.core.batch import NO_TIME, Events, Refusal
-from monitor.events import columns, native
-from monitor.events.build import Parsed, build
-from monitor.events.columns import Column
-from monitor.events.decoder import Decoder
-from monitor.events.documents import Documents
+from monitor.core.events import NO_TIME, Events, Refusal
+from monitor.events import native
+from monitor.events.decoding.decoder import Decoder
+from monitor.events.decoding.documents import Documents
 from monitor.events.limits import LONGEST_TEXT, MOST_EVENTS
 from monitor.events.mapping import Mapping
-from monitor.events.plan import Plan
-from monitor.events.rows import Rows
-from monitor.events.source import Source
+from monitor.events.mapping.plan import Plan
+from monitor.events.mapping.source import Source
+from monitor.events.validation import columns
+from monitor.events.validation.build import Parsed, build
+from monitor.events.validation.columns import Column
+from monitor.events.validation.rows import Rows
 
 __all__ = ["MessageParser", "Messages", "Parsed"]
 

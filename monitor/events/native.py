@@ -6,7 +6,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.core.batch import NO_TIME, Events, Kind, Subject
+from monitor.core.events import NO_TIME, Events, Subject
+from monitor.core.kinds import Kind
 
 # A message with this Kafka header is read in the native form, whatever the mapping says.
 HEADER = ("line-monitor", b"native")

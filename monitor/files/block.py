@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from monitor.core.batch import Refusal
-from monitor.events import columns
-from monitor.events.columns import Column
-from monitor.events.source import Source
+from monitor.core.events import Refusal
+from monitor.events.mapping.source import Source
+from monitor.events.validation import columns
+from monitor.events.validation.columns import Column
 from monitor.files.fields import Header
 
 

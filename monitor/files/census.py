@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.core.batch import Events, Kind, Subject
-from monitor.core.profile import KIND_NAMES, Profile, select
+from monitor.core.events import Events, Subject
+from monitor.core.kinds import IS_ACTION, KIND_NAMES, TRACK_KIND, Kind
+from monitor.core.profiles import Profile, select
 from monitor.core.rules import Rules
 
 
@@ -25,9 +26,9 @@ class Census:
         self._events: Counter[tuple[str, int]] = Counter()
 
     def add(self, events: Events) -> None:
-        kind = np.where(events.kind == Kind.TOTALS, Kind.COUNT, events.kind)
+        kind = TRACK_KIND[events.kind]
         pairs, counts = np.unique(
-            (events.subject.astype(np.int64) * len(Kind) + kind)[kind < Kind.RESET], return_counts=True
+            (events.subject.astype(np.int64) * len(Kind) + kind)[~IS_ACTION[kind]], return_counts=True
         )
         for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
             key = events.subjects[pair // len(Kind)], pair % len(Kind)

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.core.batch import NO_TIME
-from monitor.events import columns
-from monitor.events.columns import Column
-from monitor.events.source import Time
-from monitor.events.times import in_range, read_times
+from monitor.core.events import NO_TIME
+from monitor.events.mapping.source import Time
+from monitor.events.validation import columns
+from monitor.events.validation.columns import Column
+from monitor.events.validation.times import in_range, read_times
 from monitor.files.errors import Unsettled, choices, toml
 
 _NUMERIC = ["%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%Y.%m.%d", "%Y%m%d"]
@@ -56,7 +56,7 @@ def _is_rival(reads: columns.Mask, best: columns.Mask) -> bool:
 
 
 def _reads(texts: Column, formats: list[str]) -> columns.Mask:
-    from monitor.events.formats import read_formatted  # Polars is slow to import
+    from monitor.events.mapping.formats import read_formatted  # Polars is slow to import
 
     return np.logical_or.reduce([in_range(read_formatted(texts, format)) for format in formats])
 

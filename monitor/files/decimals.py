@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.events import columns
-from monitor.events.columns import Column
-from monitor.events.plan import Plan
+from monitor.events.mapping.plan import Plan
+from monitor.events.validation import columns
+from monitor.events.validation.columns import Column
 from monitor.files.block import Block
 from monitor.files.errors import Note, Unsettled, choices
 from monitor.files.fields import Header

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from monitor.core.batch import Refusal
+from monitor.core.events import Refusal
 from monitor.events.mapping import FileOptions
-from monitor.events.plan import Plan
+from monitor.events.mapping.plan import Plan
 from monitor.files.block import Block
 from monitor.files.fields import HEADER_WITHIN, Header, best_header
 from monitor.files.opening import PIECE, Lines

@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from monitor.events import paths
 from monitor.events.limits import LONGEST_NAME
-from monitor.events.plan import COUNTS, OUTCOMES, Plan
-from monitor.events.source import Source
+from monitor.events.mapping import paths
+from monitor.events.mapping.plan import COUNTS, OUTCOMES, Plan
+from monitor.events.mapping.source import Source
 from monitor.files.errors import Unsettled, toml
 
 HEADER_WITHIN = 200  # lines

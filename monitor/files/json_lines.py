@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.core.batch import NO_TIME
-from monitor.events import paths
-from monitor.events.mapping import Mapping
+from monitor.core.events import NO_TIME
+from monitor.events.mapping import Mapping, paths
+from monitor.events.mapping.plan import Plan
 from monitor.events.messages import MessageParser, Messages, Parsed
-from monitor.events.plan import Plan
 from monitor.files.errors import FileError, Note, Unsettled
 from monitor.files.opening import Lines
 

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from monitor.core.batch import SEPARATOR, Events
+from monitor.core.events import SEPARATOR, Events
 from monitor.files.errors import Note, toml
 
 REMEMBERED = 200_000  # names

@@ -13,7 +13,7 @@ from typing import IO, Any, Literal, NamedTuple
 
 from xopen import xopen
 
-from monitor.events.columns import OVERLONG
+from monitor.events.validation.columns import OVERLONG
 from monitor.files.errors import Unsettled
 
 STDIN = Path("-")

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from monitor.events import columns
-from monitor.events.columns import Column
-from monitor.events.plan import Plan
+from monitor.events.mapping.plan import Plan
+from monitor.events.validation import columns
+from monitor.events.validation.columns import Column
 from monitor.files.block import Block
 from monitor.files.fields import Header
 

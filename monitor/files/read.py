@@ -10,10 +10,10 @@ from typing import Protocol
 
 import pyarrow as pa
 
-from monitor.core.profile import Profile
-from monitor.events.build import Parsed, build
+from monitor.core.profiles import Profile
 from monitor.events.mapping import Mapping
-from monitor.events.plan import Plan
+from monitor.events.mapping.plan import Plan
+from monitor.events.validation.build import Parsed, build
 from monitor.files import settle
 from monitor.files.ahead import ahead
 from monitor.files.block import Block

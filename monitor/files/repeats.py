@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from monitor.core.batch import Events, Kind, Subject
-from monitor.core.profile import Profile, select
-from monitor.core.records import RECENT
+from monitor.core.events import RECENT, Events, Subject
+from monitor.core.kinds import IS_ACTION, Kind
+from monitor.core.profiles import Profile, select
 from monitor.core.rules import Rules
-from monitor.events.build import Parsed
+from monitor.events.validation.build import Parsed
 from monitor.files.errors import Unsettled, toml
 
 EXAMINED = 50_000  # events
@@ -31,7 +31,7 @@ def questioned(chunks: Iterator[Parsed], columns: dict[str, str], profiles: Sequ
 
 
 def _require_few_repeats(events: Events, key: str, column: str, profiles: Sequence[Profile]) -> None:
-    events = events.take(events.kind <= Kind.TOTALS)
+    events = events.take(~IS_ACTION[events.kind])
     repeats = list(_repeats(events, key, Rules(profiles)))
     if len(repeats) >= FEWEST_REPEATS and len(repeats) > len(events) / 2:
         taken_for, if_not, if_so = _MEANINGS[key]

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from monitor.core.batch import Events, Refusal
-from monitor.core.judged import Judged
+from monitor.core.events import Events, Refusal
 from monitor.core.plant import Plant
-from monitor.events.build import Parsed
+from monitor.core.results import Judged
+from monitor.events.validation.build import Parsed
 
 
 class Replayed(NamedTuple):

@@ -7,10 +7,10 @@ from typing import cast
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.events import columns
-from monitor.events.plan import Plan
-from monitor.events.rows import Rows
-from monitor.events.source import Result, Source, Time, word
+from monitor.events.mapping.plan import Plan
+from monitor.events.mapping.source import Result, Source, Time, word
+from monitor.events.validation import columns
+from monitor.events.validation.rows import Rows
 from monitor.files.block import Block
 from monitor.files.dates import settle_format
 from monitor.files.errors import Note, Unsettled, toml

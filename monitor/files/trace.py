@@ -3,9 +3,8 @@
 import msgspec
 import numpy as np
 
-from monitor.core.announce import iso
-from monitor.core.batch import Events
-from monitor.core.judged import Trace
+from monitor.core.events import Events, iso
+from monitor.core.results import Trace
 
 
 class _Line(msgspec.Struct, gc=False):

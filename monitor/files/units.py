@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from monitor.events.plan import Plan
-from monitor.events.source import Source
+from monitor.events.mapping.plan import Plan
+from monitor.events.mapping.source import Source
 from monitor.files.decimals import numeric_columns
 from monitor.files.fields import Header
 

@@ -7,10 +7,10 @@ from typing import IO, Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from monitor.events.columns import spell
 from monitor.events.mapping import FileOptions
-from monitor.events.plan import Plan
-from monitor.events.source import Source
+from monitor.events.mapping.plan import Plan
+from monitor.events.mapping.source import Source
+from monitor.events.validation.columns import spell
 from monitor.files.block import Block
 from monitor.files.decimals import numeric_columns
 from monitor.files.errors import Unsettled, choices, toml

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from threading import Lock
 from typing import NamedTuple
 
-from monitor.core.status import TrackStatus
+from monitor.core.results import TrackStatus
 
 REMEMBERED = 2 * 3600  # seconds; a track that returns within this time finds its series still in Prometheus' memory
 REFILL = 24 * 3600  # seconds in which a spent allowance grows back

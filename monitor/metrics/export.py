@@ -7,7 +7,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from monitor.core.status import TrackStatus
+from monitor.core.results import TrackStatus
 from monitor.metrics.admission import Shown
 from monitor.metrics.tracks import pieces
 from monitor.metrics.worker import WorkerMetrics

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from prometheus_client import Metric
 from prometheus_client.samples import Sample
 
-from monitor.core.status import TrackStatus
+from monitor.core.results import TrackStatus
 from monitor.metrics.admission import Shown, identity
 
 GAUGES = {
     "evidence_decibels": "Evidence for a hypothesis: 10 log10 of its odds against all the others.",
     "verdict": "1 for the track's verdict. Other verdicts have no series.",
-    "gravity": "Rank of the verdict: 0 healthy, 1 drifting, 2 bad, 3 broken or blind.",
+    "gravity": "Severity of the verdict: 0 healthy, 1 drifting, 2 bad, 3 broken or blind.",
     "resurrected": "1 for a hypothesis that was resurrected within the open incident.",
     "last_resurrection_timestamp_seconds": "Kafka time of the event that last resurrected a hypothesis.",
     "last_event_timestamp_seconds": "Kafka time of the track's last event.",
@@ -27,7 +27,7 @@ GAUGES = {
     "startup_parts": "Parts left out of the evidence as start-up.",
     "startup_defective_parts": "Defective parts among those left out as start-up.",
     "lots": "Lots accepted, rejected and still open.",
-    "machine_verdict": "1 for the gravest verdict among the machine's tracks.",
+    "machine_verdict": "1 for the most severe verdict among the machine's tracks.",
     "alarm_decibels": "The profile's alarm level.",
     "limit": "The profile's limit for the rate or mean.",
 }
@@ -112,8 +112,7 @@ def _counts(track: TrackStatus, labels: Labels) -> Series:
 
 
 def _machines(tracks: Sequence[TrackStatus]) -> Series:
-    worst = {track.machine: track.verdict for track in sorted(tracks, key=lambda track: (track.gravity, track.verdict))}
-    for machine, verdict in worst.items():
+    for machine, verdict in {track.machine: track.machine_verdict for track in tracks}.items():
         yield "machine_verdict", {"machine": machine, "verdict": verdict}, 1
 
 

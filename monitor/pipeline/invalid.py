@@ -4,7 +4,7 @@ from typing import Self
 
 import msgspec
 
-from monitor.core.batch import Refusal
+from monitor.core.events import Refusal
 from monitor.pipeline.packets import Source
 
 # Escaped for JSON, this much still fits Kafka's default limit on a message.

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import msgspec
 import numpy as np
 
-from monitor.core.batch import Events, Refusal, Subject
-from monitor.core.decision import Decision
+from monitor.core.events import Events, Refusal, Subject
 from monitor.core.plant import Plant
+from monitor.core.results import Decision
 from monitor.events.native import to_json
 from monitor.pipeline.invalid import Invalid
 from monitor.pipeline.packets import Configure, Packet, Retire, Source, Span, decode

@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.core.batch import COLUMNS, Events
-from monitor.core.profile import Profile
+from monitor.core.events import COLUMNS, Events
+from monitor.core.profiles import Profile
 from monitor.pipeline.columns import Column, narrow, widen
 
 MAGIC = b"LMP"

@@ -9,7 +9,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.core.batch import SEPARATOR, Events, Refusal
+from monitor.core.events import SEPARATOR, Events, Refusal
 from monitor.events.messages import MessageParser, Messages
 from monitor.pipeline.columns import renumber
 from monitor.pipeline.invalid import Invalid

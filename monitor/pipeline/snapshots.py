@@ -7,7 +7,7 @@ import cramjam
 import msgspec
 import xxhash
 
-from monitor.core import state
+from monitor.core import stored
 from monitor.pipeline.judge import Judge
 from monitor.pipeline.packets import PipelineError, Source
 
@@ -44,12 +44,12 @@ class Snapshot(msgspec.Struct):
 
     @classmethod
     def of(cls, judge: Judge, log: str) -> Self:
-        return cls(log, judge.offset, sorted(judge.watermarks.items()), state.dump(judge.plant))
+        return cls(log, judge.offset, sorted(judge.watermarks.items()), stored.dump(judge.plant))
 
     def judge(self) -> Judge:
         try:
-            return Judge(state.load(self.plant), dict(self.watermarks), self.offset)
-        except state.StateError as error:
+            return Judge(stored.load(self.plant), dict(self.watermarks), self.offset)
+        except stored.StateError as error:
             raise PipelineError(str(error)) from error
 
     def chunks(self, shard: int, writer: str) -> dict[Key, bytes]:

@@ -12,7 +12,7 @@ from aiokafka import TopicPartition
 
 from monitor.broker.errors import Unreachable
 from monitor.broker.settings import Kafka
-from monitor.core.status import TrackStatus
+from monitor.core.results import TrackStatus
 from monitor.metrics.worker import WorkerMetrics
 from monitor.pipeline.invalid import Invalid
 from monitor.pipeline.judge import Judge, Outcome

@@ -14,9 +14,9 @@ from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuth
 from monitor.broker.errors import BrokerError, Unreachable, missing_acl
 from monitor.broker.settings import Kafka
 from monitor.config import Config
-from monitor.core.batch import Events
+from monitor.core.events import Events
 from monitor.core.plant import Plant
-from monitor.core.profile import Profile
+from monitor.core.profiles import Profile
 from monitor.metrics.worker import WorkerMetrics
 from monitor.worker.http import Server
 from monitor.worker.logs import start_logging

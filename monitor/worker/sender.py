@@ -13,7 +13,7 @@ from faust.types import ProducerT
 
 from monitor.broker.errors import BrokerError, missing_acl
 from monitor.broker.settings import Kafka
-from monitor.core.decision import Decision
+from monitor.core.results import Decision
 from monitor.metrics.worker import WorkerMetrics
 from monitor.pipeline.invalid import Invalid
 from monitor.pipeline.route import Wave

@@ -10,7 +10,8 @@ from monitor import config
 from monitor.analysis.fit.configuration import Fitter
 from monitor.analysis.fit.history import History
 from monitor.cli import app
-from monitor.core.batch import Events, Kind
+from monitor.core.events import Events
+from monitor.core.kinds import Kind
 from monitor.core.plant import Plant
 
 PLANT = """

@@ -9,8 +9,9 @@ from pytest import approx
 from monitor import config
 from monitor.analysis.design import acceptance
 from monitor.analysis.design.trials import Trials
-from monitor.core.batch import Events, Kind
-from monitor.core.plan import Plan
+from monitor.core.events import Events
+from monitor.core.kinds import Kind
+from monitor.core.lots import LotPlan
 from tests.analysis.histories import alarms, cli, readings, results, write
 
 WIDGETS = """
@@ -78,7 +79,7 @@ def test_wald_plans(design, bad, first, accepted, samples):
 def test_the_published_table(shared_data):
     ours = {
         n: (row.accept, row.reject)
-        for row in islice(acceptance.stretches(Plan(profile(wald(0.01, 0.1)))), 20)
+        for row in islice(acceptance.stretches(LotPlan(profile(wald(0.01, 0.1)))), 20)
         for n in range(row.first, row.last + 1)
     }
     rows = list(csv.DictReader((shared_data / "sprt_table_p01_p10.csv").read_text().splitlines()))[2:101]
@@ -117,13 +118,13 @@ def part_by_part(plan, rate, size):
     ],
 )
 def test_the_curve_equals_a_part_by_part_calculation(keys, size):
-    plan = Plan(profile(keys))
+    plan = LotPlan(profile(keys))
     for point in acceptance.curve(plan, [0.01, 0.1, 0.4], size):
         assert (point.accepted, point.mean_sample) == approx(part_by_part(plan, point.rate, size), abs=1e-5)
 
 
 def test_a_plan_for_parts_per_million_scales_like_one_for_parts_per_ten_thousand():
-    (rare,), (common,) = (acceptance.curve(Plan(profile(wald(p, 5 * p))), [2 * p]) for p in (1e-6, 1e-4))
+    (rare,), (common,) = (acceptance.curve(LotPlan(profile(wald(p, 5 * p))), [2 * p]) for p in (1e-6, 1e-4))
     assert (rare.accepted, rare.mean_sample) == approx((common.accepted, 100 * common.mean_sample), rel=0.002)
 
 

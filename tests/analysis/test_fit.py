@@ -8,9 +8,10 @@ import pytest
 from pytest import approx
 
 from monitor import config
-from monitor.core.batch import Events, Kind, Subject
-from monitor.core.profile import select
-from monitor.core.rates import good_band
+from monitor.core.events import Events, Subject
+from monitor.core.kinds import Kind
+from monitor.core.models import good_band
+from monitor.core.profiles import select
 from tests.analysis.histories import alarms, counts, fitted, profiles_of, readings, results
 
 HEALTHY = {

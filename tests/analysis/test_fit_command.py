@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from monitor import config
-from monitor.core.batch import Events, Kind, Subject
-from monitor.core.profile import select
+from monitor.core.events import Events, Subject
+from monitor.core.kinds import Kind
+from monitor.core.profiles import select
 from tests.analysis.histories import cli, profiles_of, write, write_events
 
 NAMES = st.text(st.sampled_from("ab*?[]!\"'\\#= \u2028é機"), min_size=1, max_size=6)

@@ -6,7 +6,8 @@ from pytest import approx
 
 from monitor import config
 from monitor.analysis.design.trials import Trials
-from monitor.core.batch import Events, Kind
+from monitor.core.events import Events
+from monitor.core.kinds import Kind
 from tests.analysis.histories import alarms, cli, counts, fitted, profiles_of, readings, write, write_events
 from tests.analysis.test_fit import HEALTHY
 

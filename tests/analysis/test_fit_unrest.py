@@ -9,8 +9,8 @@ from scipy.stats import multivariate_normal
 
 from monitor import config
 from monitor.analysis.fit import swings
-from monitor.core.batch import Events
-from monitor.core.rates import good_band
+from monitor.core.events import Events
+from monitor.core.models import good_band
 from tests.analysis.histories import alarms, fitted, profiles_of, readings, results
 from tests.analysis.test_fit import halves
 

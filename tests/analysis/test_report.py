@@ -12,7 +12,8 @@ from pytest import approx
 from monitor import config
 from monitor.analysis.report import curves, page
 from monitor.analysis.report.recorder import Recorder
-from monitor.core.batch import Events, Kind
+from monitor.core.events import Events
+from monitor.core.kinds import Kind
 from monitor.core.plant import Plant
 from tests.analysis.histories import PLANT, cli, readings, results, write, write_events
 

@@ -3,9 +3,10 @@
 import msgspec
 import numpy as np
 
-from monitor.core.batch import Events, Kind, Subject
+from monitor.core.events import Events, Subject
+from monitor.core.kinds import Kind
 from monitor.core.plant import Plant
-from monitor.core.profile import Profile
+from monitor.core.profiles import Profile
 
 PRESS = {"good": 0.01, "bad": 0.03}
 GAUGE = {"target": 10.0, "sigma": 0.1, "bad_shift": 0.2}

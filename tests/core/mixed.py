@@ -6,8 +6,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from monitor.core import state
-from monitor.core.batch import Events, Kind, Subject
+from monitor.core import stored
+from monitor.core.events import Events, Subject
+from monitor.core.kinds import Kind
 from monitor.core.plant import Plant
 from tests.core.making import GAUGE, PRESS, WIDGETS, profile
 
@@ -61,9 +62,9 @@ def mixed_events(seed, size):
 
 
 if __name__ == "__main__":
-    stored = Plant(PROFILES)
-    stored.apply(mixed_events(1, 1500))
+    plant = Plant(PROFILES)
+    plant.apply(mixed_events(1, 1500))
     SAMPLES.mkdir(exist_ok=True)
-    (SAMPLES / f"state-{state.VERSION}.gz").write_bytes(gzip.compress(state.dump(stored), mtime=0))
-    next_decisions = msgspec.json.encode(stored.apply(mixed_events(2, 600)).decisions)
-    (SAMPLES / f"decisions-{state.VERSION}.json.gz").write_bytes(gzip.compress(next_decisions, mtime=0))
+    (SAMPLES / f"state-{stored.VERSION}.gz").write_bytes(gzip.compress(stored.dump(plant), mtime=0))
+    next_decisions = msgspec.json.encode(plant.apply(mixed_events(2, 600)).decisions)
+    (SAMPLES / f"decisions-{stored.VERSION}.json.gz").write_bytes(gzip.compress(next_decisions, mtime=0))

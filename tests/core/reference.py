@@ -5,7 +5,7 @@ It takes only the cells from the product's model.
 
 import mpmath as mp
 
-from monitor.core.batch import Kind
+from monitor.core.kinds import Kind
 
 mp.mp.dps = 50
 

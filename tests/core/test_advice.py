@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from monitor.core.batch import Kind
-from monitor.core.hypotheses import model_of
+from monitor.core.kinds import Kind
+from monitor.core.models import model_of
 from tests.core.making import GAUGE, PRESS, fleet, openings, plant, profile, readings
 
 KINDS = {

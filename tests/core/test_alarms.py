@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from monitor.core.batch import Kind
+from monitor.core.kinds import Kind
 from tests.core.making import GAUGE, PRESS, action, fleet, one, only, openings, plant, readings, verdicts
 
 

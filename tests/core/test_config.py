@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from monitor.config import ConfigError, load, loads
-from monitor.core.batch import Kind
+from monitor.core.kinds import Kind
 from monitor.core.plant import Plant
 from tests.core.making import one
 

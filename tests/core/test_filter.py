@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from monitor.core.batch import Kind
-from monitor.core.hypotheses import model_of
+from monitor.core.kinds import Kind
+from monitor.core.models import model_of
 from tests.core.making import GAUGE, PRESS, WIDGETS, one, only, plant, profile
 from tests.core.reference import Reference
 

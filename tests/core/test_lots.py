@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from monitor.core import state
-from monitor.core.batch import Kind
-from monitor.core.plan import Plan
+from monitor.core import stored
+from monitor.core.kinds import Kind
+from monitor.core.lots import LotPlan
 from tests.core.making import WIDGETS, action, one, only, plant, profile
 
 RISKS = {"producer_risk": 0.05, "consumer_risk": 0.10}
@@ -45,7 +45,7 @@ def test_an_action_that_finds_no_lot_or_nothing_to_reset_is_reported():
 
 
 def test_reproduces_the_published_table(shared_data):
-    plan = Plan(profile(**INCOMING))
+    plan = LotPlan(profile(**INCOMING))
     with open(shared_data / "sprt_table_p01_p10.csv") as file:
         rows = [row for row in csv.DictReader(file) if int(row["n"]) >= 2]
     assert len(rows) == 99
@@ -62,7 +62,7 @@ def test_reproduces_the_published_table(shared_data):
 )
 def test_wald_plans(bad, first, accepts, samples):
     keys = INCOMING | {"bad": bad}
-    plan = Plan(profile(**keys))
+    plan = LotPlan(profile(**keys))
     assert (plan.accept_db, plan.reject_db) == pytest.approx((-9.7772, 12.5527), abs=1e-4)
     found = np.transpose([follow(plan, rate) for rate in (0.01, bad)])
     assert found[0] == pytest.approx(accepts, abs=1e-5)
@@ -83,7 +83,7 @@ def test_finite_lots_are_hypergeometric(size, data):
     n = data.draw(st.integers(1, size))
     k = data.draw(st.integers(0, n))
     stated = {"within": {"rate": [0, 0.1]}, "over": {"rate": [0.1, 1]}, "half": {"rate": 0.5}}
-    found = Plan(profile(hypotheses=stated, lots=RISKS)).evidence_db(n, k, size)
+    found = LotPlan(profile(hypotheses=stated, lots=RISKS)).evidence_db(n, k, size)
     chances = stats.hypergeom.pmf(k, size, np.arange(size + 1), n)
     masses = [chances[: size // 10 + 1].mean(), chances[size // 10 + 1 :].mean(), chances[math.ceil(size / 2)]]
     for i, own in enumerate(masses):
@@ -135,7 +135,7 @@ def test_lots_do_not_pile_up(amount):
         decided += len(
             judge.apply(one(np.zeros(3000), amount=amount, lot=[str(start + i) for i in range(3000)])).decisions
         )
-        sizes.append(len(state.dump(judge)))
+        sizes.append(len(stored.dump(judge)))
     assert sizes[1] - sizes[0] < 10
     assert decided + only(judge).lots_open == 6000
 
@@ -160,11 +160,11 @@ def test_sceptical_at_both_ends_and_in_between():
 @pytest.mark.parametrize(("good", "bad"), [(0.01, 0.10), ("1/6", "1/3")])
 def test_thresholds_from_costs_beat_their_neighbours(good, bad):
     def cost(lots):
-        plan = Plan(profile(good=good, bad=bad, lots=lots))
+        plan = LotPlan(profile(good=good, bad=bad, lots=lots))
         (if_good, good_sample), (if_bad, bad_sample) = (follow(plan, cell.level.mean) for cell in plan.model.cells)
         return (good_sample + 500 * (1 - if_good) + bad_sample + 2000 * if_bad) / 2
 
     costs = {"costs": {"accept_bad": 2000, "reject_good": 500, "test": 1}}
-    best = Plan(profile(good=good, bad=bad, lots=costs))
+    best = LotPlan(profile(good=good, bad=bad, lots=costs))
     for lower, upper in [(-1.5, 0), (1.5, 0), (0, -1.5), (0, 1.5)]:
         assert cost(costs) < cost({"accept_db": best.accept_db + lower, "reject_db": best.reject_db + upper})

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor.core import state
-from monitor.core.batch import Events, Kind, Subject
+from monitor.core import stored
+from monitor.core.events import Events, Subject
+from monitor.core.kinds import Kind
 from monitor.core.plant import Plant
 from tests.core.making import GAUGE, PRESS, WIDGETS, action, fleet, one, only, plant, profile, readings, verdicts
 from tests.core.mixed import PROFILES, mixed_events
@@ -27,11 +28,11 @@ def test_cutting_tracing_and_storing_change_nothing(seed, cuts, max_tracks):
         judged = parted.apply(events.take(slice(start, stop)), trace=number % 3 == 1)
         decisions += judged.decisions
         refused += [refusal._replace(at=refusal.at + start) for refusal in judged.refused]
-        parted = state.load(state.dump(parted)) if number % 2 else parted
+        parted = stored.load(stored.dump(parted)) if number % 2 else parted
     assert wanted.decisions
     assert decisions == wanted.decisions
     assert refused == wanted.refused
-    assert state.dump(parted) == state.dump(whole)
+    assert stored.dump(parted) == stored.dump(whole)
     assert len({decision.id for decision in decisions}) == len(decisions)
     assert all(np.isfinite(list(decision.evidence_db.values())).all() for decision in decisions)
 
@@ -137,7 +138,7 @@ def test_rings_that_grow_move_and_are_handed_on_forget_nothing():
             judge.apply(action(Kind.RETIRE, machine=names[gone := random.integers(1, 6)]))
             del seen[gone, "id"], seen[gone, "part"]
         if turn % 11 == 0:
-            judge = state.load(state.dump(judge))
+            judge = stored.load(stored.dump(judge))
     assert len(seen[0, "part"]) == 1000
 
 
@@ -267,12 +268,12 @@ def test_a_new_configuration_restarts_only_what_changed():
 def test_a_wrong_configuration_that_is_soon_undone_costs_no_evidence(wrong):
     judge = plant(**PRESS)
     judge.apply(one(np.ones(20)))
-    before = state.dump(judge)
+    before = stored.dump(judge)
     assert judge.configure(wrong, judge.max_tracks, DAY) == []
-    judge = state.load(state.dump(judge))
+    judge = stored.load(stored.dump(judge))
     assert judge.apply(one(0)).refused[0].reason == "no_profile"
     assert judge.configure([profile(**PRESS)], judge.max_tracks, DAY) == []
-    assert state.dump(judge) == before
+    assert stored.dump(judge) == before
 
 
 def test_two_tracks_that_fall_under_one_profile_leave_the_one_that_had_it():

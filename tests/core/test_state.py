@@ -6,30 +6,30 @@ import json
 import msgspec
 import pytest
 
-from monitor.core import state
+from monitor.core import stored
 from monitor.core.plant import Plant
 from tests.core.mixed import PROFILES, SAMPLES, mixed_events
 
 
-@pytest.mark.parametrize("version", range(1, state.VERSION + 1))
+@pytest.mark.parametrize("version", range(1, stored.VERSION + 1))
 def test_a_stored_sample_opens_and_goes_on_as_it_would_have(version):
-    plant = state.load(gzip.decompress((SAMPLES / f"state-{version}.gz").read_bytes()))
+    plant = stored.load(gzip.decompress((SAMPLES / f"state-{version}.gz").read_bytes()))
     assert plant.configure(PROFILES, plant.max_tracks, 0) == []
     wanted = json.loads(gzip.decompress((SAMPLES / f"decisions-{version}.json.gz").read_bytes()))
     found = plant.apply(mixed_events(2, 600)).decisions
     assert [(d.id, d.kind, d.verdict, d.config, d.parts) for d in found] == [
         (d["id"], d["kind"], d["verdict"], d["config"], d["parts"]) for d in wanted
     ]
-    for decision, stored in zip(found, wanted, strict=True):
-        assert decision.evidence_db == pytest.approx(stored["evidence_db"], abs=1e-6)
+    for decision, sample in zip(found, wanted, strict=True):
+        assert decision.evidence_db == pytest.approx(sample["evidence_db"], abs=1e-6)
 
 
 def test_a_newer_or_damaged_state_is_refused_with_the_reason():
-    with pytest.raises(state.StateError, match="upgrade"):
-        state.load(msgspec.msgpack.encode({"version": state.VERSION + 1}))
-    with pytest.raises(state.StateError, match="damaged"):
-        state.load(state.dump(Plant(PROFILES))[:-5])
+    with pytest.raises(stored.StateError, match="upgrade"):
+        stored.load(msgspec.msgpack.encode({"version": stored.VERSION + 1}))
+    with pytest.raises(stored.StateError, match="damaged"):
+        stored.load(stored.dump(Plant(PROFILES))[:-5])
 
 
 def test_an_empty_plant_survives():
-    assert state.load(state.dump(Plant(PROFILES))).profiles == PROFILES
+    assert stored.load(stored.dump(Plant(PROFILES))).profiles == PROFILES

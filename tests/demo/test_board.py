@@ -3,9 +3,9 @@ import io
 from rich.console import Console
 
 from monitor.cli.board import board
-from monitor.core.batch import Events
+from monitor.core.events import Events
 from monitor.core.plant import Plant
-from monitor.core.profile import Profile
+from monitor.core.profiles import Profile
 from monitor.demo.feed import Scrape, Track
 
 

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor.core.batch import COLUMNS, LARGEST_COUNT, LARGEST_VALUE, Kind, Subject
+from monitor.core.events import COLUMNS, LARGEST_COUNT, LARGEST_VALUE, Subject
+from monitor.core.kinds import Kind
 from monitor.events.limits import LONGEST_NAME
+from monitor.events.mapping.plan import NATIVE
 from monitor.events.messages import MessageParser
 from monitor.events.native import to_json
-from monitor.events.plan import NATIVE
 from tests.events.parsing import batch, mapping, parse, written
 from tests.events.test_native import EVERY_FORM
 

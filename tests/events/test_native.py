@@ -3,7 +3,8 @@ import dataclasses
 import numpy as np
 import pytest
 
-from monitor.core.batch import NO_TIME, Kind
+from monitor.core.events import NO_TIME
+from monitor.core.kinds import Kind
 from monitor.events.limits import DEEPEST_NESTING, LONGEST_NAME, MOST_EVENTS
 from monitor.events.mapping import Mapping
 from monitor.events.messages import MessageParser

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 import msgspec
 import numpy as np
 
-from monitor.core.batch import Events
+from monitor.core.events import Events
 from monitor.core.plant import Plant
 from monitor.pipeline.snapshots import Key, Snapshot
 from tests.faults.workload import KEYED, MACHINES, START

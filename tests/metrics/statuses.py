@@ -1,7 +1,6 @@
 from dataclasses import replace
 
-from monitor.core.decision import Estimate
-from monitor.core.status import TrackStatus
+from monitor.core.results import Estimate, TrackStatus
 
 HEALTHY = TrackStatus(
     machine="press-7",
@@ -12,6 +11,7 @@ HEALTHY = TrackStatus(
     verdict="good",
     healthy="good",
     gravity=0,
+    machine_verdict="good",
     evidence_db={"good": 31.5, "drifting": -33.25, "bad": -38.125, "broken": -71.0, "blind": -55.5},
     dead=("broken", "blind"),
     alarm_db=10.0,
@@ -38,4 +38,4 @@ HEALTHY = TrackStatus(
 
 
 def status(**changes):
-    return replace(HEALTHY, **changes)
+    return replace(HEALTHY, **{"machine_verdict": changes.get("verdict", "good"), **changes})

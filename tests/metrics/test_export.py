@@ -7,6 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from monitor.metrics.admission import SUDDEN
 from monitor.metrics.export import render
 from monitor.metrics.worker import NAMED_MACHINES, WorkerMetrics
+from tests.core.making import PRESS, one, plant
 from tests.deploy.programs import program
 from tests.metrics.statuses import HEALTHY, status
 
@@ -79,7 +80,11 @@ def test_a_track_that_only_tests_lots_has_no_estimate():
 
 
 def test_a_machine_is_as_bad_as_its_worst_track():
-    tracks = [status(stream="1", verdict="bad", gravity=2), status(stream="2", verdict="drifting", gravity=1), HEALTHY]
+    judge = plant(**PRESS)
+    for stream, defective in (("1", 1000), ("2", 400), ("3", 200)):
+        judge.apply(one(defective, amount=20_000, stream=stream))
+    tracks = list(judge.status())
+    assert [track.verdict for track in tracks] == ["bad", "drifting", "good"]
     assert values(scrape(tracks), "machine_verdict", "verdict") == {"bad": 1}
 
 

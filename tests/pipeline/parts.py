@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.core.profile import Profile
+from monitor.core.profiles import Profile
 from monitor.events.mapping import Mapping
 from monitor.events.messages import MessageParser
 from monitor.pipeline.judge import Judge, Outcome

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.core.batch import NO_TIME, Subject
+from monitor.core.events import NO_TIME, Subject
 from monitor.pipeline import route as routing
 from monitor.pipeline.columns import SHORT, narrow, widen
 from monitor.pipeline.invalid import KEPT_BYTES

@@ -5,7 +5,7 @@ import json
 import msgspec
 import pytest
 
-from monitor.core.batch import Events
+from monitor.core.events import Events
 from monitor.core.plant import Plant
 from monitor.pipeline import judge, packets, route, snapshots
 from tests.pipeline.parts import PROFILES

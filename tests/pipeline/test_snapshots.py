@@ -1,6 +1,6 @@
 import pytest
 
-from monitor.core import state
+from monitor.core import stored
 from monitor.pipeline import snapshots
 from monitor.pipeline.judge import Judge
 from monitor.pipeline.packets import PipelineError
@@ -24,7 +24,7 @@ def test_the_newest_whole_snapshot_is_restored(taken):
     judge, _, older, newest = taken
     restored, shelf = restore(older | newest, "log", 3, 9)
     assert len(newest) > 1 and (restored.offset, restored.watermarks) == (4, judge.watermarks)
-    assert state.dump(restored.plant) == state.dump(judge.plant) and shelf.floor == 3
+    assert stored.dump(restored.plant) == stored.dump(judge.plant) and shelf.floor == 3
 
 
 @pytest.mark.parametrize("harm", [lambda chunks: chunks.popitem(), lambda chunks: chunks.update({max(chunks): b"x"})])

@@ -12,8 +12,8 @@ from itertools import islice
 import numpy as np
 from scipy.stats import binom, hypergeom
 
-from monitor.core.plan import Plan
-from monitor.core.records import Floats
+from monitor.core.arrays import Floats
+from monitor.core.lots import LotPlan
 
 MOST_STRETCHES = 4000
 LARGEST_SAMPLE = 10**15
@@ -38,13 +38,13 @@ class Point:
     undecided: float  # the chance of outlasting the calculation, which the other two figures leave out
 
 
-def is_one_sided(plan: Plan) -> bool:
+def is_one_sided(plan: LotPlan) -> bool:
     """Only if every rival is worse than the healthy hypothesis is one more failure always bad news."""
     healthy, *rivals = plan.model.hypotheses
     return max(cell.level.high for cell in healthy.cells) <= min(cell.level.low for h in rivals for cell in h.cells)
 
 
-def stretches(plan: Plan, size: int | None = None) -> Iterator[Stretch]:
+def stretches(plan: LotPlan, size: int | None = None) -> Iterator[Stretch]:
     """Without end, unless the plan or the lot has one."""
 
     def says(inspected: int, defective: int) -> str | None:
@@ -73,7 +73,7 @@ def stretches(plan: Plan, size: int | None = None) -> Iterator[Stretch]:
         first = following
 
 
-def curve(plan: Plan, rates: Sequence[float], size: int | None = None) -> list[Point]:
+def curve(plan: LotPlan, rates: Sequence[float], size: int | None = None) -> list[Point]:
     """With a lot's `size`, each rate is rounded to a whole number of defectives."""
     lots = _Lots(np.round(np.array(rates) * size) / size if size else np.array(rates), size)
     for stretch in islice(stretches(plan, size), MOST_STRETCHES):

@@ -6,10 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from monitor.core.batch import Kind
-from monitor.core.filter import DECIBELS
-from monitor.core.model import Hypothesis, Model
-from monitor.core.rates import neutral
+from monitor.core.kinds import Kind
+from monitor.core.models import Hypothesis, Model, neutral
+from monitor.core.profiles import DECIBELS
 
 MOST_PAIRED = 8  # of more hypotheses than this, each is paired with the healthy one only
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from monitor.analysis.design import acceptance, flow
 from monitor.analysis.design.trials import Delay, FalseAlarms, Trials
-from monitor.core.batch import Kind
-from monitor.core.model import Model
-from monitor.core.plan import Plan
-from monitor.core.profile import KIND_NAMES, Profile
-from monitor.core.quantities import rounded
+from monitor.core.kinds import KIND_NAMES, Kind
+from monitor.core.lots import LotPlan
+from monitor.core.models import Model
+from monitor.core.profiles import Profile, rounded
 
 DEFECTS_IN_A_COUNT = 10  # the size of count that is assumed where scatter is stated and no size is
 MOST_FAULTS = 6
@@ -63,7 +62,7 @@ def preview(
     kind = next(kind for kind in KIND_NAMES if profile.fits(kind))
     judges = profile.judges
     machine = _machine(profile, kind, count_size, simulate) if judges else None
-    lots = _lots(Plan(profile), lot_size) if profile.lots else None
+    lots = _lots(LotPlan(profile), lot_size) if profile.lots else None
     return Preview(profile.name, KIND_NAMES[kind], profile.parts_per_hour, machine, lots)
 
 
@@ -115,7 +114,7 @@ def _faults(profile: Profile, model: Model, levels: dict[str, float], edge: floa
     return [rate for rate in rates if rate < 1 or model.kind == Kind.DEFECTS]
 
 
-def _lots(plan: Plan, size: int | None) -> Lots:
+def _lots(plan: LotPlan, size: int | None) -> Lots:
     levels = flow.levels(plan.model, standard=False)
     thresholds = size, levels, flow.flows(plan.model, levels), plan.prior_db, plan.accept_db, plan.reject_db
     if not acceptance.is_one_sided(plan):
@@ -128,7 +127,7 @@ def _lots(plan: Plan, size: int | None) -> Lots:
     return Lots(*thresholds, curve, _table(plan, size, reach))
 
 
-def _table(plan: Plan, size: int | None, reach: float) -> list[acceptance.Stretch]:
+def _table(plan: LotPlan, size: int | None, reach: float) -> list[acceptance.Stretch]:
     rows: list[acceptance.Stretch] = []
     for stretch in islice(acceptance.stretches(plan, size), MOST_ROWS):
         if rows and stretch.reject > stretch.last and rows[-1].accept == stretch.accept:

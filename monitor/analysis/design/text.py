@@ -10,8 +10,7 @@ from monitor.analysis.design.preview import Lots, Machine, Preview
 from monitor.analysis.design.trials import RUNS, FalseAlarms
 from monitor.analysis.tables import table
 from monitor.analysis.words import KINDS, counted, level, number
-from monitor.core.batch import Kind
-from monitor.core.profile import UNITS
+from monitor.core.kinds import UNITS, Kind
 
 HOURS_A_WEEK = 168
 OBSERVATIONS = {

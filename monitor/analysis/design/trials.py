@@ -7,11 +7,12 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.signal import lfilter
 
-from monitor.core.batch import Events, Kind
-from monitor.core.hypotheses import model_of
+from monitor.core.arrays import Floats
+from monitor.core.events import Events
+from monitor.core.kinds import Kind
+from monitor.core.models import model_of
 from monitor.core.plant import Plant
-from monitor.core.profile import Profile
-from monitor.core.records import Floats
+from monitor.core.profiles import Profile
 
 RUNS = 200
 SETTLING = 200  # events before a fault, each a reading or as many parts as usually hold half a defect

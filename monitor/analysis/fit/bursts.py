@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from monitor.analysis.fit.faults import Mask
-from monitor.core.records import Floats
+from monitor.core.arrays import Floats
 
 GAPS = (5, 10, 20, 40)  # between failures, in the windows that are tried
 MARGIN = 3.0  # nats, beyond what pays for trying a window at every failure

@@ -15,9 +15,9 @@ from monitor.analysis.fit.history import FitError, History, Stream
 from monitor.analysis.fit.proposal import YOUR_CALL, Proposal, propose
 from monitor.analysis.words import counted, track_name
 from monitor.config import MOST_PROFILES
-from monitor.core.batch import Kind, Subject
-from monitor.core.profile import KIND_NAMES, Profile, select
-from monitor.core.quantities import rate
+from monitor.core.events import Subject
+from monitor.core.kinds import KIND_NAMES, Kind
+from monitor.core.profiles import Profile, rate, select
 from monitor.core.rules import Rules
 
 # What no history can tell. A profile that already matches a machine hands these on to its fitted one.

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtri
 
-from monitor.core.records import Floats
+from monitor.core.arrays import Floats
 
 Mask = NDArray[np.bool_]
 

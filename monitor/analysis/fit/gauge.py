@@ -8,8 +8,8 @@ from scipy.optimize import minimize
 from scipy.special import ndtr
 
 from monitor.analysis.fit.usual import Usual
-from monitor.core.quantities import rounded
-from monitor.core.records import Floats
+from monitor.core.arrays import Floats
+from monitor.core.profiles import rounded
 
 COARSE = 0.9  # the step, in standard deviations of single readings
 OFF_GRID = 0.02  # steps

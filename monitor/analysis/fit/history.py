@@ -8,10 +8,11 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from monitor.core.batch import LARGEST_VALUE, NO_TIME, Events, Kind, Refusal, Subject
+from monitor.core.arrays import Floats
+from monitor.core.events import LARGEST_VALUE, NO_TIME, Events, Refusal, Subject
+from monitor.core.kinds import IS_ACTION, TRACK_KIND, Kind
 from monitor.core.plant import Plant
-from monitor.core.profile import Hypothesis, Profile
-from monitor.core.records import Floats
+from monitor.core.profiles import Hypothesis, Profile
 
 MOST_TRACKS = 200_000
 MICROSECONDS_AN_HOUR = 3.6e9
@@ -86,15 +87,15 @@ class History:
     def add(self, events: Events) -> list[Refusal]:
         """Keep what a monitor would weigh: no repeated id, no retest, and running totals as differences."""
         amount, outcome, refused = events.amount, events.outcome, []
-        used = events.kind <= Kind.TOTALS
+        used = ~IS_ACTION[events.kind]
         if {"id", "part"} & events.extras.keys() or (events.kind == Kind.TOTALS).any():
             judged = self._plant.apply(events, trace=True)
             assert judged.trace
             amount, outcome, used = judged.trace.amount, judged.trace.outcome, judged.trace.track >= 0
             refused = judged.refused
         rows = np.flatnonzero(used & (amount > 0))
-        kinds = np.where(events.kind[rows] == Kind.TOTALS, Kind.COUNT, events.kind[rows])
-        streams, stream, product = self._places(events.subjects, events.subject[rows] * np.int64(3) + kinds)
+        kinds = TRACK_KIND[events.kind[rows]]
+        streams, stream, product = self._places(events.subjects, events.subject[rows] * np.int64(len(Kind)) + kinds)
         order = np.argsort(stream, kind="stable")
         rows = rows[order]
         columns: list[NDArray] = [outcome[rows], amount[rows], product[order], events.time[rows]]
@@ -107,10 +108,10 @@ class History:
     def _places(self, subjects: list[str], codes: NDArray[np.int64]) -> tuple[list[Stream], NDArray, NDArray]:
         """The streams that occur, and for each event the index of its stream and of its product."""
         streams: dict[int, tuple[int, Stream]] = {}
-        places = np.zeros((2, 3 * len(subjects)), np.int32)
+        places = np.zeros((2, len(Kind) * len(subjects)), np.int32)
         for code in np.flatnonzero(np.bincount(codes)).tolist():
-            subject = Subject.of(subjects[code // 3])
-            stream = self._stream(subject, Kind(code % 3))
+            number, kind = divmod(code, len(Kind))
+            stream = self._stream(subject := Subject.of(subjects[number]), Kind(kind))
             index, _ = streams.setdefault(id(stream), (len(streams), stream))
             places[:, code] = index, stream.products.setdefault(subject.product, len(stream.products))
         return [stream for _, stream in streams.values()], places[0, codes], places[1, codes]

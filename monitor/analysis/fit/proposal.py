@@ -12,11 +12,9 @@ from monitor.analysis.capability import incapable
 from monitor.analysis.fit import spikes
 from monitor.analysis.fit.groups import MOST_APART, Group
 from monitor.analysis.words import counted, level, number
-from monitor.core import rates, readings
-from monitor.core.batch import Kind
-from monitor.core.hypotheses import model_of
-from monitor.core.profile import SMALLEST_RATE, UNITS, Profile
-from monitor.core.quantities import rate, rounded
+from monitor.core.kinds import UNITS, Kind
+from monitor.core.models import RATE_ALLOWANCE, SHIFT_ALLOWANCE, model_of
+from monitor.core.profiles import SMALLEST_RATE, Profile, rate, rounded
 
 WANDER_COVERED = 2.5  # standard deviations, at least, for a budget as long as the history
 RAMP_COVERED = math.sqrt(3)  # standard deviations, from the middle of a ramp to its end
@@ -97,14 +95,14 @@ def _of_rates(proposal: Proposal, group: Group, calls: dict[str, Any], reach: fl
     usual, kind = group.usual, group.usual.kind
     good = max(usual.level, 100 * SMALLEST_RATE)
     spread = min(reach, math.log(LARGEST_RATIO))
-    high = max(_times(good, math.exp(spread), kind), _times(good, rates.ALLOWANCE, kind))
+    high = max(_times(good, math.exp(spread), kind), _times(good, RATE_ALLOWANCE, kind))
     bad = rate("bad", calls["bad"]) if "bad" in calls else max(_times(good, 3, kind), _times(high, 2, kind))
     reason = f"usually {level(good, kind)}"
     reason += f"; it wanders by about {number(100 * usual.wander, 2)} % of that" if usual.wander else ""
     if good >= bad / 1.1:
         proposal.warnings += [f"its usual level, {level(good, kind)}, is about `bad` or worse: expect alarms"]
         proposal.set("good", rounded(bad / 2), "NOT FITTED: half of `bad`")
-    elif math.exp(spread) <= rates.ALLOWANCE:
+    elif math.exp(spread) <= RATE_ALLOWANCE:
         proposal.set("good", _shown(good), reason)
     else:
         if high > (most := good + 0.75 * (bad - good)):
@@ -154,7 +152,7 @@ def _of_readings(proposal: Proposal, group: Group, calls: dict[str, Any], shift:
     else:
         reason = YOUR_CALL + "how far off target is bad; or give lsl and usl instead"
         proposal.set("bad_shift", rounded(max(2 * sigma, shift + 1.5 * sigma), 2), reason)
-    if shift > readings.ALLOWANCE * sigma:
+    if shift > SHIFT_ALLOWANCE * sigma:
         wanders = f"the mean wanders by about {number(usual.wander, 2)}" if usual.wander else "the mean is unsure"
         proposal.set("good_shift", rounded(shift), f"still good this far off target: {wanders}")
     if shift > WIDE_SHIFT * sigma:

@@ -9,8 +9,8 @@ from monitor.analysis.fit import bursts, faults, swings
 from monitor.analysis.fit.faults import Mask
 from monitor.analysis.fit.history import Series
 from monitor.analysis.fit.usual import Usual
-from monitor.core.batch import Kind
-from monitor.core.records import Floats
+from monitor.core.arrays import Floats
+from monitor.core.kinds import Kind
 
 DEFECTS_IN_A_BLOCK = 4
 DEFECTS_TO_NOTICE = 16  # a modest change that is over sooner raises no alarm, and needs no wider band

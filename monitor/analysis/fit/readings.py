@@ -8,8 +8,8 @@ from monitor.analysis.fit import faults, gauge, swings
 from monitor.analysis.fit.faults import Mask
 from monitor.analysis.fit.history import Series
 from monitor.analysis.fit.usual import Usual
-from monitor.core.batch import Kind
-from monitor.core.records import Floats
+from monitor.core.arrays import Floats
+from monitor.core.kinds import Kind
 
 FEWEST = 20  # readings, below which only a mean and a spread are taken
 FAULTY_SHIFT = 1.0  # short-term sigmas; anything less is wander

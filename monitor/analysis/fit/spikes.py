@@ -17,10 +17,10 @@ from msgspec.structs import replace
 from monitor.analysis.fit.faults import Mask
 from monitor.analysis.fit.history import Series
 from monitor.analysis.fit.usual import Usual
-from monitor.core.batch import Events
+from monitor.core.arrays import Floats
+from monitor.core.events import Events
 from monitor.core.plant import Plant
-from monitor.core.profile import Profile
-from monitor.core.records import Floats
+from monitor.core.profiles import Profile
 
 REHEARSED = 200_000  # events at most
 ALARM_DB = 10.0  # of a rehearsal; a setting means the same at any level

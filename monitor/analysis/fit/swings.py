@@ -15,7 +15,7 @@ from scipy.special import logsumexp, ndtr, softmax
 
 from monitor.analysis.fit import faults
 from monitor.analysis.fit.faults import Mask
-from monitor.core.records import Floats
+from monitor.core.arrays import Floats
 
 SIZES = np.geomspace(0.03, 6, 24)  # standard deviations, in the unit of the blocks
 PACES = 10  # from one block to the history's length

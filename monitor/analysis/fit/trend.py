@@ -11,8 +11,8 @@ from monitor.analysis.fit import faults
 from monitor.analysis.fit.faults import Mask
 from monitor.analysis.fit.history import Series
 from monitor.analysis.words import level
-from monitor.core.batch import Kind
-from monitor.core.records import Floats
+from monitor.core.arrays import Floats
+from monitor.core.kinds import Kind
 
 BLOCKS = 12
 STRAIGHT = 0.83  # the share of the blocks' variance that a line must explain; a single step explains at most 0.76

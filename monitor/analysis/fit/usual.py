@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from monitor.analysis.fit.faults import Mask
 from monitor.analysis.fit.swings import Swings
-from monitor.core.batch import Kind
+from monitor.core.kinds import Kind
 
 CHANCE_OF_FALSE_DIFFERENCE = 1e-3
 FEWEST_FOR_A_SIGMA = 30

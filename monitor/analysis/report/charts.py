@@ -10,11 +10,10 @@ import msgspec
 import numpy as np
 
 from monitor.analysis.report import curves as c
-from monitor.analysis.report.recorder import Charted, Recorder, gravity_of
+from monitor.analysis.report.recorder import Charted, Recorder
 from monitor.analysis.words import track_name
-from monitor.core.batch import Kind
-from monitor.core.profile import KIND_NAMES
-from monitor.core.records import Floats
+from monitor.core.arrays import Floats
+from monitor.core.kinds import KIND_NAMES, Kind
 from monitor.core.rules import Rule
 
 MOST_TRACKS = 10_000
@@ -56,7 +55,7 @@ def pack(recorder: Recorder, tracks: Sequence[Charted], room: int) -> tuple[str,
 
 def _chart(recorder: Recorder, track: Charted, most: int, now: dict) -> dict[str, Any]:
     buckets, span = recorder.curves.of(track.row, most)
-    rule, spelled = track.rule, tuple(track.rule.profile.hypotheses or ())
+    rule = track.rule
     names = rule.names if len(rule.names) <= c.MOST_CURVES else (*rule.names[: c.MOST_CURVES - 1], "others")
     return {
         "id": track.row,
@@ -64,7 +63,7 @@ def _chart(recorder: Recorder, track: Charted, most: int, now: dict) -> dict[str
         "profile": rule.profile.name,
         "kind": KIND_NAMES[rule.model.kind],
         "hypotheses": rule.names,
-        "gravities": [gravity_of(name, spelled) for name in rule.names],
+        "gravities": list(map(rule.severity, rule.names)),
         "curves": names,
         "now": now.get(track.key, rule.names[0]),
         "incidents": recorder.incidents.by_row[track.row],

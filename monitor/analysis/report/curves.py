@@ -10,9 +10,9 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.core.batch import NO_TIME
-from monitor.core.judged import Trace
-from monitor.core.records import Floats, grown
+from monitor.core.arrays import Floats, grown
+from monitor.core.events import NO_TIME
+from monitor.core.results import Trace
 
 MOST_BUCKETS, FEWEST_BUCKETS, ALL_BUCKETS = 512, 2, 2**18
 MOST_CURVES = 8  # of evidence; the last one stands for all further hypotheses

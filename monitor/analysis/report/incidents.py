@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from monitor.core.decision import Decision
+from monitor.core.results import Decision
 
 MOST_INCIDENTS = 500
 MOST_FINDINGS = 100

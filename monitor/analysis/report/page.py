@@ -11,9 +11,9 @@ from monitor.analysis.report import charts
 from monitor.analysis.report.curves import MINUS_FIRST_TIME
 from monitor.analysis.report.recorder import Recorder
 from monitor.analysis.words import counted, lots_fate, track_name
-from monitor.core.announce import EPOCH
-from monitor.core.decision import Decision
-from monitor.core.profile import UNITS
+from monitor.core.events import EPOCH
+from monitor.core.kinds import UNITS
+from monitor.core.results import Decision
 from monitor.files.replay import open_lots
 
 LARGEST_PAGE = 4_800_000  # bytes

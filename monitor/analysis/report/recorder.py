@@ -7,10 +7,10 @@ from xxhash import xxh3_64_intdigest
 
 from monitor.analysis.report.curves import Curves, Mark, worth_estimating
 from monitor.analysis.report.incidents import Incidents
-from monitor.core.batch import Events, Kind
-from monitor.core.decision import Decision
-from monitor.core.judged import Judged, Trace, TraceTrack
+from monitor.core.events import Events
+from monitor.core.kinds import KIND_NAMES, TRACK_KIND, Kind
 from monitor.core.plant import Plant
+from monitor.core.results import Decision, Judged, Trace, TraceTrack
 from monitor.core.rules import Rule
 
 SLOTS = 2**18  # subjects are counted by their hash, since products have no limit
@@ -71,13 +71,14 @@ class Recorder:
         if key not in self.tracks:
             if len(self.tracks) >= self.plant.max_tracks:
                 return -1
-            rule = self.plant.tracks.rules.of(self._profiles[track.profile], Kind(kind % Kind.TOTALS))
+            rule = self.plant.rules.of(self._profiles[track.profile], Kind(TRACK_KIND[kind]))
             self.tracks[key] = Charted(len(self.tracks), key, rule)
         return self.tracks[key].row
 
     def _note(self, decision: Decision, track: Charted | None, number: int) -> None:
-        hypotheses = self._profiles[decision.profile].hypotheses
-        gravity = gravity_of(decision.verdict, tuple(hypotheses or ()))
+        profile = self._profiles[decision.profile]
+        rule = track.rule if track else self.plant.rules.of(profile, next(filter(profile.fits, KIND_NAMES)))
+        gravity = rule.severity(decision.verdict) if decision.kind == "verdict" else 0
         self.incidents.add(decision, track.row if track else None, gravity)
         if track is None:
             return
@@ -88,11 +89,3 @@ class Recorder:
         track.rejections += mark in (Mark.REJECT, Mark.OUT_OF_SPEC)
         estimate = decision.estimate if decision.kind == "verdict" else None
         self.curves.mark(track.row, number, mark, (estimate.mean, estimate.low, estimate.high) if estimate else None)
-
-
-def gravity_of(verdict: str, spelled: tuple[str, ...]) -> int:
-    """0 for a healthy verdict, then 1 to 3 like drifting, bad and broken. Spelled-out rivals count from bad."""
-    if spelled:
-        place = spelled.index(verdict)
-        return place and (3 if 1 < place == len(spelled) - 1 else 2)
-    return {"good": 0, "drifting": 1, "bad": 2}.get(verdict, 3)

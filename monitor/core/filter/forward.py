@@ -1,0 +1,201 @@
+"""The forward filter: move a little probability between cells, then weigh each by what was seen.
+
+A cell is a weight and a power of two. The power is 0 unless the cell has sunk more than 2^500 below the best one,
+so sums need look only at cells whose power is 0, and the common case is plain multiplication.
+"""
+
+import math
+
+from monitor.core.arrays import Floats
+from monitor.core.filter.compiled import compiled, inner
+from monitor.core.filter.records import Record
+from monitor.core.profiles import DECIBELS
+
+LN2 = math.log(2)
+DEPTH = 500
+
+
+@inner
+def add_up(weights: Floats, start: int, stop: int) -> float:
+    """In four strands, which the processor runs side by side, and in an order that is the same everywhere."""
+    part = weights[start:stop]
+    a = b = c = d = 0.0
+    fours = len(part) // 4
+    for i in range(fours):
+        a += part[4 * i]
+        b += part[4 * i + 1]
+        c += part[4 * i + 2]
+        d += part[4 * i + 3]
+    for i in range(4 * fours, len(part)):
+        a += part[i]
+    return (a + b) + (c + d)
+
+
+@inner
+def mass(track: Record, weights: Floats, powers: Floats, start: int, stop: int) -> float:
+    if not track.sunk:
+        return add_up(weights, start, stop)
+    total = 0.0
+    for i in range(start, stop):
+        total += 0.0 if powers[i] else weights[i]
+    return total
+
+
+@inner
+def rescale(model: Record, track: Record, weights: Floats, powers: Floats) -> float:
+    """Bring the best cell near 1, and return the logarithm of what was divided out. No bit is lost."""
+    top = -math.inf
+    for i in range(model.cells):
+        weights[i], power = math.frexp(weights[i])
+        powers[i] += power
+        top = max(top, powers[i])
+    track.sunk = False
+    for i in range(model.cells):
+        powers[i] -= top
+        if powers[i] > -DEPTH:
+            weights[i], powers[i] = math.ldexp(weights[i], int(powers[i])), 0.0
+        else:
+            track.sunk = True
+    return top * LN2
+
+
+@inner
+def start(model: Record, track: Record, weights: Floats, powers: Floats) -> None:
+    for i in range(model.cells):
+        weights[i], powers[i] = model.prior[i], 0.0
+    rescale(model, track, weights, powers)
+    track.total = mass(track, weights, powers, 0, model.cells)
+
+
+@inner
+def _hold(model: Record, track: Record, weights: Floats, moved: Floats) -> None:
+    """If the track is held, undo a move for the cells of `good`, and give the rest the share that they had."""
+    if track.held:
+        healthy = model.healthy_cells
+        times = add_up(weights, healthy, model.cells) / add_up(moved, healthy, model.cells)
+        for i in range(model.cells):
+            moved[i] = (weights[i] if i < healthy else moved[i] * times) / track.total
+
+
+@inner
+def move_once(model: Record, track: Record, weights: Floats, moved: Floats) -> None:
+    """One step, from `weights` into `moved`, which then adds up to 1."""
+    scale, lanes = 1 / track.total, model.lanes
+    keep, entry = model.keep, model.entry
+    for i in range(model.cells):
+        moved[i] = keep[i] * weights[i] * scale + entry[i]
+    above, climbed = moved[lanes:], model.climbed[lanes:]
+    for i in range(model.healthy_cells + model.rungs * lanes if model.rungs else 0):
+        above[i] += climbed[i] * weights[i] * scale
+    _hold(model, track, weights, moved)
+
+
+@inner
+def forget_sunk(model: Record, track: Record, weights: Floats, powers: Floats) -> None:
+    """Before a move: what a sunk cell holds is nothing beside what is about to enter it."""
+    for i in range(model.cells):
+        if powers[i] and model.entry[i]:
+            weights[i] = powers[i] = 0.0
+    track.sunk = not model.all_entered
+
+
+@inner
+def move_many(
+    model: Record, track: Record, weights: Floats, powers: Floats, steps: int, hops: Floats, scratch: Floats
+) -> None:
+    """Any number of steps into `scratch[0]`, by one hop for each of its binary digits."""
+    moved, before, rungs = scratch[0], scratch[1], scratch[1, model.healthy_cells :]
+    cells, lanes, bands = model.cells, model.lanes, model.rungs + 1
+    for i in range(cells):
+        moved[i] = weights[i] / track.total
+    for bit in range(model.hop_bits):
+        if not steps >> bit & 1:
+            continue
+        hop = hops[model.hops_at + bit * (bands + 1) * cells :]
+        jumped = hop[bands * cells :]
+        for i in range(cells):
+            before[i], moved[i] = moved[i], jumped[i] + hop[i] * moved[i]
+        for band in range(1, bands):
+            first = model.healthy_cells + band * lanes
+            above, chance = moved[first:], hop[band * cells + first :]
+            for i in range((bands - band) * lanes):
+                above[i] += chance[i] * rungs[i]
+    for i in range(0 if model.all_entered else cells):
+        if not model.entry[i]:
+            factor, shift = _split(steps * model.log_stay)
+            moved[i] *= factor
+            powers[i] += shift
+    _hold(model, track, weights, moved)
+
+
+@inner
+def _split(log: float) -> tuple[float, float]:
+    """exp(log) as a factor and a power of two."""
+    if log > -DEPTH * LN2:
+        return math.exp(log), 0.0
+    power = log / LN2
+    return 2.0 ** (power % 1), power - power % 1
+
+
+@inner
+def to_factors(model: Record, logs: Floats, wild: float, log_wild: float, worth: float, shifts: Floats) -> float:
+    """Turn `logs` into factors, in place, and `shifts`. Return the logarithm of what was divided out.
+
+    With the chance `wild` the event has the likelihood `log_wild` at every level.
+    """
+    top = log_wild if wild else -math.inf
+    for i in range(model.levels):
+        top = max(top, logs[i])
+    floor = wild * math.exp(log_wild - top) if wild else 0.0
+    for i in range(model.levels):
+        if floor > 1e-100:
+            mixed = (1 - wild) * math.exp(max(logs[i] - top, -700.0)) + floor
+            logs[i], shifts[i] = mixed if worth == 1 else mixed**worth, 0.0
+        else:
+            logs[i], shifts[i] = _split(worth * (logs[i] - top))
+    return top
+
+
+@inner
+def weigh(
+    model: Record, track: Record, moved: Floats, factors: Floats, shifts: Floats, weights: Floats, powers: Floats
+) -> float:
+    """Multiply `moved` into `weights`, and return the logarithm of what was divided out. The total is left stale."""
+    level = model.level
+    for i in range(model.cells):
+        weights[i] = moved[i] * factors[level[i]]
+    if add_up(shifts, 0, model.levels):
+        track.sunk = True
+        for i in range(model.cells):
+            powers[i] += shifts[level[i]]
+    return 0.0 if model.all_entered else rescale(model, track, weights, powers)
+
+
+@inner
+def log_masses(model: Record, weights: Floats, powers: Floats, logs: Floats) -> None:
+    """The logarithm of each hypothesis' weight."""
+    first = 0
+    for hypothesis in range(model.hypotheses):
+        top, total = -math.inf, 0.0
+        for i in range(first, model.end[hypothesis]):
+            top = max(top, powers[i])
+        for i in range(first, model.end[hypothesis]):
+            total += weights[i] if powers[i] == top else weights[i] * 2.0 ** (powers[i] - top)
+        logs[hypothesis] = math.log(total) + top * LN2
+        first = model.end[hypothesis]
+
+
+@compiled
+def to_evidence(logs: Floats) -> None:
+    """Replace log-weights by each one's evidence in dB against all the others. Nothing is taken from 1."""
+    best, second = 0, -math.inf
+    for i in range(1, len(logs)):
+        second = max(second, min(logs[i], logs[best]))
+        best = i if logs[i] > logs[best] else best
+    top, rest = logs[best], 0.0
+    for i in range(len(logs)):
+        rest += 0.0 if i == best else math.exp(logs[i] - second)
+    total = 1 + rest * math.exp(second - top)
+    for i in range(len(logs)):
+        others = second + math.log(rest) if i == best else top + math.log(total - math.exp(logs[i] - top))
+        logs[i] = DECIBELS * (logs[i] - others)

@@ -1,0 +1,192 @@
+"""The loop over a batch. It runs until an event needs Python, says why, and is then started again."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.core.arrays import Floats
+from monitor.core.filter import estimate, forward, rings, update, verdicts
+from monitor.core.filter.compiled import compiled, inner, prefetch
+from monitor.core.filter.records import APPLIED, IDS, REPEATED, SERIALS, Record, Store
+from monitor.core.kinds import IS_WEIGHED, Kind
+
+# Why the loop stopped before an event, which it has not touched:
+NOT_WEIGHABLE, NO_TRACK, NO_LOT, NO_HOPS, NO_ID_ROOM, NO_SERIAL_ROOM = 1, 2, 4, 8, 16, 32
+UNTOUCHED = NOT_WEIGHABLE | NO_TRACK | NO_LOT | NO_HOPS | NO_ID_ROOM | NO_SERIAL_ROOM
+# ... or after one, for any of these reasons together:
+VERDICT, CONFIRMED, OUT_OF_SPEC = 64, 128, 256
+
+AHEAD = 8  # events, by which a track's memory is asked for
+NONE = np.uint64(0)  # for a hash
+
+
+class Batch(NamedTuple):
+    """The columns of `Events`. The last three are empty if no event has them."""
+
+    rows: NDArray[np.int32]  # by kind and subject: the track, or -1
+    subject: NDArray[np.int32]
+    kind: NDArray[np.uint8]
+    amount: Floats
+    outcome: Floats
+    time: NDArray[np.int64]
+    received: NDArray[np.int64]
+    ids: NDArray[np.uint64]  # hashed
+    serials: NDArray[np.uint64]
+    samples: NDArray[np.void]
+
+
+class Tracing(NamedTuple):
+    """What `advance_traced` writes for each event."""
+
+    row: NDArray[np.int32]
+    events: NDArray[np.int64]
+    parts: Floats
+    verdict: NDArray[np.int32]
+    evidence_db: Floats
+    estimate: Floats
+    estimate_at: NDArray[np.bool_]
+
+
+@compiled
+def restart(store: Store, row: int) -> None:
+    """Put a track's evidence back to the prior. What it has counted stays."""
+    track = store.tracks[row]
+    forward.start(store.models[track.model], track, store.weights[row], store.powers[row])
+    track.verdict = track.weighed = 0
+    track.amount = track.sum = track.squares = track.block_amount = track.block_outcome = track.surprise = 0.0
+    track.finest = track.run = track.repeats = track.pairs = 0.0
+    track.log_z = track.block_log_z = track.log_z + (np.log(track.z) if track.z else 0.0)
+    track.z = 1.0
+    track.leaning = track.held = False
+
+
+@inner
+def _is_repeat(store: Store, row: int, id: np.uint64, serial: np.uint64) -> bool:
+    track = store.tracks[row]
+    if id:
+        if not rings.remember(store, row, IDS, track.ids, id):
+            return True
+        track.ids += 1
+    if serial:
+        if not rings.remember(store, row, SERIALS, track.serials, serial):
+            return True
+        track.serials += 1
+    return False
+
+
+@inner
+def _judge(store: Store, model: Record, row: int, amount: float, outcome: float) -> int:
+    track, weights, powers = store.tracks[row], store.weights[row], store.powers[row]
+    if track.sunk:
+        forward.forget_sunk(model, track, weights, powers)
+    if model.kind == Kind.COUNT and amount == 1 and model.all_entered:
+        update.by_result(model, track, weights, outcome, store.scratch[0])
+    elif model.kind == Kind.VALUE:
+        update.by_reading(model, track, weights, powers, outcome, store.scratch)
+    else:
+        update.by_count(model, track, weights, powers, amount, outcome, store.hops, store.scratch)
+    good = forward.mass(track, weights, powers, 0, model.healthy_cells)
+    rest = forward.mass(track, weights, powers, model.healthy_cells, model.cells)
+    track.total = good + rest
+    update.keep_score(model, track, amount, outcome)
+
+    verdict = verdicts.next_verdict(model, track, weights, powers, good, rest)
+    track.held = verdicts.is_held(model, verdict, good, rest)
+    if verdict != track.verdict:
+        track.verdict, track.unconfirmed = verdict, False
+        return VERDICT
+    if track.unconfirmed and good > rest and verdicts.is_confirmed(model, track):
+        track.unconfirmed = False
+        return CONFIRMED
+    return 0
+
+
+@inner
+def _apply(store: Store, batch: Batch, model: Record, row: int, i: int) -> int:
+    track, amount, outcome = store.tracks[row], batch.amount[i], batch.outcome[i]
+    failed = 0.0 if model.kind == Kind.VALUE else outcome
+    reasons = 0
+    if track.startup_left > 0:
+        track.startup_left -= amount
+        track.startup_parts += amount
+        track.startup_defective += failed
+    elif model.judges and amount:
+        update.leave_mark(track, batch.time[i], store.marks[row])
+        reasons = _judge(store, model, row, amount, outcome)
+    if not track.events:
+        track.started = batch.time[i]
+    store.tally[APPLIED] += 1
+    track.turn = store.tally[APPLIED]
+    track.events += 1
+    track.parts += amount
+    track.defective += failed
+    track.received = max(track.received, batch.received[i])
+    track.paused = track.paused and not amount
+    if model.kind == Kind.VALUE and not model.lsl <= outcome <= model.usl:
+        track.out_of_spec += 1
+        reasons |= OUT_OF_SPEC
+    if model.lots and len(batch.samples) and batch.samples[i].named:
+        sample = batch.samples[i]
+        sample.row, sample.events, sample.parts = row, track.events, track.parts
+    return reasons
+
+
+@inner
+def _expect(store: Store, batch: Batch, i: int) -> None:
+    """With many tracks, waiting for memory costs several times as much as the filter."""
+    row = batch.rows[batch.kind[i], batch.subject[i]] if IS_WEIGHED[batch.kind[i]] else -1
+    if row >= 0:
+        prefetch(store.tracks, row, store.tracks.strides[0])
+        prefetch(store.weights, row, store.weights.strides[0])
+        prefetch(store.marks, row, 6 * store.marks.strides[1])  # where seven marks in eight are left
+
+
+@compiled
+def advance(store: Store, batch: Batch, start: int, stop: int) -> tuple[int, int]:
+    """Apply the events from `start` on. Return the index at which to stop, and the reasons; at `stop`, none."""
+    for i in range(start, stop):
+        if i + AHEAD < stop:
+            _expect(store, batch, i + AHEAD)
+        kind = batch.kind[i]
+        if not IS_WEIGHED[kind]:
+            return i, NOT_WEIGHABLE
+        row = batch.rows[kind, batch.subject[i]]
+        if row < 0:
+            return i, NO_TRACK
+        model = store.models[store.tracks[row].model]
+        if not model.judges and not (len(batch.samples) and batch.samples[i].fits):
+            return i, NO_LOT
+        if model.moves and batch.amount[i] != model.step and update.steps_of(model, batch.amount[i]) >> model.hop_bits:
+            return i, NO_HOPS
+        id = batch.ids[i] if len(batch.ids) else NONE
+        serial = batch.serials[i] if len(batch.serials) and model.ignores_retests else NONE
+        if id and rings.is_cramped(store, row, IDS, store.tracks[row].ids):
+            return i, NO_ID_ROOM
+        if serial and rings.is_cramped(store, row, SERIALS, store.tracks[row].serials):
+            return i, NO_SERIAL_ROOM
+        if _is_repeat(store, row, id, serial):
+            store.tally[REPEATED] += 1
+            continue
+        reasons = _apply(store, batch, model, row, i)
+        if reasons:
+            return i, reasons
+    return stop, 0
+
+
+@compiled
+def advance_traced(store: Store, batch: Batch, start: int, stop: int, trace: Tracing) -> tuple[int, int]:
+    for i in range(start, stop):
+        before = store.tally[APPLIED]
+        _, reasons = advance(store, batch, i, i + 1)
+        if store.tally[APPLIED] > before:
+            row = batch.rows[batch.kind[i], batch.subject[i]]
+            track = store.tracks[row]
+            trace.row[i], trace.events[i], trace.parts[i] = row, track.events, track.parts
+            trace.verdict[i] = track.verdict
+            wanted = trace.estimate[i, : 4 * trace.estimate_at[i]]
+            weights, powers, shares = store.weights, store.powers, store.scratch[0]
+            estimate.read(store.models, store.tracks, weights, powers, row, shares, trace.evidence_db[i], wanted)
+        if reasons:
+            return i, reasons
+    return stop, 0

@@ -1,0 +1,88 @@
+"""Each track's recent ids and serial numbers, as rings of hashes that lie in one pool and grow as they fill.
+
+A full ring is twice as large as all else in a track, so a track pays only for what it has seen.
+"""
+
+from collections import defaultdict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.core.arrays import grown
+from monitor.core.events import RECENT
+from monitor.core.filter.compiled import compiled
+from monitor.core.filter.records import AT, ROOM, Store
+
+NAMES = ("ids", "serials")  # in the order of `Store.rings`; a track's record counts what each has taken
+ROOMS = np.array([0, 16, 64, 256, RECENT])
+
+
+@compiled
+def is_cramped(store: Store, row: int, ring: int, count: int) -> bool:
+    """Would one more hash overwrite one that must be kept?"""
+    return store.rings[row, ring, ROOM] <= count < RECENT
+
+
+@compiled
+def remember(store: Store, row: int, ring: int, count: int, hashed: np.uint64) -> bool:
+    """Add a hash to a ring that has taken `count` so far. False if it is there already."""
+    hashes, found = store.hashes[store.rings[row, ring, AT] :], 0
+    for i in range(min(count, RECENT)):
+        found += hashes[i] == hashed
+    if not found:
+        hashes[count % RECENT] = hashed
+    return not found
+
+
+class Pool:
+    """Hands out the stretches of `Store.hashes`. A method that returns a store has replaced that array."""
+
+    def __init__(self) -> None:
+        self._used = 0
+        self._free: dict[int, list[int]] = defaultdict(list)  # by room
+
+    def enlarge(self, store: Store, row: int, ring: int) -> Store:
+        old, size = store.rings[row, ring].tolist()
+        room = int(ROOMS[size < ROOMS][0])
+        if self._free[room]:
+            at = self._free[room].pop()
+        else:
+            store, at = self._extend(store, room)
+        store.hashes[at : at + size] = store.hashes[old : old + size]
+        self.release(store, row, ring)
+        store.rings[row, ring] = at, room
+        return store
+
+    def release(self, store: Store, row: int, ring: int) -> None:
+        at, room = store.rings[row, ring].tolist()
+        if room:
+            self._free[room].append(at)
+            store.rings[row, ring] = 0
+
+    def fill(self, store: Store, rows: NDArray, ring: int, hashes: NDArray) -> Store:
+        """The reverse of `contents`, for tracks that have their counts and no rings yet."""
+        rooms = ROOMS[np.searchsorted(ROOMS, _sizes(store, rows, ring))]
+        store, at = self._extend(store, int(rooms.sum()))
+        store.rings[rows, ring] = np.column_stack([at + np.cumsum(rooms) - rooms, rooms])
+        store.hashes[_places(store, rows, ring)] = hashes
+        return store
+
+    def _extend(self, store: Store, room: int) -> tuple[Store, int]:
+        at, self._used = self._used, self._used + room
+        return store._replace(hashes=grown(store.hashes, self._used)), at
+
+
+def contents(store: Store, rows: NDArray, ring: int) -> NDArray[np.uint64]:
+    """What the rings of these tracks hold, one after another."""
+    return store.hashes[_places(store, rows, ring)]
+
+
+def _sizes(store: Store, rows: NDArray, ring: int) -> NDArray:
+    return np.minimum(store.tracks[NAMES[ring]][rows], RECENT)
+
+
+def _places(store: Store, rows: NDArray, ring: int) -> NDArray:
+    sizes = _sizes(store, rows, ring)
+    places = np.repeat(store.rings[rows, ring, AT] - (np.cumsum(sizes) - sizes), sizes)
+    places += np.arange(len(places))
+    return places

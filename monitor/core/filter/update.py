@@ -1,0 +1,168 @@
+"""What one count or reading does to a track's evidence and to its running sums."""
+
+import math
+
+from monitor.core.arrays import Floats
+from monitor.core.filter import forward, likelihood
+from monitor.core.filter.compiled import inner
+from monitor.core.filter.records import AMOUNT, MARK_LEVELS, PARTS, SQUARES, SUM, TIME, Record
+from monitor.core.kinds import Kind
+from monitor.core.profiles import DECIBELS
+
+MOST_STEPS = 2**50
+TELLING_REPEATS = 2  # further identical readings say something about the gauge, and nothing more about the mean
+TEACHING_REPEATS = 20  # a longer run must not teach that this is the gauge's habit
+COARSEST_LEARNT = 8  # sigmas; a healthy process would hardly ever take a larger step
+STUCK_SLIPS = 1e-3  # the chance that a stuck gauge shows another value
+BLOCK_DEFECTS = 5  # surprise is judged on blocks of parts that usually hold this many defects
+SURPRISE_MEMORY = 20  # blocks
+LARGEST_SURPRISE = 50.0  # dB; one wild event must not linger
+
+
+@inner
+def steps_of(model: Record, amount: float) -> int:
+    return int(min(max(amount / model.step + 0.5, 1), MOST_STEPS))
+
+
+@inner
+def by_result(model: Record, track: Record, weights: Floats, failed: float, moved: Floats) -> None:
+    """A single result where no cell can sink: the common case, which needs no logarithm."""
+    forward.move_once(model, track, weights, moved)
+    chance = model.if_fail if failed else model.if_pass
+    for i in range(model.cells):
+        weights[i] = moved[i] * chance[i]
+    track.amount += 1
+    track.sum += failed
+
+
+@inner
+def by_count(
+    model: Record,
+    track: Record,
+    weights: Floats,
+    powers: Floats,
+    amount: float,
+    outcome: float,
+    hops: Floats,
+    scratch: Floats,
+) -> None:
+    moved, factors, shifts = scratch[0], scratch[1], scratch[2]
+    steps = steps_of(model, amount)
+    if steps == 1 or not model.moves:
+        forward.move_once(model, track, weights, moved)
+    else:
+        forward.move_many(model, track, weights, powers, steps, hops, scratch)
+    log_wild = likelihood.of_count(model, track, amount, outcome, factors)
+    top = forward.to_factors(model, factors, _wild_chance(model, amount, steps), log_wild, 1.0, shifts)
+    track.log_z += top + forward.weigh(model, track, moved, factors, shifts, weights, powers)
+    inflation = 1 + model.scatter * (amount - 1 if model.kind == Kind.COUNT else model.usual * amount)
+    track.amount += amount / inflation
+    track.sum += outcome / inflation
+
+
+@inner
+def _wild_chance(model: Record, amount: float, steps: int) -> float:
+    """It fades for counts so large that the machine is forgotten between them, since no run of those adds up."""
+    chance = model.wild * math.exp(steps * model.log_stay) if model.wild else 0.0
+    return 0.0 if chance < 1e-12 or (model.kind == Kind.COUNT and amount == 1) else chance
+
+
+@inner
+def by_reading(model: Record, track: Record, weights: Floats, powers: Floats, value: float, scratch: Floats) -> None:
+    moved, factors, shifts = scratch[0], scratch[1], scratch[2]
+    z = (value - model.target) / model.sigma
+    first = track.weighed == 1
+    repeated = not first and z == track.previous
+    step = _coarse_step(model, track, 0.0 if first else abs(z - track.previous))
+    stuck_odds = 1.0 if first else _stuck_odds(track, repeated, step)
+    track.run = track.run + 1 if repeated else 0
+    worth = 0.0 if model.stuck and track.run > TELLING_REPEATS and not step else model.worth
+
+    forward.move_once(model, track, weights, moved)
+    correlation = 0.0 if first else model.correlation
+    forecast = 0.0 if worth == 1 else _forecast(model, z, track.previous, correlation, step, scratch)
+    log_wild = likelihood.of_reading(model, z, 0.0, 0.0, step, factors)
+    top = forward.to_factors(model, factors, model.wild, log_wild, worth, shifts)
+    forward.weigh(model, track, moved, factors, shifts, weights, powers)
+    if model.stuck:
+        # A stuck gauge may show any value that the other cells expect. It differs only in repeating it.
+        last = model.cells - 1
+        expected = forward.mass(track, weights, powers, 0, last) / forward.add_up(moved, 0, last)
+        weights[last] = moved[last] * expected * stuck_odds
+        if track.sunk:
+            powers[last] = 0.0
+    if worth != 1:  # the caller goes on to count the total, which is no probability when a reading is discounted
+        top = forecast - math.log(forward.mass(track, weights, powers, 0, model.cells))
+    track.log_z += top - math.log(model.sigma)
+
+    track.previous = z
+    tamed = min(max(z, max(model.lower, -1e9) - 6), min(model.upper, 1e9) + 6)
+    track.amount += worth
+    track.sum += worth * tamed
+    track.squares += worth * tamed * tamed
+
+
+@inner
+def _forecast(model: Record, z: float, previous: float, correlation: float, step: float, scratch: Floats) -> float:
+    """The log-density that the moved weights give this reading, knowing the one before."""
+    moved, factors, shifts = scratch[0], scratch[1], scratch[2]
+    log_wild = likelihood.of_reading(model, z, previous, correlation, step, factors)
+    top = forward.to_factors(model, factors, model.wild, log_wild, 1.0, shifts)
+    total = 0.0
+    for i in range(model.cells):
+        total += 0.0 if shifts[model.level[i]] else moved[i] * factors[model.level[i]]
+    return top + math.log(total)
+
+
+@inner
+def _coarse_step(model: Record, track: Record, change: float) -> float:
+    """The gauge's step, if it is over a sigma: as stated, or else the least change of a gauge that repeats itself."""
+    if change and (change < track.finest or not track.finest):
+        track.finest = change
+    step = model.resolution or (track.finest if track.repeats and track.finest <= COARSEST_LEARNT else 0.0)
+    return step if step > 1 else 0.0
+
+
+@inner
+def _stuck_odds(track: Record, repeated: bool, step: float) -> float:
+    """A repeat is only as surprising as this gauge's own habit of repeating, and never more than ten to one."""
+    habit = max((track.repeats + 1) / (track.pairs + 4), 0.1)
+    if step:  # as often as a process in the middle of one step repeats
+        habit = max(habit, min(math.erf(step / math.sqrt(8)), 1 - STUCK_SLIPS))
+    if track.run < TEACHING_REPEATS:
+        track.repeats += repeated
+        track.pairs += 1
+    return (1 - STUCK_SLIPS) / habit if repeated else STUCK_SLIPS / (1 - habit)
+
+
+@inner
+def leave_mark(track: Record, time: int, marks: Floats) -> None:
+    """Remember where the track stands, densely for the recent past and ever more thinly for the distant."""
+    track.weighed += 1
+    number, level = track.weighed, 0
+    while not number & 1 and level < MARK_LEVELS - 1:
+        number >>= 1
+        level += 1
+    mark = marks[2 * level + ((number >> 1 if level < MARK_LEVELS - 1 else number) & 1)]
+    mark[PARTS], mark[TIME] = track.parts, time
+    mark[AMOUNT], mark[SUM], mark[SQUARES] = track.amount, track.sum, track.squares
+
+
+@inner
+def keep_score(model: Record, track: Record, amount: float, outcome: float) -> None:
+    """Add the event's probability to Z, and compare each block of events with a hypothesis made to fit it."""
+    track.z *= track.total
+    track.block_amount += amount
+    track.block_outcome += outcome
+    ends_block = model.kind == Kind.VALUE or track.block_amount * model.usual >= BLOCK_DEFECTS
+    if ends_block or not 1e-100 < track.z < 1e100:
+        track.log_z += math.log(track.z)
+        track.z = 1.0
+    if ends_block:
+        scatter = model.scatter if track.block_amount == amount else 0.0
+        best = likelihood.best_possible(model, track.block_amount, track.block_outcome, scatter)
+        # A true hypothesis falls short of the fitted one by half a nat on average.
+        shortfall = DECIBELS * (best - (track.log_z - track.block_log_z) - 0.5)
+        track.surprise += (min(max(shortfall, -5.0), LARGEST_SURPRISE) - track.surprise) / SURPRISE_MEMORY
+        track.block_amount = track.block_outcome = 0.0
+        track.block_log_z = track.log_z

@@ -1,0 +1,31 @@
+"""A `[[profile]]` table, its checks, and rates and durations as people write them."""
+
+from monitor.core.profiles.profile import (
+    LARGEST_RATE,
+    SMALLEST_RATE,
+    Costs,
+    Hypothesis,
+    Profile,
+    Table,
+    listed,
+    select,
+)
+from monitor.core.profiles.quantities import DECIBELS, rate, rates, require, rounded, seconds, within
+
+__all__ = [
+    "DECIBELS",
+    "LARGEST_RATE",
+    "SMALLEST_RATE",
+    "Costs",
+    "Hypothesis",
+    "Profile",
+    "Table",
+    "listed",
+    "rate",
+    "rates",
+    "require",
+    "rounded",
+    "seconds",
+    "select",
+    "within",
+]

@@ -1,0 +1,7 @@
+"""What the core hands back: decisions, the status of tracks, and the result of judging a batch."""
+
+from monitor.core.results.decision import Decision, DecisionKind, Estimate, Suspect
+from monitor.core.results.judged import Judged, Trace, TraceTrack
+from monitor.core.results.status import TrackStatus
+
+__all__ = ["Decision", "DecisionKind", "Estimate", "Judged", "Suspect", "Trace", "TraceTrack", "TrackStatus"]

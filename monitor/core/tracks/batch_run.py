@@ -1,0 +1,207 @@
+"""One batch of events on its way through the kernel, and all that the kernel leaves to Python."""
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from monitor.core.events import COLUMNS, Events, Refusal, Subject
+from monitor.core.filter import kernel, rings
+from monitor.core.filter.records import APPLIED, IDS, REPEATED, SERIALS
+from monitor.core.kinds import KIND_NAMES, Kind
+from monitor.core.results import Judged
+from monitor.core.tracks import announce
+from monitor.core.tracks.announce import Moment
+from monitor.core.tracks.counters import Totals, difference
+from monitor.core.tracks.roster import Problem, Roster
+from monitor.core.tracks.sampling import Samples
+from monitor.core.tracks.tracing import Tracer
+
+KINDS = list(Kind)
+NO_LOT = "no_lot", "this profile tests lots, and the event names none: add `lot`, or `judge_machine = true` to `lots`"
+OVERSIZED = "bad_count", "more parts were inspected than `lot_size` says the lot has: mend one of the two"
+
+
+class Feed:
+    def __init__(self, roster: Roster, events: Events, tracer: Tracer | None) -> None:
+        self.roster, self.tracks, self.events, self.tracer = roster, roster.tracks, events, tracer
+        self.judged = Judged()
+        self._problems: dict[tuple[int, Kind], Problem] = {}
+        self._removals = roster.removals
+        present = np.flatnonzero(np.bincount(events.kind)).tolist()
+        self._rows = np.full((len(KIND_NAMES), len(events.subjects)), -1, np.int32)
+        for kind in KIND_NAMES.keys() & present:
+            self._rows[kind] = roster.rows(events.subjects, kind)
+        self._columns = {name: np.require(getattr(events, name), dtype, ("C", "A")) for name, dtype in COLUMNS.items()}
+        if Kind.TOTALS in present:  # they are rewritten into counts as they come
+            self._columns |= {name: self._columns[name].copy() for name in ("kind", "amount", "outcome")}
+        self.samples = Samples(self.tracks, events, self._columns, tracer)
+        self.batch = kernel.Batch(
+            rows=self._rows,
+            **{name: _read_only(column) for name, column in self._columns.items() if name != "position"},
+            ids=_hashed(events, "id"),
+            serials=_hashed(events, "part"),
+            samples=self.samples.noted,
+        )
+
+    def run(self) -> Judged:
+        judged, size = self.judged, len(self.events)
+        before = self.tracks.store.tally.copy()
+        index = 0
+        while index < size:
+            if self.tracer:
+                index, reasons = kernel.advance_traced(self.tracks.store, self.batch, index, size, self.tracer.arrays)
+            else:
+                index, reasons = kernel.advance(self.tracks.store, self.batch, index, size)
+            if not reasons:
+                break
+            self._settle_lots(index)
+            again = False
+            if reasons & kernel.UNTOUCHED:
+                again = self._prepare(index, reasons)
+            else:
+                self._conclude(index, reasons)
+            while len(judged.decided_at) < len(judged.decisions):
+                judged.decided_at.append(index)
+            index += not again
+        self._settle_lots(size)
+        counted = self.tracks.store.tally - before
+        judged.applied, judged.repeats = int(counted[APPLIED]), int(counted[REPEATED])
+        judged.trace = self.tracer.finish(self.batch) if self.tracer else None
+        return judged
+
+    def _prepare(self, index: int, reason: int) -> bool:
+        """Deal with an event that the kernel has not touched. True if it should now try again."""
+        kind = KINDS[self.batch.kind[index]]
+        if reason == kernel.NO_TRACK:
+            return self._find_track(index, kind) is not None
+        if reason == kernel.NO_HOPS:
+            self.tracks.prepare_hops(self._row(index), self.batch.amount[index])
+            return True
+        if reason in (kernel.NO_ID_ROOM, kernel.NO_SERIAL_ROOM):
+            self.tracks.enlarge_ring(self._row(index), IDS if reason == kernel.NO_ID_ROOM else SERIALS)
+            return True
+        if reason == kernel.NO_LOT:
+            self.judged.refused.append(Refusal(index, *(OVERSIZED if self.events.extra("lot", index) else NO_LOT)))
+        elif kind == Kind.TOTALS:
+            return self._to_count(index)
+        else:
+            self._act(index, kind)
+        return False
+
+    def _conclude(self, index: int, reasons: int) -> None:
+        row, moment, decisions = self._row(index), Moment.of(self.events, index), self.judged.decisions
+        if reasons & kernel.OUT_OF_SPEC:
+            value, part = float(self.batch.outcome[index]), self.events.extra("part", index)
+            decisions.append(announce.decide(self.tracks, row, moment, "out_of_spec", value=value, part=part))
+        if reasons & kernel.VERDICT:
+            decisions += announce.verdict(self.tracks, row, moment)
+        if reasons & kernel.CONFIRMED:
+            decisions.append(announce.decide(self.tracks, row, moment, "confirmed"))
+
+    def _settle_lots(self, stop: int) -> None:
+        for index, decision in self.samples.settle(stop):
+            self.judged.decisions.append(decision)
+            self.judged.decided_at.append(index)
+
+    def _find_track(self, index: int, kind: Kind) -> int | None:
+        subject = int(self.batch.subject[index])
+        found = self._problems.get((subject, kind))
+        if found is None:
+            if self.tracer and len(self.tracks.by_row) >= self.roster.max_tracks:
+                self.tracer.name_rows(index)
+            moment = Moment(int(self.batch.time[index]), int(self.batch.received[index]))
+            admitted = self.roster.admit(self.events.subjects[subject], kind, moment, self.judged.decisions)
+            self._drop_stale_rows()
+            if isinstance(admitted, int):
+                self._rows[kind, subject] = admitted
+                return admitted
+            found = self._problems[subject, kind] = admitted
+        self.judged.refused.append(Refusal(index, *found))
+        return None
+
+    def _drop_stale_rows(self) -> None:
+        if self._removals != self.roster.removals:
+            self._removals = self.roster.removals
+            self._rows[:] = -1
+            self._problems.clear()
+
+    def _to_count(self, index: int) -> bool:
+        """Turn running totals into what was made since their last reading. The first reading only sets the base."""
+        row: int | None = int(self._rows[Kind.COUNT, self.batch.subject[index]])
+        row = self._find_track(index, Kind.COUNT) if row == -1 else row
+        if row is None:
+            return False
+        counter = self.tracks.by_row[row].key[:3]
+        now = Totals(float(self.batch.amount[index]), float(self.batch.outcome[index]), int(self.batch.time[index]))
+        made = None if self._is_repeat(index, row) else difference(self.roster.totals.get(counter), now)
+        if made is None:
+            self.tracks.store.tally[REPEATED] += 1
+            return False
+        if len(self.batch.ids):
+            self.batch.ids[index] = 0  # it is remembered now, and the kernel would take it for a repeat
+        inspected, defective, self.roster.totals[counter] = made
+        for name, value in (("kind", Kind.COUNT), ("amount", inspected), ("outcome", defective)):
+            self._columns[name][index] = value
+        return True
+
+    def _act(self, index: int, kind: Kind) -> None:
+        subject, moment = Subject.of(self.events.subjects[self.batch.subject[index]]), Moment.of(self.events, index)
+        reason, decisions = self.events.extra("reason", index), self.judged.decisions
+        if self.tracer and kind == Kind.RETIRE:
+            self.tracer.name_rows(index)
+        rows = self.tracks.named_by(subject)
+        if problem := self._why_futile(index, kind, subject, rows):
+            detail = f"{problem}, so the {kind.name.lower()} changed nothing: check the name"
+            self.judged.unmatched.append(Refusal(index, "no_track", detail))
+        for row in rows:
+            if self._is_repeat(index, row):
+                continue
+            record = self.tracks.store.tracks[row]
+            if kind == Kind.RESET and (rule := self.tracks.rule(row)).profile.judges:
+                decisions.append(announce.reset(self.tracks, row, moment, reason))
+                record["unconfirmed"], record["startup_left"] = True, rule.profile.startup_parts
+            elif kind == Kind.PAUSE:
+                record["paused"] = True
+            elif kind == Kind.CLOSE:
+                decisions += announce.close_lots(self.tracks, row, moment, self.events.extra("lot", index))
+            elif kind == Kind.RETIRE:
+                decisions += self.roster.retire(row, moment, reason)
+        self._drop_stale_rows()
+
+    def _why_futile(self, index: int, kind: Kind, subject: Subject, rows: list[int]) -> str | None:
+        what = subject._replace(product="").described
+        if not rows:
+            return f"there is no track of {what}"
+        if kind == Kind.RESET and not any(self.tracks.rule(row).profile.judges for row in rows):
+            return f"only the lots of {what} are judged"
+        if kind == Kind.CLOSE and (lot := self.events.extra("lot", index)):
+            books = filter(None, (self.tracks.by_row[row].lots for row in rows))
+            if not any(lot in book.open or lot in book.finished for book in books):
+                return f"{what} has no lot {lot!r} under test"
+        return None
+
+    def _is_repeat(self, index: int, row: int) -> bool:
+        if not len(self.batch.ids) or not self.batch.ids[index]:
+            return False
+        record = self.tracks.store.tracks[row]
+        if rings.is_cramped(self.tracks.store, row, IDS, record["ids"]):
+            self.tracks.enlarge_ring(row, IDS)
+        is_new = rings.remember(self.tracks.store, row, IDS, record["ids"], self.batch.ids[index])
+        record["ids"] += is_new
+        return not is_new
+
+    def _row(self, index: int) -> int:
+        return int(self._rows[self.batch.kind[index], self.batch.subject[index]])
+
+
+def _hashed(events: Events, extra: str) -> NDArray[np.uint64]:
+    return np.array(
+        [xxh3_64_intdigest(text.encode()) if text else 0 for text in events.extras.get(extra, ())], np.uint64
+    )
+
+
+def _read_only(column: NDArray) -> NDArray:
+    """Numba compiles anew for each mix of writable and read-only arrays, so it is only ever given one."""
+    view = column.view()
+    view.flags.writeable = False
+    return view

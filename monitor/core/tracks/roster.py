@@ -1,0 +1,102 @@
+"""Which track an event belongs to, and how tracks come and go within their limit."""
+
+from itertools import repeat
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.core.events import Subject
+from monitor.core.kinds import KIND_NAMES, Kind
+from monitor.core.results import Decision
+from monitor.core.tracks import announce
+from monitor.core.tracks.announce import Moment
+from monitor.core.tracks.counters import Totals
+from monitor.core.tracks.table import Track, Tracks
+
+ESTABLISHED = 100  # events, after which a track never has to make room
+Problem = tuple[str, str]  # a refusal's reason and detail
+
+
+class Roster:
+    def __init__(self, tracks: Tracks, max_tracks: int) -> None:
+        self.tracks = tracks
+        self.max_tracks = max_tracks
+        self.evicted = 0
+        self.removals = 0  # lets whoever holds rows see that they are stale
+        self.totals: dict[tuple[str, str, str], Totals] = {}  # the last reading of running counters
+        self._known: list[dict[str, int]] = [{} for _ in KIND_NAMES]
+        self._full = False
+
+    def rows(self, subjects: list[str], kind: int) -> NDArray[np.int32]:
+        """The track of each subject, or -1 where `admit` must be asked."""
+        return np.fromiter(map(self._known[kind].get, subjects, repeat(-1)), np.int32, len(subjects))
+
+    def admit(self, key: str, kind: Kind, moment: Moment, decisions: list[Decision]) -> int | Problem:
+        """Find the subject's track or make one, which may evict others and so add to `decisions`."""
+        subject = Subject.of(key)
+        rule = self.tracks.rules.find(subject, kind)
+        if rule is None:
+            return "no_profile", self._why_no_profile(subject, kind)
+        row = self.tracks.by_key.get((*subject[:3], rule.profile.name))
+        if row is None:
+            if len(self.tracks.by_row) >= self.max_tracks and not self._evict(moment, decisions):
+                return "too_many_tracks", f"there is no room for a track of {subject.machine!r}: raise [limits] tracks"
+            row = self.tracks.add(Track(*subject[:3], rule.profile.name, kind, subject.product), rule)
+        elif (other := self.tracks.by_row[row].kind) != kind:
+            both = f"{subject.machine!r} sends both {KIND_NAMES[other]} and {KIND_NAMES[kind]}"
+            return "mixed_kinds", f"{both} under one profile: give one of them its own `characteristic`"
+        if len(self._known[kind]) > 2 * self.max_tracks:  # there is no limit on the number of products
+            self._known[kind].clear()
+        self._known[kind][key] = row
+        return row
+
+    def retire(self, row: int, moment: Moment, reason: str | None, quietly: bool = False) -> list[Decision]:
+        decisions = announce.close_lots(self.tracks, row, moment)
+        if not quietly and self.tracks.store.tracks["events"][row]:
+            decisions.append(announce.decide(self.tracks, row, moment, "retired", reason=reason))
+        self.totals.pop(self.tracks.by_row[row].key[:3], None)
+        self.tracks.remove(row)
+        self.forget()
+        return decisions
+
+    def forget(self) -> None:
+        """Drop all that was worked out from the tracks and profiles as they were."""
+        self.removals += 1
+        self._full = False
+        for known in self._known:
+            known.clear()
+
+    def _evict(self, moment: Moment, decisions: list[Decision]) -> bool:
+        """Make room among tracks that are barely used, as those of serial numbers sent for machines are.
+
+        The newer half of them is safe, so that a real machine has time to send its next event. Of the older half,
+        only those go that have no more events than is typical.
+        """
+        if self._full:
+            return False
+        rows = np.fromiter(self.tracks.by_row, np.int64)
+        events, turn = (self.tracks.store.tracks[name][rows] for name in ("events", "turn"))
+        young = np.flatnonzero(events < ESTABLISHED)
+        self._full = len(young) < max(2, self.max_tracks // 8)
+        if self._full:
+            return False
+        older = young[turn[young] <= np.median(turn[young])]
+        idle = older[events[older] <= max(np.median(events[young]), events[older].min())]
+        ranked = sorted(idle.tolist(), key=lambda i: (events[i], turn[i], self.tracks.by_row[int(rows[i])].key))
+        for row in rows[ranked[: max(1, self.max_tracks // 16)]].tolist():
+            quietly = self.tracks.by_row[row].incident is None
+            decisions += self.retire(row, moment._replace(product=""), "evicted: too many tracks", quietly)
+            self.evicted += 1
+        return True
+
+    def _why_no_profile(self, subject: Subject, kind: Kind) -> str:
+        what = subject.described
+        unfit = next((profile for profile in self.tracks.rules.profiles if profile.matches(subject)), None)
+        if unfit is None:
+            return f"no [[profile]] matches {what}: add one, or widen the patterns of one"
+        needs = {
+            Kind.COUNT: "`good` and `bad` as fractions below 1",
+            Kind.DEFECTS: "`good` and `bad` in defects a unit, and no `lots`",
+            Kind.VALUE: "`target`, `sigma` and `bad_shift`",
+        }
+        return f"profile {unfit.name!r} matches {what} but cannot judge {KIND_NAMES[kind]}: add one with {needs[kind]}"

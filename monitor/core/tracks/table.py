@@ -1,0 +1,180 @@
+"""Where tracks are kept: a row of numbers for the kernel, and a `Track` for what changes rarely."""
+
+from collections.abc import Iterable
+
+import msgspec
+import numpy as np
+
+from monitor.core.arrays import grown
+from monitor.core.events import Subject
+from monitor.core.filter import kernel
+from monitor.core.filter.records import IDS, MARK_LEVELS, MODEL, SERIALS, TRACK, Store, hops_of, record_of
+from monitor.core.filter.rings import Pool
+from monitor.core.kinds import Kind
+from monitor.core.lots import LotBook
+from monitor.core.models.model import MOST_CELLS
+from monitor.core.results import Suspect
+from monitor.core.rules import Rule, Rules
+
+Key = tuple[str, str, str, str]  # machine, characteristic, stream, profile
+BY_CELL = ("weights", "powers")
+BY_TRACK = ("tracks", *BY_CELL, "marks", "rings")
+
+
+class Incident(msgspec.Struct, omit_defaults=True):
+    id: str
+    suspect: Suspect
+    resurrected: tuple[str, ...] = ()
+
+
+class Track(msgspec.Struct, omit_defaults=True, gc=False):
+    """Stored by name in snapshots: a change here needs a migration in state.py."""
+
+    machine: str
+    characteristic: str
+    stream: str
+    profile: str
+    kind: Kind
+    product: str  # of its first event; it decides where the track belongs when the profiles change
+    decisions: int = 0
+    verdict: str | None = None  # as last announced, while an incident is open
+    incident: Incident | None = None
+    calm: tuple[float, ...] | None = None  # the mark at the last reset or end of an incident
+    resurrected_at: dict[str, int] | None = None
+    lots: LotBook | None = None
+
+    @property
+    def key(self) -> Key:
+        return self.machine, self.characteristic, self.stream, self.profile
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.machine, self.characteristic, self.stream, self.product)
+
+
+class Tracks:
+    """Rows are reused and mean nothing: whatever is done to several tracks is done in the order of their keys."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.by_row: dict[int, Track] = {}
+        self.by_key: dict[Key, int] = {}
+        self._by_machine: dict[str, dict[int, None]] = {}
+        self._troubled: dict[str, dict[int, tuple[int, int, str]]] = {}  # by machine, row: severity, rank, verdict
+        self._free: list[int] = []
+        self.pool = Pool()
+        self.store = Store(
+            tracks=np.zeros(0, TRACK),
+            weights=np.zeros((0, 0)),
+            powers=np.zeros((0, 0)),
+            marks=np.zeros((0, 2 * MARK_LEVELS, 5)),
+            rings=np.zeros((0, 2, 2), np.int64),
+            hashes=np.zeros(0, np.uint64),
+            models=np.zeros(0, MODEL),
+            hops=np.zeros(0),
+            tally=np.zeros(2, np.int64),
+            scratch=np.zeros((3, MOST_CELLS)),
+        )
+        self.use(rules)
+
+    def use(self, rules: Rules) -> None:
+        """Start on other rules. Every track must then be given one of them."""
+        self.rules = rules
+        self._recorded = self._hops_used = 0
+        self.store = self.store._replace(models=np.zeros(0, MODEL))
+
+    def rule(self, row: int) -> Rule:
+        return self.rules.built[self.store.tracks["model"][row]]
+
+    def in_order(self, rows: Iterable[int]) -> list[int]:
+        return sorted(rows, key=lambda row: self.by_row[row].key)
+
+    def of_machine(self, machine: str) -> list[int]:
+        return list(self._by_machine.get(machine, ()))
+
+    def named_by(self, action: Subject) -> list[int]:
+        """The tracks that an action applies to, in order. One that has had no event yet does not count."""
+        return self.in_order(
+            row
+            for row in self.of_machine(action.machine)
+            if action.characteristic in ("", self.by_row[row].characteristic)
+            and action.stream in ("", self.by_row[row].stream)
+            and self.store.tracks["events"][row]
+        )
+
+    def add(self, track: Track, rule: Rule) -> int:
+        row = self._free.pop() if self._free else len(self.by_row)
+        self.reserve(row + 1)
+        self.by_row[row], self.by_key[track.key] = track, row
+        self._by_machine.setdefault(track.machine, {})[row] = None
+        self.assign(row, rule)
+        kernel.restart(self.store, row)
+        if track.verdict:
+            self.set_verdict(row, track.verdict)
+        return row
+
+    def set_verdict(self, row: int, name: str | None) -> None:
+        """Note the verdict of an open incident, or None when there is none."""
+        track = self.by_row[row]
+        track.verdict = name
+        troubled = self._troubled.setdefault(track.machine, {})
+        troubled.pop(row, None)
+        if name:
+            rule = self.rule(row)
+            troubled[row] = rule.severity(name), rule.model.hypotheses[rule.names.index(name)].rank, name
+        elif not troubled:
+            del self._troubled[track.machine]
+
+    def worst_verdict(self, row: int) -> str:
+        """Among all the tracks of this track's machine."""
+        troubled = self._troubled.get(self.by_row[row].machine)
+        return max(troubled.values())[-1] if troubled else self.rule(row).names[0]
+
+    def reserve(self, rows: int) -> None:
+        if rows > len(self.store.tracks):
+            self.store = self.store._replace(**{name: grown(getattr(self.store, name), rows) for name in BY_TRACK})
+
+    def assign(self, row: int, rule: Rule) -> None:
+        for new in self.rules.built[self._recorded :]:
+            self.store = self.store._replace(models=grown(self.store.models, new.index + 1))
+            self.store.models[new.index] = record_of(new.model, new.profile)[0]
+            self._widen(len(new.model.cells))
+            self._recorded += 1
+        self.store.tracks["model"][row] = rule.index
+
+    def rename(self, profiles: dict[int, str]) -> None:
+        for row, profile in profiles.items():
+            self.by_row[row].profile = profile
+        self.by_key = {track.key: row for row, track in self.by_row.items()}
+
+    def remove(self, row: int) -> None:
+        self.set_verdict(row, None)
+        track = self.by_row.pop(row)
+        del self.by_key[track.key], self._by_machine[track.machine][row]
+        if not self._by_machine[track.machine]:
+            del self._by_machine[track.machine]
+        self.store.tracks[row : row + 1] = 0
+        self.store.marks[row] = 0
+        for ring in (IDS, SERIALS):
+            self.pool.release(self.store, row, ring)
+        self._free.append(row)
+
+    def _widen(self, width: int) -> None:
+        for name in BY_CELL:
+            old = getattr(self.store, name)
+            if old.shape[1] < width:
+                wider = np.zeros((len(old), width), old.dtype)
+                wider[:, : old.shape[1]] = old
+                self.store = self.store._replace(**{name: wider})
+
+    def enlarge_ring(self, row: int, ring: int) -> None:
+        self.store = self.pool.enlarge(self.store, row, ring)
+
+    def prepare_hops(self, row: int, amount: float) -> None:
+        """Let the track's model move over this amount, and over a thousand times as much."""
+        model = self.store.models[self.rule(row).index]
+        bits = min(int(amount / model["step"] + 1).bit_length() + 10, 51)
+        hops = hops_of(model, bits)
+        start, self._hops_used = self._hops_used, self._hops_used + len(hops)
+        self.store = self.store._replace(hops=grown(self.store.hops, self._hops_used))
+        self.store.hops[start : self._hops_used] = hops
+        model["hops_at"], model["hop_bits"] = start, bits

@@ -1,0 +1,48 @@
+"""Collecting the evidence after every event, for `replay --trace` and reports."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.core.filter.kernel import Batch, Tracing
+from monitor.core.results import Trace, TraceTrack
+from monitor.core.tracks.table import Tracks
+
+STANDARD_HYPOTHESES = 5
+
+
+class Tracer:
+    def __init__(self, tracks: Tracks, size: int, estimate_at: NDArray[np.bool_] | None) -> None:
+        self._tracks = tracks
+        self._named: dict[TraceTrack, int] = {}
+        self._done = 0
+        widest = max((len(p.hypotheses or ()) or STANDARD_HYPOTHESES for p in tracks.rules.profiles), default=0)
+        self.arrays = Tracing(
+            row=np.full(size, -1, np.int32),
+            events=np.zeros(size, np.int64),
+            parts=np.zeros(size),
+            verdict=np.zeros(size, np.int32),
+            evidence_db=np.full((size, widest), np.nan),
+            estimate=np.full((size, 4), np.nan),
+            estimate_at=np.zeros(size, np.bool_) if estimate_at is None else np.array(estimate_at, np.bool_),
+        )
+
+    def name_rows(self, stop: int) -> None:
+        """Replace rows by indices into the trace's own tracks. Call it before a row may be given to another track."""
+        rows = self.arrays.row[self._done : stop]
+        self._done = stop
+        used = rows[rows >= 0]
+        if len(used):
+            index = np.zeros(used.max() + 1, np.int32)
+            for row in np.flatnonzero(np.bincount(used)).tolist():
+                name = TraceTrack(*self._tracks.by_row[row].key, self._tracks.rule(row).names)
+                index[row] = self._named.setdefault(name, len(self._named))
+            rows[rows >= 0] = index[used]
+
+    def show_lot(self, index: int, evidence_db: tuple[float, ...]) -> None:
+        self.arrays.evidence_db[index, : len(evidence_db)] = evidence_db
+        self.arrays.verdict[index] = np.argmax(evidence_db)
+        self.arrays.estimate[index] = np.nan
+
+    def finish(self, batch: Batch) -> Trace:
+        self.name_rows(len(self.arrays.row))
+        return Trace(list(self._named), self.arrays.row, batch.amount, batch.outcome, *self.arrays[1:-1])

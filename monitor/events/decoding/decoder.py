@@ -1,0 +1,144 @@
+"""Decoding JSON messages into just the fields that a mapping reads. All else, such as an image, is passed over."""
+
+import codecs
+import re
+from collections.abc import Collection, Sequence
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from monitor.core.events import Refusal
+from monitor.events.decoding.documents import Documents, attribute
+from monitor.events.limits import DEEPEST_NESTING, MOST_EVENTS
+from monitor.events.mapping import paths
+from monitor.events.mapping.paths import EACH, Path, Tree
+
+_SHORT = msgspec.Meta(max_length=MOST_EVENTS)
+_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError)
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_BRACKETS = np.zeros(256, np.int8)
+_BRACKETS[list(b"[{")], _BRACKETS[list(b"]}")] = 1, -1
+
+
+class Decoder:
+    """Reads `fields`, of which `objects` hold names and values.
+
+    Most of the `optional` fields are never sent, and cost nothing while they sleep. The quick decoder fails on the
+    first message that has one; the full decoder then reads that message, and the field wakes. At first the quick one
+    knows only the fields that are awake, and fails on all others. Once messages prove to hold fields that are not ours,
+    it lets those pass, and knows the sleeping ones as null.
+    """
+
+    def __init__(
+        self,
+        fields: Sequence[str],
+        largest: int,
+        objects: Collection[str] = (),
+        optional: Collection[str] = (),
+        unwrap: str | None = None,
+    ) -> None:
+        self.largest, self.unwrap = largest, unwrap
+        self.tree = paths.tree(map(paths.parse, fields))
+        self.rows_at = max((paths.lists_of(paths.parse(field)) for field in fields), key=len, default=())
+        self.asleep = {paths.parse(field) for field in optional}
+        self._leaves: dict[Path, Any] = {paths.parse(f): Annotated[dict[str, Any], _SHORT] | None for f in objects}
+        self._exact = bool(self.asleep)
+        self._decode_all = self._compile((), exact=False)
+        self._decode = self._compile(self.asleep, self._exact)
+
+    def decode(self, values: Sequence[bytes | None]) -> Documents:
+        refused = self._past_limits(values)
+        if refused:
+            values = [None if at in refused else value for at, value in enumerate(values)]
+        documents: list[Any] = []
+        failed, pending = [], iter(values)
+        while len(documents) < len(values):
+            try:
+                documents.extend(map(self._decode, pending))  # keeps what it had decoded before it raised
+            except _UNREADABLE:
+                at = len(documents)
+                documents.append(self._retry(at, values[at], refused))
+                failed.append(at)
+        return Documents(self, documents, failed, refused)
+
+    def _retry(self, at: int, value: bytes | None, refused: dict[int, Refusal]) -> Any:
+        if value is None or value == b"null":
+            return None
+        try:
+            document = self._decode_all(value.removeprefix(codecs.BOM_UTF8))
+        except msgspec.ValidationError as error:
+            reason = "too_large" if "of length <=" in str(error) else "wrong_shape"
+            refused[at] = Refusal(at, reason, f"the JSON is not laid out as [input] expects: {error}")
+        except _UNREADABLE as error:
+            refused[at] = Refusal(at, "not_json", f"expected one JSON value in UTF-8: {error}")
+        else:
+            self._wake(getattr(document, "wrapped", None) or document)
+            return document
+        return None
+
+    def _wake(self, document: Any) -> None:
+        seen = {path for path in self.asleep if getattr(document, attribute(self.tree, path[0])) is not None}
+        if seen or self._exact:
+            self.asleep -= seen
+            self._exact = self._exact and bool(seen)
+            self._decode = self._compile(self.asleep, self._exact)
+
+    def _past_limits(self, values: Sequence[Any]) -> dict[int, Refusal]:
+        harmless = min(self.largest, 2 * DEEPEST_NESTING)
+        if _longest(values) <= harmless:
+            return {}
+        refused = {}
+        for at, value in enumerate(values):
+            if value and len(value) > self.largest:
+                detail = f"the message has {len(value):,} bytes, and [input] largest_message is {self.largest:,}"
+                refused[at] = Refusal(at, "too_large", detail)
+            elif value and len(value) > harmless and _too_deep(value):
+                refused[at] = Refusal(at, "too_deep", f"the JSON is nested more than {DEEPEST_NESTING} levels deep")
+        return refused
+
+    def _compile(self, asleep: Collection[Path], exact: bool) -> Any:
+        leaves = self._leaves | dict.fromkeys(asleep)
+        shape = _shape(self.tree, (), leaves, exact)
+        if self.unwrap is not None and not isinstance(next(iter(self.tree), ""), int):
+            wrapped = (
+                "wrapped",
+                shape | None | msgspec.UnsetType,
+                msgspec.field(default=msgspec.UNSET, name=self.unwrap),
+            )
+            shape = msgspec.defstruct("Wrapper", [wrapped], bases=(shape,), gc=False)
+        return msgspec.json.Decoder(shape).decode
+
+
+def _shape(node: Tree, path: Path, leaves: dict[Path, Any], exact: bool = False) -> Any:
+    def inside(step: str | int) -> Any:
+        if not node.get(step):
+            return leaves.get((*path, step), Any)
+        return _shape(node[step], (*path, step), leaves) | None
+
+    if EACH in node:
+        return Annotated[list[inside(EACH)], _SHORT]  # type: ignore[misc]
+    indices = [step for step in node if isinstance(step, int)]
+    if indices:
+        items = [(attribute(node, index), inside(index), None) for index in range(max(indices) + 1)]
+        return msgspec.defstruct("Items", items, array_like=True, gc=False)
+    # msgspec looks keys up in the order of the fields, so those that never come go last.
+    asleep = [step for step in node if leaves.get((*path, step), Any) is None]
+    steps = [step for step in node if step not in asleep] + ([] if exact else asleep)
+    fields = [(attribute(node, step), inside(step), msgspec.field(default=None, name=str(step))) for step in steps]
+    return msgspec.defstruct("Fields", fields, gc=False, forbid_unknown_fields=exact)
+
+
+def _longest(values: Sequence[Any]) -> int:
+    try:
+        return max(set(map(len, values)), default=0)
+    except TypeError:
+        return _longest(list(filter(None, values)))
+
+
+def _too_deep(value: bytes) -> bool:
+    """Decided here, since the decoder's own limit depends on how deep the caller's stack is."""
+    if value.count(b"{") + value.count(b"[") <= DEEPEST_NESTING:
+        return False
+    steps = _BRACKETS[np.frombuffer(_STRING.sub(b"", value), np.uint8)]
+    return bool(np.cumsum(steps[steps != 0], dtype=np.int32).max(initial=0) > DEEPEST_NESTING)

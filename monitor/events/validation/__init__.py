@@ -1,0 +1,1 @@
+"""From rows of fields to valid events, for Kafka and files alike."""

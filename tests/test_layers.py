@@ -1,4 +1,4 @@
-"""Imports point one way only, as the README lists the packages."""
+"""Imports point one way only, as docs/code.md lists the packages."""
 
 import ast
 from pathlib import Path
@@ -19,6 +19,22 @@ LAYERS = [
     "demo",
     "cli",
 ]
+CORE = [
+    "arrays",
+    "kinds",
+    "events",
+    "profiles",
+    "results",
+    "models",
+    "filter",
+    "lots",
+    "rules",
+    "tracks",
+    "plant",
+    "stored",
+]
+PRIVATE = {"filter", "tracks"}
+EVENTS = ["limits", "mapping", "decoding", "validation", "native", "messages"]
 PACKAGE = Path(__file__).parents[1] / "monitor"
 
 
@@ -38,6 +54,21 @@ def test_a_layer_imports_only_those_before_it(layer):
     found = list(imports(layer))
     assert {name[1] for name in found if name[0] == "monitor"} <= set(LAYERS[: LAYERS.index(layer) + 1])
     assert bool({name[0] for name in found} & {"faust", "aiokafka"}) == (layer == "worker")
+
+
+@pytest.mark.parametrize(("package", "parts"), [("core", CORE), ("events", EVENTS)])
+def test_the_parts_of_a_package_are_layers_too(package, parts):
+    assert {path.stem for path in (PACKAGE / package).glob("[a-z]*")} == set(parts)
+    for place, part in enumerate(parts):
+        used = {name[2] for name in imports(f"{package}/{part}") if name[:2] == ["monitor", package]}
+        assert used <= set(parts[: place + 1]), part
+
+
+@pytest.mark.parametrize("layer", LAYERS[1:])
+def test_other_layers_use_only_the_public_surface_of_the_core(layer):
+    for name in (name for name in imports(layer) if name[:2] == ["monitor", "core"]):
+        assert name[2] not in PRIVATE, name
+        assert len(name) <= 3 or not (PACKAGE / "core" / name[2] / f"{name[3]}.py").exists(), name
 
 
 def test_the_core_has_no_clock_and_no_client():

@@ -100,7 +100,7 @@ def _summary(plant: "Plant", tally: Counter[str]) -> list[str]:
 
     events, tracks = counted(tally["applied"], "event"), counted(len(plant), "track")
     kinds = ", ".join(counted(tally[kind], noun) + rest for kind, (noun, rest) in _KINDS.items() if tally[kind])
-    lines = [f"{events} on {tracks}: {counted(tally['decisions'], 'decision')}" + f" ({kinds})" * bool(kinds)]
+    lines = [f"{events} on {tracks}: {counted(tally['decisions'], 'decision')}" + (f" ({kinds})" if kinds else "")]
     if (undecided := open_lots(plant)) or tally["lot"]:
         lines.append("  " + lots_fate(tally["accept"], tally["reject"], undecided))
     troubled = sorted((track for track in plant.status(0) if track.gravity), key=lambda t: (-t.gravity, t.machine))

@@ -117,4 +117,4 @@ class Refusal(NamedTuple):
 
     at: int  # index into the batch that was handed in
     reason: str  # a word from a small fixed set, fit for a metric's label
-    detail: str  # a sentence: what was wrong, and the mend
+    detail: str  # a sentence: what was wrong, and how to fix it

@@ -1,4 +1,4 @@
-"""All the tracks of one shard or one replay: the core's front door."""
+"""All the tracks of one shard or one replay: the core's main interface."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +12,7 @@ from monitor.core.results import Decision, Judged, TrackStatus
 from monitor.core.rules import Rules
 from monitor.core.tracks import announce, readout
 from monitor.core.tracks.announce import Moment
-from monitor.core.tracks.batch_run import Feed
+from monitor.core.tracks.batch_run import BatchRun
 from monitor.core.tracks.roster import Roster
 from monitor.core.tracks.table import Tracks
 from monitor.core.tracks.tracing import Tracer
@@ -50,7 +50,7 @@ class Plant:
 
     def apply(self, events: Events, trace: bool = False, estimate_at: NDArray[np.bool_] | None = None) -> Judged:
         """Judge events in order. On request, trace the evidence after each, and the estimate after some."""
-        return Feed(self.roster, events, Tracer(self.tracks, len(events), estimate_at) if trace else None).run()
+        return BatchRun(self.roster, events, Tracer(self.tracks, len(events), estimate_at) if trace else None).run()
 
     def status(self, limit: int | None = None, machine: str | None = None) -> Iterator[TrackStatus]:
         """The tracks, or those of one machine, as they are at this call, in no order; iterate in any thread.
@@ -60,7 +60,7 @@ class Plant:
         return readout.statuses(self.tracks, limit, machine)
 
     def idle(self, now: int) -> bool:
-        """Would `retire_idle` retire anything?"""
+        """True if `retire_idle` would retire some track."""
         return bool(self._idle_rows(now))
 
     def retire_idle(self, now: int) -> list[Decision]:
@@ -71,51 +71,53 @@ class Plant:
         """Change the profiles. A track keeps its evidence unless the one that now matches it has other statistics."""
         if max_tracks != self.max_tracks:
             self.roster.max_tracks = max_tracks
-            self.roster.forget()
+            self.roster.clear_caches()
         if msgspec.json.encode(tuple(profiles)) == msgspec.json.encode(self.profiles):  # the order of hypotheses counts
             return []
         tracks, rules, moment = self.tracks, Rules(profiles), Moment(time, time)
-        homes, decisions = {}, []
-        for row, profile in self._new_homes(rules).items():
+        targets, decisions = {}, []
+        for row, profile in self._new_profiles(rules).items():
             if profile is None:
                 decisions += self.roster.retire(row, moment, "it has no place under the new profiles")
                 continue
             if profile.lots is None:
                 decisions += announce.close_lots(tracks, row, moment)
-            homes[row] = tracks.rule(row).fingerprint, rules.of(profile, tracks.by_row[row].kind)
+            targets[row] = tracks.rule(row).fingerprint, rules.of(profile, tracks.by_row[row].kind)
         tracks.use(rules)
-        tracks.rename({row: rule.profile.name for row, (_, rule) in homes.items()})
-        changed = [row for row, (fingerprint, rule) in homes.items() if fingerprint != rule.fingerprint]
-        for row, (_, rule) in homes.items():
+        tracks.rename({row: rule.profile.name for row, (_, rule) in targets.items()})
+        changed = [row for row, (fingerprint, rule) in targets.items() if fingerprint != rule.fingerprint]
+        for row, (_, rule) in targets.items():
             tracks.assign(row, rule)
-        self.roster.forget()
+        self.roster.clear_caches()
         for row in changed:
             decision = announce.reset(tracks, row, moment, "the profile's statistics changed")
             decisions += [decision] if decision.events else []
         return decisions
 
-    def _new_homes(self, rules: Rules) -> dict[int, Profile | None]:
+    def _new_profiles(self, rules: Rules) -> dict[int, Profile | None]:
         """Each track's profile among other rules. Where two would become one, the one that keeps its name stays.
 
         A track that no profile matches lies dormant under its own, so that a mistyped pattern costs no evidence.
         """
         rows = self.tracks.in_order(self.tracks.by_row)
         held = [self.tracks.by_row[row] for row in rows]
-        homes = [select(rules.candidates(track.machine), track.subject, track.kind) for track in held]
+        targets = [select(rules.candidates(track.machine), track.subject, track.kind) for track in held]
         by_name = {profile.name: profile for profile in rules.profiles}
-        for i in [i for i, home in enumerate(homes) if home is None]:
+        for i in [i for i, target in enumerate(targets) if target is None]:
             own = by_name.get(held[i].profile) or self.tracks.rule(rows[i]).profile
-            homes[i] = own if own.fits(held[i].kind) else None
-        taken = {track.key for track, home in zip(held, homes, strict=True) if home and home.name == track.profile}
-        for i, (track, home) in enumerate(zip(held, homes, strict=True)):
-            if home and home.name != track.profile:
-                key = (*track.key[:3], home.name)
-                homes[i] = None if key in taken else home
+            targets[i] = own if own.fits(held[i].kind) else None
+        taken = {
+            track.key for track, target in zip(held, targets, strict=True) if target and target.name == track.profile
+        }
+        for i, (track, target) in enumerate(zip(held, targets, strict=True)):
+            if target and target.name != track.profile:
+                key = (*track.key[:3], target.name)
+                targets[i] = None if key in taken else target
                 taken.add(key)
-        return dict(zip(rows, homes, strict=True))
+        return dict(zip(rows, targets, strict=True))
 
     def _idle_rows(self, now: int) -> list[int]:
         rows = np.fromiter(self.tracks.by_row, np.int64)
         records = self.tracks.store.tracks
-        patience = np.array([rule.retire_after * 1e6 for rule in self.tracks.rules.built])[records["model"][rows]]
-        return rows[now - records["received"][rows] > patience].tolist()
+        allowed = np.array([rule.retire_after * 1e6 for rule in self.tracks.rules.built])[records["model"][rows]]
+        return rows[now - records["received"][rows] > allowed].tolist()

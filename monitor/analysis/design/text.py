@@ -9,8 +9,9 @@ from monitor.analysis.design.flow import Flow
 from monitor.analysis.design.preview import Lots, Machine, Preview
 from monitor.analysis.design.trials import RUNS, FalseAlarms
 from monitor.analysis.tables import table
-from monitor.analysis.words import KINDS, counted, level, number
+from monitor.analysis.words import KINDS, counted, level
 from monitor.core.kinds import UNITS, Kind
+from monitor.core.results import number
 
 HOURS_A_WEEK = 168
 OBSERVATIONS = {

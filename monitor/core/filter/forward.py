@@ -1,7 +1,8 @@
 """The forward filter: move a little probability between cells, then weigh each by what was seen.
 
-A cell is a weight and a power of two. The power is 0 unless the cell has sunk more than 2^500 below the best one,
-so sums need look only at cells whose power is 0, and the common case is plain multiplication.
+A cell's probability is held as a weight and a power of two, so that it never underflows. The power is 0 unless the
+cell is less than 2^-500 of the best one. So sums need only the cells whose power is 0, and the common case is plain
+multiplication. docs/method.md explains the model.
 """
 
 import math
@@ -12,12 +13,12 @@ from monitor.core.filter.records import Record
 from monitor.core.profiles import DECIBELS
 
 LN2 = math.log(2)
-DEPTH = 500
+DEPTH = 500  # a cell that is this many powers of two below the best one gets a power of its own
 
 
 @inner
 def add_up(weights: Floats, start: int, stop: int) -> float:
-    """In four strands, which the processor runs side by side, and in an order that is the same everywhere."""
+    """The sum of `weights[start:stop]`. Four partial sums run side by side, in the same order on every processor."""
     part = weights[start:stop]
     a = b = c = d = 0.0
     fours = len(part) // 4
@@ -33,7 +34,8 @@ def add_up(weights: Floats, start: int, stop: int) -> float:
 
 @inner
 def mass(track: Record, weights: Floats, powers: Floats, start: int, stop: int) -> float:
-    if not track.sunk:
+    """The weight of the cells from `start` up to `stop`. Those with a power are too small to matter."""
+    if not track.has_powers:
         return add_up(weights, start, stop)
     total = 0.0
     for i in range(start, stop):
@@ -49,18 +51,19 @@ def rescale(model: Record, track: Record, weights: Floats, powers: Floats) -> fl
         weights[i], power = math.frexp(weights[i])
         powers[i] += power
         top = max(top, powers[i])
-    track.sunk = False
+    track.has_powers = False
     for i in range(model.cells):
         powers[i] -= top
         if powers[i] > -DEPTH:
             weights[i], powers[i] = math.ldexp(weights[i], int(powers[i])), 0.0
         else:
-            track.sunk = True
+            track.has_powers = True
     return top * LN2
 
 
 @inner
 def start(model: Record, track: Record, weights: Floats, powers: Floats) -> None:
+    """Set the weights to the prior."""
     for i in range(model.cells):
         weights[i], powers[i] = model.prior[i], 0.0
     rescale(model, track, weights, powers)
@@ -68,9 +71,9 @@ def start(model: Record, track: Record, weights: Floats, powers: Floats) -> None
 
 
 @inner
-def _hold(model: Record, track: Record, weights: Floats, moved: Floats) -> None:
-    """If the track is held, undo a move for the cells of `good`, and give the rest the share that they had."""
-    if track.held:
+def _undo_repairs(model: Record, track: Record, weights: Floats, moved: Floats) -> None:
+    """While repairs are off, `good` keeps the weights that it had, and the faults move only among themselves."""
+    if track.repairs_off:
         healthy = model.healthy_cells
         times = add_up(weights, healthy, model.cells) / add_up(moved, healthy, model.cells)
         for i in range(model.cells):
@@ -87,37 +90,37 @@ def move_once(model: Record, track: Record, weights: Floats, moved: Floats) -> N
     above, climbed = moved[lanes:], model.climbed[lanes:]
     for i in range(model.healthy_cells + model.rungs * lanes if model.rungs else 0):
         above[i] += climbed[i] * weights[i] * scale
-    _hold(model, track, weights, moved)
+    _undo_repairs(model, track, weights, moved)
 
 
 @inner
-def forget_sunk(model: Record, track: Record, weights: Floats, powers: Floats) -> None:
-    """Before a move: what a sunk cell holds is nothing beside what is about to enter it."""
+def clear_tiny_cells(model: Record, track: Record, weights: Floats, powers: Floats) -> None:
+    """Before a move, zero the cells that have a power: what they hold is nothing beside what is about to enter."""
     for i in range(model.cells):
         if powers[i] and model.entry[i]:
             weights[i] = powers[i] = 0.0
-    track.sunk = not model.all_entered
+    track.has_powers = not model.all_entered
 
 
 @inner
 def move_many(
-    model: Record, track: Record, weights: Floats, powers: Floats, steps: int, hops: Floats, scratch: Floats
+    model: Record, track: Record, weights: Floats, powers: Floats, steps: int, long_moves: Floats, scratch: Floats
 ) -> None:
-    """Any number of steps into `scratch[0]`, by one hop for each of its binary digits."""
+    """Move by any number of steps, into `scratch[0]`: one move of 2^bit steps for each bit that is set in `steps`."""
     moved, before, rungs = scratch[0], scratch[1], scratch[1, model.healthy_cells :]
     cells, lanes, bands = model.cells, model.lanes, model.rungs + 1
     for i in range(cells):
         moved[i] = weights[i] / track.total
-    for bit in range(model.hop_bits):
+    for bit in range(model.long_move_bits):
         if not steps >> bit & 1:
             continue
-        hop = hops[model.hops_at + bit * (bands + 1) * cells :]
-        jumped = hop[bands * cells :]
+        table = long_moves[model.long_moves_at + bit * (bands + 1) * cells :]
+        jumped = table[bands * cells :]
         for i in range(cells):
-            before[i], moved[i] = moved[i], jumped[i] + hop[i] * moved[i]
+            before[i], moved[i] = moved[i], jumped[i] + table[i] * moved[i]
         for band in range(1, bands):
             first = model.healthy_cells + band * lanes
-            above, chance = moved[first:], hop[band * cells + first :]
+            above, chance = moved[first:], table[band * cells + first :]
             for i in range((bands - band) * lanes):
                 above[i] += chance[i] * rungs[i]
     for i in range(0 if model.all_entered else cells):
@@ -125,7 +128,7 @@ def move_many(
             factor, shift = _split(steps * model.log_stay)
             moved[i] *= factor
             powers[i] += shift
-    _hold(model, track, weights, moved)
+    _undo_repairs(model, track, weights, moved)
 
 
 @inner
@@ -139,9 +142,10 @@ def _split(log: float) -> tuple[float, float]:
 
 @inner
 def to_factors(model: Record, logs: Floats, wild: float, log_wild: float, worth: float, shifts: Floats) -> float:
-    """Turn `logs` into factors, in place, and `shifts`. Return the logarithm of what was divided out.
+    """Turn log-likelihoods by level into likelihoods: a factor in `logs`, in place, and a power of two in `shifts`.
 
-    With the chance `wild` the event has the likelihood `log_wild` at every level.
+    With the chance `wild` the event has the log-likelihood `log_wild` at every level. Each likelihood is raised to
+    the power `worth`. Returns the logarithm of the common factor that was divided out.
     """
     top = log_wild if wild else -math.inf
     for i in range(model.levels):
@@ -160,12 +164,15 @@ def to_factors(model: Record, logs: Floats, wild: float, log_wild: float, worth:
 def weigh(
     model: Record, track: Record, moved: Floats, factors: Floats, shifts: Floats, weights: Floats, powers: Floats
 ) -> float:
-    """Multiply `moved` into `weights`, and return the logarithm of what was divided out. The total is left stale."""
+    """Set `weights` to `moved` times each cell's likelihood. The caller must update `track.total`.
+
+    Returns the logarithm of the common factor that was divided out.
+    """
     level = model.level
     for i in range(model.cells):
         weights[i] = moved[i] * factors[level[i]]
     if add_up(shifts, 0, model.levels):
-        track.sunk = True
+        track.has_powers = True
         for i in range(model.cells):
             powers[i] += shifts[level[i]]
     return 0.0 if model.all_entered else rescale(model, track, weights, powers)

@@ -1,4 +1,8 @@
-"""The loop over a batch. It runs until an event needs Python, says why, and is then started again."""
+"""The compiled loop over a batch of events.
+
+It cannot allocate memory or build a decision. So it runs until an event needs Python, and returns that event's index
+and the reason. `tracks.batch_run` deals with it, and starts the loop again.
+"""
 
 from typing import NamedTuple
 
@@ -11,14 +15,14 @@ from monitor.core.filter.compiled import compiled, inner, prefetch
 from monitor.core.filter.records import APPLIED, IDS, REPEATED, SERIALS, Record, Store
 from monitor.core.kinds import IS_WEIGHED, Kind
 
-# Why the loop stopped before an event, which it has not touched:
-NOT_WEIGHABLE, NO_TRACK, NO_LOT, NO_HOPS, NO_ID_ROOM, NO_SERIAL_ROOM = 1, 2, 4, 8, 16, 32
-UNTOUCHED = NOT_WEIGHABLE | NO_TRACK | NO_LOT | NO_HOPS | NO_ID_ROOM | NO_SERIAL_ROOM
-# ... or after one, for any of these reasons together:
+# Why the loop stopped before an event, which it has not applied:
+NOT_WEIGHABLE, NO_TRACK, NO_LOT, NO_LONG_MOVES, ID_RING_FULL, SERIAL_RING_FULL = 1, 2, 4, 8, 16, 32
+NOT_APPLIED = NOT_WEIGHABLE | NO_TRACK | NO_LOT | NO_LONG_MOVES | ID_RING_FULL | SERIAL_RING_FULL
+# Why it stopped after an event that it has applied. Several may be set:
 VERDICT, CONFIRMED, OUT_OF_SPEC = 64, 128, 256
 
-AHEAD = 8  # events, by which a track's memory is asked for
-NONE = np.uint64(0)  # for a hash
+AHEAD = 8  # a track's memory is prefetched this many events before it is needed
+NONE = np.uint64(0)  # the hash of an absent id or serial number
 
 
 class Batch(NamedTuple):
@@ -55,10 +59,10 @@ def restart(store: Store, row: int) -> None:
     forward.start(store.models[track.model], track, store.weights[row], store.powers[row])
     track.verdict = track.weighed = 0
     track.amount = track.sum = track.squares = track.block_amount = track.block_outcome = track.surprise = 0.0
-    track.finest = track.run = track.repeats = track.pairs = 0.0
+    track.smallest_change = track.run_length = track.repeats = track.pairs = 0.0
     track.log_z = track.block_log_z = track.log_z + (np.log(track.z) if track.z else 0.0)
     track.z = 1.0
-    track.leaning = track.held = False
+    track.fault_favoured = track.repairs_off = False
 
 
 @inner
@@ -77,22 +81,23 @@ def _is_repeat(store: Store, row: int, id: np.uint64, serial: np.uint64) -> bool
 
 @inner
 def _judge(store: Store, model: Record, row: int, amount: float, outcome: float) -> int:
+    """Weigh one event and update the verdict. Returns VERDICT or CONFIRMED if there is one to announce, else 0."""
     track, weights, powers = store.tracks[row], store.weights[row], store.powers[row]
-    if track.sunk:
-        forward.forget_sunk(model, track, weights, powers)
+    if track.has_powers:
+        forward.clear_tiny_cells(model, track, weights, powers)
     if model.kind == Kind.COUNT and amount == 1 and model.all_entered:
         update.by_result(model, track, weights, outcome, store.scratch[0])
     elif model.kind == Kind.VALUE:
         update.by_reading(model, track, weights, powers, outcome, store.scratch)
     else:
-        update.by_count(model, track, weights, powers, amount, outcome, store.hops, store.scratch)
+        update.by_count(model, track, weights, powers, amount, outcome, store.long_moves, store.scratch)
     good = forward.mass(track, weights, powers, 0, model.healthy_cells)
     rest = forward.mass(track, weights, powers, model.healthy_cells, model.cells)
     track.total = good + rest
-    update.keep_score(model, track, amount, outcome)
+    update.update_surprise(model, track, amount, outcome)
 
     verdict = verdicts.next_verdict(model, track, weights, powers, good, rest)
-    track.held = verdicts.is_held(model, verdict, good, rest)
+    track.repairs_off = verdicts.repairs_are_off(model, verdict, good, rest)
     if verdict != track.verdict:
         track.verdict, track.unconfirmed = verdict, False
         return VERDICT
@@ -104,6 +109,7 @@ def _judge(store: Store, model: Record, row: int, amount: float, outcome: float)
 
 @inner
 def _apply(store: Store, batch: Batch, model: Record, row: int, i: int) -> int:
+    """Count event `i` on its track, and weigh it unless it is start-up scrap. Returns the reasons to stop."""
     track, amount, outcome = store.tracks[row], batch.amount[i], batch.outcome[i]
     failed = 0.0 if model.kind == Kind.VALUE else outcome
     reasons = 0
@@ -117,7 +123,7 @@ def _apply(store: Store, batch: Batch, model: Record, row: int, i: int) -> int:
     if not track.events:
         track.started = batch.time[i]
     store.tally[APPLIED] += 1
-    track.turn = store.tally[APPLIED]
+    track.last_used = store.tally[APPLIED]
     track.events += 1
     track.parts += amount
     track.defective += failed
@@ -133,7 +139,7 @@ def _apply(store: Store, batch: Batch, model: Record, row: int, i: int) -> int:
 
 
 @inner
-def _expect(store: Store, batch: Batch, i: int) -> None:
+def _prefetch_track(store: Store, batch: Batch, i: int) -> None:
     """With many tracks, waiting for memory costs several times as much as the filter."""
     row = batch.rows[batch.kind[i], batch.subject[i]] if IS_WEIGHED[batch.kind[i]] else -1
     if row >= 0:
@@ -144,10 +150,10 @@ def _expect(store: Store, batch: Batch, i: int) -> None:
 
 @compiled
 def advance(store: Store, batch: Batch, start: int, stop: int) -> tuple[int, int]:
-    """Apply the events from `start` on. Return the index at which to stop, and the reasons; at `stop`, none."""
+    """Apply events from `start` up to `stop`. Returns the first that needs Python and why, or else `stop` and 0."""
     for i in range(start, stop):
         if i + AHEAD < stop:
-            _expect(store, batch, i + AHEAD)
+            _prefetch_track(store, batch, i + AHEAD)
         kind = batch.kind[i]
         if not IS_WEIGHED[kind]:
             return i, NOT_WEIGHABLE
@@ -157,14 +163,18 @@ def advance(store: Store, batch: Batch, start: int, stop: int) -> tuple[int, int
         model = store.models[store.tracks[row].model]
         if not model.judges and not (len(batch.samples) and batch.samples[i].fits):
             return i, NO_LOT
-        if model.moves and batch.amount[i] != model.step and update.steps_of(model, batch.amount[i]) >> model.hop_bits:
-            return i, NO_HOPS
+        if (
+            model.moves
+            and batch.amount[i] != model.step
+            and update.steps_of(model, batch.amount[i]) >> model.long_move_bits
+        ):
+            return i, NO_LONG_MOVES
         id = batch.ids[i] if len(batch.ids) else NONE
         serial = batch.serials[i] if len(batch.serials) and model.ignores_retests else NONE
-        if id and rings.is_cramped(store, row, IDS, store.tracks[row].ids):
-            return i, NO_ID_ROOM
-        if serial and rings.is_cramped(store, row, SERIALS, store.tracks[row].serials):
-            return i, NO_SERIAL_ROOM
+        if id and rings.is_full(store, row, IDS, store.tracks[row].ids):
+            return i, ID_RING_FULL
+        if serial and rings.is_full(store, row, SERIALS, store.tracks[row].serials):
+            return i, SERIAL_RING_FULL
         if _is_repeat(store, row, id, serial):
             store.tally[REPEATED] += 1
             continue
@@ -176,6 +186,7 @@ def advance(store: Store, batch: Batch, start: int, stop: int) -> tuple[int, int
 
 @compiled
 def advance_traced(store: Store, batch: Batch, start: int, stop: int, trace: Tracing) -> tuple[int, int]:
+    """Like `advance`, and write each applied event's track, evidence and verdict into `trace`."""
     for i in range(start, stop):
         before = store.tally[APPLIED]
         _, reasons = advance(store, batch, i, i + 1)
@@ -184,7 +195,7 @@ def advance_traced(store: Store, batch: Batch, start: int, stop: int, trace: Tra
             track = store.tracks[row]
             trace.row[i], trace.events[i], trace.parts[i] = row, track.events, track.parts
             trace.verdict[i] = track.verdict
-            wanted = trace.estimate[i, : 4 * trace.estimate_at[i]]
+            wanted = trace.estimate[i, : 4 if trace.estimate_at[i] else 0]
             weights, powers, shares = store.weights, store.powers, store.scratch[0]
             estimate.read(store.models, store.tracks, weights, powers, row, shares, trace.evidence_db[i], wanted)
         if reasons:

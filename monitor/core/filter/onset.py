@@ -10,7 +10,7 @@ from monitor.core.filter.records import AMOUNT, PARTS, SQUARES, Store
 from monitor.core.profiles import rounded
 
 EARLIER = 0.1  # the chance left for an onset in an earlier gap than the one whose start is named
-HABIT = 0.9  # how far a healthy machine is expected to stay at the level that it had
+PERSISTENCE = 0.9  # how far a healthy machine is expected to stay at the level that it had
 
 
 def mark_of(store: Store, row: int, time: int) -> tuple[float, ...]:
@@ -18,15 +18,15 @@ def mark_of(store: Store, row: int, time: int) -> tuple[float, ...]:
     return tuple(float(x) for x in (track["parts"], track["amount"], track["sum"], track["squares"], time))
 
 
-def suspect_from(store: Store, row: int, calm: tuple[float, ...]) -> Floats:
-    """The mark before which the output is probably sound. `calm` is the earliest that can be named.
+def suspect_from(store: Store, row: int, good_mark: tuple[float, ...]) -> Floats:
+    """The mark before which the output is probably sound. `good_mark` is the earliest that can be named.
 
     Each gap between marks gets the posterior probability that a step happened within it.
     """
     index = int(store.tracks[row]["model"])
     model, marks = store.models[index], store.marks[row]
-    marks = marks[marks[:, PARTS] > calm[PARTS]]
-    marks = np.vstack([calm, marks[np.argsort(marks[:, PARTS])]])
+    marks = marks[marks[:, PARTS] > good_mark[PARTS]]
+    marks = np.vstack([good_mark, marks[np.argsort(marks[:, PARTS])]])
     if not model["moves"]:
         return marks[0]
     now = np.array(mark_of(store, row, 0))
@@ -38,7 +38,7 @@ def suspect_from(store: Store, row: int, calm: tuple[float, ...]) -> Floats:
     healthy = model["healthy_cells"]
     entry = model["entry"][: model["cells"]]
     usual = _normalised(before[:, :healthy] + np.log(entry[:healthy]))
-    usual = HABIT * usual + (1 - HABIT) * entry[:healthy] / entry[:healthy].sum()
+    usual = PERSISTENCE * usual + (1 - PERSISTENCE) * entry[:healthy] / entry[:healthy].sum()
     # A stuck gauge has no likelihood in terms of sums: see `stuck_from`.
     faults = [cell for cell in range(healthy, model["cells"] - model["stuck"]) if entry[cell]]
     odds = np.logaddexp.reduce(after[:, faults] + np.log(entry[faults]), axis=1)
@@ -49,10 +49,10 @@ def suspect_from(store: Store, row: int, calm: tuple[float, ...]) -> Floats:
     return marks[np.argmax(np.cumsum(chance) > EARLIER)]
 
 
-def stuck_from(store: Store, row: int, calm: tuple[float, ...]) -> Floats:
+def stuck_from(store: Store, row: int, good_mark: tuple[float, ...]) -> Floats:
     """The last mark before the present run of identical readings."""
-    track, marks = store.tracks[row], np.vstack([calm, store.marks[row]])
-    usable = (marks[:, PARTS] > calm[PARTS]) & (marks[:, PARTS] < track["parts"] - track["run"])
+    track, marks = store.tracks[row], np.vstack([good_mark, store.marks[row]])
+    usable = (marks[:, PARTS] > good_mark[PARTS]) & (marks[:, PARTS] < track["parts"] - track["run_length"])
     return marks[np.argmax(np.where(usable, marks[:, PARTS], -1))]
 
 

@@ -12,67 +12,151 @@ from monitor.core.profiles import Profile
 
 Record = Any  # one element of a structured array, as Numba sees it
 
-MARK_LEVELS = 22
-# A mark is where a track stood just before some event: its parts, the three sums, and that event's time.
-PARTS, AMOUNT, SUM, SQUARES, TIME = range(5)
+# A mark is where a track stood just before some event. Marks are what lets an alarm say when the fault began.
+MARK_LEVELS = 22  # level n keeps two marks, 2^(n+1) events apart: dense for the recent past, thin for the distant
+PARTS, AMOUNT, SUM, SQUARES, TIME = range(5)  # a mark's columns: four fields of `TRACK`, and that event's time
 
+INT, FLAG, FLOAT = np.int64, np.bool_, np.float64
 
-def _layout(**groups: tuple[object, str]) -> np.dtype:
-    return np.dtype([(name, kind) for kind, names in groups.values() for name in names.split()], align=True)
-
-
-MODEL = _layout(
-    sizes=(np.int64, "kind cells levels hypotheses healthy_cells lanes rungs hops_at hop_bits"),
-    switches=(np.bool_, "moves holds all_entered stuck judges lots ignores_retests"),
-    numbers=(np.float64, "alarm usual step log_stay wild scatter target sigma correlation worth"),
-    bounds=(np.float64, "resolution lsl usl lower upper"),
-    by_cell=((np.float64, MOST_CELLS), "keep climbed entry if_pass if_fail prior"),
-    level_by_cell=((np.int16, MOST_CELLS), "level"),
-    must_lose_by_cell=((np.uint8, MOST_CELLS), "must_lose"),
-    by_level=((np.float64, MOST_CELLS), "mean spread log_mean log_rest log_spread low high level_scatter"),
-    whole_by_level=((np.uint8, MOST_CELLS), "whole"),
-    by_hypothesis=((np.int16, MOST_CELLS), "end rank"),
-    yields_by_hypothesis=((np.uint8, MOST_CELLS), "yields"),
+# One profile's `Model` for one kind of event. Measurements are in sigmas from the target unless stated.
+MODEL = np.dtype(
+    [
+        ("kind", INT),  # the `Kind` that it weighs
+        ("cells", INT),  # how many are in use
+        ("levels", INT),  # distinct values of the process among the cells
+        ("hypotheses", INT),
+        ("healthy_cells", INT),  # the cells of the first hypothesis, which come first
+        ("lanes", INT),  # drift ladders, side by side: a climb moves probability this many cells on
+        ("rungs", INT),  # the height of each ladder; 0 if there are none
+        ("long_moves_at", INT),  # where its table starts in `Store.long_moves`
+        ("long_move_bits", INT),  # that table covers fewer than 2^this steps
+        ("moves", FLAG),  # the machine can change between events
+        ("can_suspend_repairs", FLAG),  # see `verdicts.repairs_are_off`
+        ("all_entered", FLAG),  # each move adds probability to every cell, so none can become tiny for good
+        ("stuck", FLAG),  # the last cell is a stuck gauge
+        ("judges", FLAG),  # it gives verdicts, and does not only test lots
+        ("lots", FLAG),  # it tests lots
+        ("ignores_retests", FLAG),
+        ("alarm", FLOAT),  # the odds at which an incident opens or ends
+        ("usual", FLOAT),  # the healthy rate; 1 for measurements
+        ("step", FLOAT),  # parts or units to one step of movement
+        ("log_stay", FLOAT),  # the logarithm of the chance of no jump in one step
+        ("wild", FLOAT),  # the chance that an event has nothing to do with the machine
+        ("scatter", FLOAT),  # as `Model.scatter`
+        ("target", FLOAT),  # in the user's unit
+        ("sigma", FLOAT),  # in the user's unit
+        ("correlation", FLOAT),  # between one reading and the next
+        ("worth", FLOAT),  # of one correlated reading, in independent ones
+        ("resolution", FLOAT),  # the gauge's step, where it is stated; else 0
+        ("lsl", FLOAT),  # the specification, in the user's unit; infinite where there is none
+        ("usl", FLOAT),
+        ("lower", FLOAT),  # the limits of the rate or mean; infinite where there is none
+        ("upper", FLOAT),
+        # By cell:
+        ("keep", FLOAT, MOST_CELLS),  # the chance of neither jumping nor climbing in one step
+        ("climbed", FLOAT, MOST_CELLS),  # the chance of arriving from the rung below
+        ("entry", FLOAT, MOST_CELLS),  # the chance of being jumped into, from wherever the machine is
+        ("if_pass", FLOAT, MOST_CELLS),  # the likelihood of one part that passes
+        ("if_fail", FLOAT, MOST_CELLS),
+        ("prior", FLOAT, MOST_CELLS),  # a weight
+        ("level", np.int16, MOST_CELLS),  # index into the arrays by level
+        ("must_lose", np.uint8, MOST_CELLS),  # `confirmed` waits until the new data have beaten this cell
+        # By level, as in `Level`:
+        ("mean", FLOAT, MOST_CELLS),
+        ("spread", FLOAT, MOST_CELLS),
+        ("log_mean", FLOAT, MOST_CELLS),
+        ("log_rest", FLOAT, MOST_CELLS),  # log(1 - mean)
+        ("log_spread", FLOAT, MOST_CELLS),
+        ("low", FLOAT, MOST_CELLS),
+        ("high", FLOAT, MOST_CELLS),
+        ("level_scatter", FLOAT, MOST_CELLS),  # `Model.scatter_at`
+        ("whole", np.uint8, MOST_CELLS),
+        # By hypothesis:
+        ("end", np.int16, MOST_CELLS),  # one past its last cell
+        ("rank", np.int16, MOST_CELLS),
+        ("yields", np.uint8, MOST_CELLS),
+    ],
+    align=True,
 )
 
-# Stored by name in snapshots: a change here needs a migration in state.py.
-TRACK = _layout(
-    small=(np.int32, "model verdict"),
-    switches=(np.bool_, "sunk leaning held paused unconfirmed resurrected"),
-    whole=(np.int64, "events weighed turn started received"),
-    tallies=(np.float64, "parts defective startup_left"),
-    filter=(np.float64, "total z log_z amount sum squares"),
-    surprise=(np.float64, "block_amount block_outcome block_log_z surprise"),
-    gauge=(np.float64, "previous finest run repeats pairs"),
-    rare=(np.float64, "startup_parts startup_defective"),
-    counters=(np.int64, "out_of_spec ids serials"),
+# One track. All but `model` is stored: a change here needs a migration in `monitor.core.stored`.
+# "Parts" are parts, units or readings, by the kind of track. A restart is a reset of the evidence.
+TRACK = np.dtype(
+    [
+        ("model", np.int32),  # index into `Store.models`
+        ("verdict", np.int32),  # index into the model's hypotheses; 0 is the healthy one, and means no incident
+        ("has_powers", FLAG),  # some cell is so improbable that its entry in `Store.powers` is not 0
+        ("fault_favoured", FLAG),  # after the last event, the faults together were likelier than `good`
+        ("repairs_off", FLAG),  # see `verdicts.repairs_are_off`
+        ("paused", FLAG),  # from a `pause` action until the next part
+        ("unconfirmed", FLAG),  # from a `reset` action until `confirmed` or an alarm
+        ("resurrected", FLAG),  # a dead hypothesis has been the verdict at some time
+        ("events", INT),  # applied, in the track's whole life
+        ("weighed", INT),  # events that went into the evidence, since the last restart
+        ("last_used", INT),  # how many events all tracks together had applied, at this one's last event
+        ("started", INT),  # the time of its first event, in microseconds since 1970
+        ("received", INT),  # the latest `Events.received` among its events
+        ("parts", FLOAT),  # in the track's whole life
+        ("defective", FLOAT),  # defective parts, or defects, among them
+        ("startup_left", FLOAT),  # parts still to be counted but not weighed, after a reset
+        ("total", FLOAT),  # the sum of its row of `Store.weights`, over the cells whose power is 0
+        ("z", FLOAT),  # Z, the probability of all that it has weighed, is z * exp(log_z). This saves logarithms
+        ("log_z", FLOAT),
+        ("amount", FLOAT),  # parts weighed since the last restart, discounted for scatter and correlation
+        ("sum", FLOAT),  # their defects, or the sum of their readings in sigmas, discounted alike
+        ("squares", FLOAT),  # the sum of those readings' squares
+        ("block_amount", FLOAT),  # parts in the block on which surprise will next be judged
+        ("block_outcome", FLOAT),  # their defects
+        ("block_log_z", FLOAT),  # log Z when that block began
+        ("surprise", FLOAT),  # in dB, averaged over recent blocks
+        ("previous", FLOAT),  # the last reading, in sigmas from the target
+        ("smallest_change", FLOAT),  # between one reading and the next, other than none, in sigmas: the gauge's step
+        ("run_length", FLOAT),  # readings in a row that have equalled the one before
+        ("repeats", FLOAT),  # how often a reading has equalled the one before ...
+        ("pairs", FLOAT),  # ... in this many pairs of neighbours
+        ("startup_parts", FLOAT),  # left out of the evidence as start-up, in the track's whole life
+        ("startup_defective", FLOAT),
+        ("out_of_spec", INT),  # readings outside the specification
+        ("ids", INT),  # ids that its ring has taken; the ring holds the last `RECENT`
+        ("serials", INT),  # the same for serial numbers
+    ],
+    align=True,
 )
 
-# For an event of a batch that has lots: does it name one, can that hold it, and its track just after it.
-SAMPLE = _layout(given=(np.bool_, "named fits"), whole=(np.int64, "row events"), tallies=(np.float64, "parts"))
+# One for each event of a batch that has lots. Python fills in the first two fields, and the kernel the rest.
+SAMPLE = np.dtype(
+    [
+        ("named", FLAG),  # the event names a lot
+        ("fits", FLAG),  # it does, and inspects no more parts than the lot has
+        ("row", INT),  # its track
+        ("events", INT),  # that track's `events` just after it; 0 if it was not applied
+        ("parts", FLOAT),
+    ],
+    align=True,
+)
 
 
 class Store(NamedTuple):
     """All that compiled code reads and writes. The arrays from `tracks` to `rings` have one row a track."""
 
-    tracks: NDArray[np.void]
-    weights: Floats  # a cell's probability is its weight, times two to its power, over the track's total
-    powers: Floats
-    marks: Floats
-    rings: NDArray[np.int64]  # for IDS and for SERIALS: where in `hashes` the ring lies, and its room
-    hashes: NDArray[np.uint64]
-    models: NDArray[np.void]
-    hops: Floats
-    tally: NDArray[np.int64]
-    scratch: Floats
+    tracks: NDArray[np.void]  # of `TRACK`
+    weights: Floats  # [track, cell]: a cell's probability is weight * 2^power / the track's total
+    powers: Floats  # [track, cell]
+    marks: Floats  # [track, mark, PARTS to TIME]
+    rings: NDArray[np.int64]  # [track, IDS or SERIALS, AT or CAPACITY]: where in `hashes` a ring lies, and its size
+    hashes: NDArray[np.uint64]  # all the rings
+    models: NDArray[np.void]  # of `MODEL`
+    long_moves: Floats  # every model's table from `long_moves_of`
+    tally: NDArray[np.int64]  # [APPLIED or REPEATED]: events of all tracks together
+    scratch: Floats  # [3, cell]: working space
 
 
-APPLIED, REPEATED = range(2)  # in `Store.tally`
-IDS, SERIALS = AT, ROOM = range(2)  # in `Store.rings`
+APPLIED, REPEATED = range(2)
+IDS, SERIALS = AT, CAPACITY = range(2)
 
 
 def record_of(model: Model, profile: Profile) -> NDArray[np.void]:
-    """An array of one MODEL."""
+    """The model as an array of one `MODEL`."""
     record = np.zeros(1, MODEL)
     for name, value in {**_numbers(model, profile), **_by_cell(model), **_by_level(model)}.items():
         if np.ndim(value):
@@ -88,14 +172,17 @@ def _numbers(model: Model, profile: Profile) -> dict[str, Any]:
     copied = ("kind", "lanes", "stuck", "usual", "step", "wild", "scatter", "target", "sigma", "correlation", "worth")
     return {
         **{name: getattr(model, name) for name in copied},
-        **{name: (math.inf if name[0] == "u" else -math.inf) if end is None else end for name, end in ends.items()},
+        **{
+            name: (math.inf if name in ("usl", "upper") else -math.inf) if end is None else end
+            for name, end in ends.items()
+        },
         "resolution": model.resolution,
         "cells": len(entries),
         "hypotheses": len(model.hypotheses),
         "healthy_cells": len(model.hypotheses[0].cells),
         "rungs": len(model.hypotheses[1].cells) // model.lanes if model.lanes > 1 else 0,
         "moves": any(entries),
-        "holds": model.budget is not None,  # onsets that the user spells out are taken literally
+        "can_suspend_repairs": model.budget is not None,  # onsets that the user spells out are taken literally
         "all_entered": all(entries),
         "log_stay": math.log1p(-sum(entries)),
         "alarm": 10 ** (profile.alarm_db / 10),
@@ -134,8 +221,8 @@ def _by_level(model: Model) -> dict[str, Any]:
     return {"levels": len(index), "level": [index[cell.level] for cell in model.cells], **columns, **logs}
 
 
-def hops_of(model: Record, bits: int) -> Floats:
-    """Movement over 1, 2, 4, ... steps, flattened from [bit, band, cell].
+def long_moves_of(model: Record, bits: int) -> Floats:
+    """The movement over 1, 2, 4, ... steps, so that n steps cost log n. It is flattened from [bit, band, cell].
 
     Band b holds the chance of arriving by b climbs and no jump; the last band, that of arriving after a jump.
     """
@@ -143,14 +230,14 @@ def hops_of(model: Record, bits: int) -> Floats:
     jumped = model["entry"][:cells].copy()
     stay = math.exp(model["log_stay"])
     climbs = (np.diag(model["keep"][:cells]) + np.diag(model["climbed"][lanes:cells], -lanes)) / stay
-    hops = np.zeros((bits, model["rungs"] + 2, cells))
+    long_moves = np.zeros((bits, model["rungs"] + 2, cells))
     for bit in range(bits):
         climbs /= climbs.sum(axis=0)  # or squaring would double the rounding error each time
         no_jump = climbs * math.exp(model["log_stay"] * 2.0**bit)
         for band in range(model["rungs"] + 1):
-            hops[bit, band, band * lanes :] = np.diag(no_jump, -band * lanes)
-        hops[bit, 0, jumped == 0] = 1  # these only ever shrink, which `filter.move_many` does without underflow
-        hops[bit, -1] = jumped
+            long_moves[bit, band, band * lanes :] = np.diag(no_jump, -band * lanes)
+        long_moves[bit, 0, jumped == 0] = 1  # these only ever shrink, which `forward.move_many` does without underflow
+        long_moves[bit, -1] = jumped
         jumped = jumped + no_jump @ jumped
         climbs = climbs @ climbs
-    return hops.ravel()
+    return long_moves.ravel()

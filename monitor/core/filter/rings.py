@@ -11,16 +11,16 @@ from numpy.typing import NDArray
 from monitor.core.arrays import grown
 from monitor.core.events import RECENT
 from monitor.core.filter.compiled import compiled
-from monitor.core.filter.records import AT, ROOM, Store
+from monitor.core.filter.records import AT, CAPACITY, Store
 
 NAMES = ("ids", "serials")  # in the order of `Store.rings`; a track's record counts what each has taken
-ROOMS = np.array([0, 16, 64, 256, RECENT])
+CAPACITIES = np.array([0, 16, 64, 256, RECENT])
 
 
 @compiled
-def is_cramped(store: Store, row: int, ring: int, count: int) -> bool:
-    """Would one more hash overwrite one that must be kept?"""
-    return store.rings[row, ring, ROOM] <= count < RECENT
+def is_full(store: Store, row: int, ring: int, count: int) -> bool:
+    """True if a ring that has taken `count` hashes must be enlarged before it takes another."""
+    return store.rings[row, ring, CAPACITY] <= count < RECENT
 
 
 @compiled
@@ -34,41 +34,41 @@ def remember(store: Store, row: int, ring: int, count: int, hashed: np.uint64) -
     return not found
 
 
-class Pool:
+class RingPool:
     """Hands out the stretches of `Store.hashes`. A method that returns a store has replaced that array."""
 
     def __init__(self) -> None:
         self._used = 0
-        self._free: dict[int, list[int]] = defaultdict(list)  # by room
+        self._free: dict[int, list[int]] = defaultdict(list)  # by capacity
 
     def enlarge(self, store: Store, row: int, ring: int) -> Store:
         old, size = store.rings[row, ring].tolist()
-        room = int(ROOMS[size < ROOMS][0])
-        if self._free[room]:
-            at = self._free[room].pop()
+        capacity = int(CAPACITIES[size < CAPACITIES][0])
+        if self._free[capacity]:
+            at = self._free[capacity].pop()
         else:
-            store, at = self._extend(store, room)
+            store, at = self._extend(store, capacity)
         store.hashes[at : at + size] = store.hashes[old : old + size]
         self.release(store, row, ring)
-        store.rings[row, ring] = at, room
+        store.rings[row, ring] = at, capacity
         return store
 
     def release(self, store: Store, row: int, ring: int) -> None:
-        at, room = store.rings[row, ring].tolist()
-        if room:
-            self._free[room].append(at)
+        at, capacity = store.rings[row, ring].tolist()
+        if capacity:
+            self._free[capacity].append(at)
             store.rings[row, ring] = 0
 
     def fill(self, store: Store, rows: NDArray, ring: int, hashes: NDArray) -> Store:
         """The reverse of `contents`, for tracks that have their counts and no rings yet."""
-        rooms = ROOMS[np.searchsorted(ROOMS, _sizes(store, rows, ring))]
-        store, at = self._extend(store, int(rooms.sum()))
-        store.rings[rows, ring] = np.column_stack([at + np.cumsum(rooms) - rooms, rooms])
+        capacities = CAPACITIES[np.searchsorted(CAPACITIES, _sizes(store, rows, ring))]
+        store, at = self._extend(store, int(capacities.sum()))
+        store.rings[rows, ring] = np.column_stack([at + np.cumsum(capacities) - capacities, capacities])
         store.hashes[_places(store, rows, ring)] = hashes
         return store
 
-    def _extend(self, store: Store, room: int) -> tuple[Store, int]:
-        at, self._used = self._used, self._used + room
+    def _extend(self, store: Store, capacity: int) -> tuple[Store, int]:
+        at, self._used = self._used, self._used + capacity
         return store._replace(hashes=grown(store.hashes, self._used)), at
 
 

@@ -10,8 +10,8 @@ from monitor.core.kinds import Kind
 from monitor.core.profiles import DECIBELS
 
 MOST_STEPS = 2**50
-TELLING_REPEATS = 2  # further identical readings say something about the gauge, and nothing more about the mean
-TEACHING_REPEATS = 20  # a longer run must not teach that this is the gauge's habit
+INFORMATIVE_REPEATS = 2  # further identical readings say something about the gauge, and nothing more about the mean
+LONGEST_HABITUAL_RUN = 20  # a longer run must not teach that the gauge usually repeats
 COARSEST_LEARNT = 8  # sigmas; a healthy process would hardly ever take a larger step
 STUCK_SLIPS = 1e-3  # the chance that a stuck gauge shows another value
 BLOCK_DEFECTS = 5  # surprise is judged on blocks of parts that usually hold this many defects
@@ -26,7 +26,7 @@ def steps_of(model: Record, amount: float) -> int:
 
 @inner
 def by_result(model: Record, track: Record, weights: Floats, failed: float, moved: Floats) -> None:
-    """A single result where no cell can sink: the common case, which needs no logarithm."""
+    """Weigh one pass or failure. This is the common case, and needs no logarithm where every cell is entered."""
     forward.move_once(model, track, weights, moved)
     chance = model.if_fail if failed else model.if_pass
     for i in range(model.cells):
@@ -43,15 +43,16 @@ def by_count(
     powers: Floats,
     amount: float,
     outcome: float,
-    hops: Floats,
+    long_moves: Floats,
     scratch: Floats,
 ) -> None:
+    """Weigh `outcome` defective parts, or defects, in `amount` parts or units."""
     moved, factors, shifts = scratch[0], scratch[1], scratch[2]
     steps = steps_of(model, amount)
     if steps == 1 or not model.moves:
         forward.move_once(model, track, weights, moved)
     else:
-        forward.move_many(model, track, weights, powers, steps, hops, scratch)
+        forward.move_many(model, track, weights, powers, steps, long_moves, scratch)
     log_wild = likelihood.of_count(model, track, amount, outcome, factors)
     top = forward.to_factors(model, factors, _wild_chance(model, amount, steps), log_wild, 1.0, shifts)
     track.log_z += top + forward.weigh(model, track, moved, factors, shifts, weights, powers)
@@ -62,21 +63,26 @@ def by_count(
 
 @inner
 def _wild_chance(model: Record, amount: float, steps: int) -> float:
-    """It fades for counts so large that the machine is forgotten between them, since no run of those adds up."""
+    """The chance that this count has nothing to do with the machine.
+
+    It falls for a count so large that the machine has probably changed since the last one. The filter then has no
+    memory from count to count, and a fault would be taken for one wild count after another.
+    """
     chance = model.wild * math.exp(steps * model.log_stay) if model.wild else 0.0
     return 0.0 if chance < 1e-12 or (model.kind == Kind.COUNT and amount == 1) else chance
 
 
 @inner
 def by_reading(model: Record, track: Record, weights: Floats, powers: Floats, value: float, scratch: Floats) -> None:
+    """Weigh one measurement, which is in the user's unit."""
     moved, factors, shifts = scratch[0], scratch[1], scratch[2]
     z = (value - model.target) / model.sigma
     first = track.weighed == 1
     repeated = not first and z == track.previous
     step = _coarse_step(model, track, 0.0 if first else abs(z - track.previous))
     stuck_odds = 1.0 if first else _stuck_odds(track, repeated, step)
-    track.run = track.run + 1 if repeated else 0
-    worth = 0.0 if model.stuck and track.run > TELLING_REPEATS and not step else model.worth
+    track.run_length = track.run_length + 1 if repeated else 0
+    worth = 0.0 if model.stuck and track.run_length > INFORMATIVE_REPEATS and not step else model.worth
 
     forward.move_once(model, track, weights, moved)
     correlation = 0.0 if first else model.correlation
@@ -89,17 +95,17 @@ def by_reading(model: Record, track: Record, weights: Floats, powers: Floats, va
         last = model.cells - 1
         expected = forward.mass(track, weights, powers, 0, last) / forward.add_up(moved, 0, last)
         weights[last] = moved[last] * expected * stuck_odds
-        if track.sunk:
+        if track.has_powers:
             powers[last] = 0.0
     if worth != 1:  # the caller goes on to count the total, which is no probability when a reading is discounted
         top = forecast - math.log(forward.mass(track, weights, powers, 0, model.cells))
     track.log_z += top - math.log(model.sigma)
 
     track.previous = z
-    tamed = min(max(z, max(model.lower, -1e9) - 6), min(model.upper, 1e9) + 6)
+    clipped = min(max(z, max(model.lower, -1e9) - 6), min(model.upper, 1e9) + 6)
     track.amount += worth
-    track.sum += worth * tamed
-    track.squares += worth * tamed * tamed
+    track.sum += worth * clipped
+    track.squares += worth * clipped * clipped
 
 
 @inner
@@ -117,27 +123,32 @@ def _forecast(model: Record, z: float, previous: float, correlation: float, step
 @inner
 def _coarse_step(model: Record, track: Record, change: float) -> float:
     """The gauge's step, if it is over a sigma: as stated, or else the least change of a gauge that repeats itself."""
-    if change and (change < track.finest or not track.finest):
-        track.finest = change
-    step = model.resolution or (track.finest if track.repeats and track.finest <= COARSEST_LEARNT else 0.0)
+    if change and (change < track.smallest_change or not track.smallest_change):
+        track.smallest_change = change
+    step = model.resolution or (
+        track.smallest_change if track.repeats and track.smallest_change <= COARSEST_LEARNT else 0.0
+    )
     return step if step > 1 else 0.0
 
 
 @inner
 def _stuck_odds(track: Record, repeated: bool, step: float) -> float:
-    """A repeat is only as surprising as this gauge's own habit of repeating, and never more than ten to one."""
-    habit = max((track.repeats + 1) / (track.pairs + 4), 0.1)
+    """The likelihood ratio, stuck gauge to working gauge, of a reading that does or does not repeat the last one.
+
+    A working gauge repeats as often as this one has so far, and at least once in ten. The count is updated here.
+    """
+    repeat_rate = max((track.repeats + 1) / (track.pairs + 4), 0.1)
     if step:  # as often as a process in the middle of one step repeats
-        habit = max(habit, min(math.erf(step / math.sqrt(8)), 1 - STUCK_SLIPS))
-    if track.run < TEACHING_REPEATS:
+        repeat_rate = max(repeat_rate, min(math.erf(step / math.sqrt(8)), 1 - STUCK_SLIPS))
+    if track.run_length < LONGEST_HABITUAL_RUN:
         track.repeats += repeated
         track.pairs += 1
-    return (1 - STUCK_SLIPS) / habit if repeated else STUCK_SLIPS / (1 - habit)
+    return (1 - STUCK_SLIPS) / repeat_rate if repeated else STUCK_SLIPS / (1 - repeat_rate)
 
 
 @inner
 def leave_mark(track: Record, time: int, marks: Floats) -> None:
-    """Remember where the track stands, densely for the recent past and ever more thinly for the distant."""
+    """Store the track's sums as a mark. Event n takes a place at the level of n's lowest set bit, in turn of two."""
     track.weighed += 1
     number, level = track.weighed, 0
     while not number & 1 and level < MARK_LEVELS - 1:
@@ -149,8 +160,8 @@ def leave_mark(track: Record, time: int, marks: Floats) -> None:
 
 
 @inner
-def keep_score(model: Record, track: Record, amount: float, outcome: float) -> None:
-    """Add the event's probability to Z, and compare each block of events with a hypothesis made to fit it."""
+def update_surprise(model: Record, track: Record, amount: float, outcome: float) -> None:
+    """Multiply Z by the event's probability. At the end of a block, compare it with a hypothesis made to fit it."""
     track.z *= track.total
     track.block_amount += amount
     track.block_outcome += outcome

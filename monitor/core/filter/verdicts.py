@@ -13,31 +13,37 @@ from monitor.core.models.model import REPAIR
 
 @inner
 def next_verdict(model: Record, track: Record, weights: Floats, powers: Floats, good: float, rest: float) -> int:
-    # Where readings can be wild, the one that takes the odds from below even to the alarm level needs a second.
-    alone = model.kind == Kind.VALUE and model.wild > 0 and not track.leaning
-    track.leaning = rest > good
-    if not track.verdict and (rest < model.alarm * good or alone):
+    """The index of the verdict after an event. `good` is the healthy hypothesis' weight, and `rest` the faults'.
+
+    An incident opens at odds of `model.alarm` against `good`, and ends at the same odds for it. In between, the
+    verdict changes only to a fault of higher rank that is likelier than not, or away from one that `yields`.
+    """
+    # One wild reading must not open an incident: the odds have to be against `good` already before it.
+    single_jump = model.kind == Kind.VALUE and model.wild > 0 and not track.fault_favoured
+    track.fault_favoured = rest > good
+    if not track.verdict and (rest < model.alarm * good or single_jump):
         return 0
     if track.verdict and good >= model.alarm * rest:
         return 0
-    leader, most = 0, 0.0
+    leader, leading = 0, 0.0
     for rival in range(1, model.hypotheses):
         weight = mass(track, weights, powers, model.end[rival - 1], model.end[rival])
-        if weight > most:
-            leader, most = rival, weight
-    others = good + (rest - most)
-    rises = model.rank[leader] > model.rank[track.verdict] and most > others
-    displaces = model.yields[track.verdict] and most >= model.alarm * others
+        if weight > leading:
+            leader, leading = rival, weight
+    others = good + (rest - leading)
+    rises = model.rank[leader] > model.rank[track.verdict] and leading > others
+    displaces = model.yields[track.verdict] and leading >= model.alarm * others
     return leader if not track.verdict or rises or displaces else track.verdict
 
 
 @inner
-def is_held(model: Record, verdict: int, good: float, rest: float) -> bool:
-    """Would the next move take more away from the faults than it gives them, though nobody has been told to repair?
+def repairs_are_off(model: Record, verdict: int, good: float, rest: float) -> bool:
+    """True while repairs are switched off: the odds against `good` exceed 1:3 and no incident is open.
 
-    It must not, or the evidence of a small shift would leak away as fast as it gathers.
+    At such odds a move would take more probability from the faults than it gives them. But nobody has been told to
+    repair anything yet, and the evidence of a small shift would leak away as fast as it gathers.
     """
-    return model.holds and not verdict and REPAIR * rest > good
+    return model.can_suspend_repairs and not verdict and REPAIR * rest > good
 
 
 @inner

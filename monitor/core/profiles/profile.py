@@ -166,7 +166,7 @@ class Profile(Table, frozen=True):
     @property
     def fingerprint(self) -> str:
         """Equal for profiles that weigh and judge alike, however their numbers are written."""
-        stated = {key: value for key, value in msgspec.to_builtins(self).items() if key not in NOT_STATISTICS}
+        stated = {key: value for key, value in msgspec.to_builtins(self).items() if key in STATISTICS}
         stated |= {key: rates(key, stated[key]) for key in self.given("good", "bad", "limit")}
         stated |= {"false_alarm_every": self.budget, "alarm_db": self.alarm_db}
         if self.hypotheses:
@@ -186,6 +186,9 @@ class Profile(Table, frozen=True):
 
     def matches(self, subject: Subject) -> bool:
         return all(map(_is_among, subject, (self.machines, self.characteristics, self.streams, self.products)))
+
+
+STATISTICS = frozenset(Profile.__struct_fields__).difference(NOT_STATISTICS)
 
 
 def select(profiles: Iterable[Profile], subject: Subject, kind: Kind) -> Profile | None:

@@ -3,5 +3,17 @@
 from monitor.core.results.decision import Decision, DecisionKind, Estimate, Suspect
 from monitor.core.results.judged import Judged, Trace, TraceTrack
 from monitor.core.results.status import TrackStatus
+from monitor.core.results.wording import number, percent_or_ppm
 
-__all__ = ["Decision", "DecisionKind", "Estimate", "Judged", "Suspect", "Trace", "TraceTrack", "TrackStatus"]
+__all__ = [
+    "Decision",
+    "DecisionKind",
+    "Estimate",
+    "Judged",
+    "Suspect",
+    "Trace",
+    "TraceTrack",
+    "TrackStatus",
+    "number",
+    "percent_or_ppm",
+]

@@ -1,8 +1,4 @@
-"""A plant as bytes, and back. Equal states give equal bytes.
-
-The format is MessagePack. Tracks are in the order of their keys, and numbers are little-endian columns in that order.
-Weights are stored by cell, so a change to the cells that a profile builds is a change of format too.
-"""
+"""A plant as bytes, and back. Equal states give equal bytes."""
 
 from typing import Any
 
@@ -14,30 +10,9 @@ from monitor.core.filter import rings
 from monitor.core.filter.records import APPLIED, TRACK, Store
 from monitor.core.plant import Plant
 from monitor.core.profiles import Profile
-from monitor.core.tracks.counters import Totals
-from monitor.core.tracks.table import BY_CELL, Track, Tracks
-
-VERSION = 1
-FIELDS = [name for name in TRACK.names or () if name != "model"]
-
-
-class StateError(Exception):
-    """The bytes are no state that this release can open."""
-
-
-class _Versioned(msgspec.Struct):
-    version: int
-
-
-class _State(_Versioned):
-    profiles: tuple[Profile, ...]
-    dormant: list[Profile]  # no longer configured, and still the profile of some track
-    max_tracks: int
-    turn: int
-    tracks: list[Track]
-    totals: list[tuple[tuple[str, str, str], Totals]]
-    columns: dict[str, memoryview]
-    arrays: dict[str, memoryview]
+from monitor.core.stored.formats import COLUMN_NAMES, VERSION, State, StateError, decode
+from monitor.core.stored.profiles import profile_records, read_profiles
+from monitor.core.tracks.table import BY_CELL, Tracks
 
 
 def dump(plant: Plant) -> bytes:
@@ -48,15 +23,15 @@ def dump(plant: Plant) -> bytes:
     arrays = {name: getattr(store, name)[rows][cells] for name in BY_CELL}
     arrays |= {name: rings.contents(store, rows, ring) for ring, name in enumerate(rings.NAMES)}
     return msgspec.msgpack.encode(
-        _State(
+        State(
             version=VERSION,
-            profiles=plant.profiles,
-            dormant=_dormant(tracks),
+            profiles=profile_records(plant.profiles),
+            dormant=profile_records(_dormant(tracks)),
             max_tracks=plant.max_tracks,
             turn=int(store.tally[APPLIED]),
             tracks=[tracks.by_row[row] for row in order],
             totals=sorted(plant.roster.totals.items()),
-            columns={name: _bytes(store.tracks[name][rows]) for name in FIELDS},
+            columns={column: _bytes(store.tracks[field][rows]) for field, column in COLUMN_NAMES.items()},
             arrays={name: _bytes(array) for name, array in {**arrays, "marks": store.marks[rows]}.items()},
         )
     )
@@ -64,21 +39,21 @@ def dump(plant: Plant) -> bytes:
 
 def load(data: bytes) -> Plant:
     try:
-        version = msgspec.msgpack.decode(data, type=_Versioned).version
-        if version != VERSION:
-            raise StateError(f"the state has format {version}, and this release reads {VERSION}: upgrade line-monitor")
-        return _restore(msgspec.msgpack.decode(data, type=_State))
+        return _restore(decode(data))
     except (ValueError, KeyError) as error:
         raise StateError(f"the state is damaged: {error}") from error
 
 
-def _restore(state: _State) -> Plant:
-    plant = Plant(state.profiles, state.max_tracks)
-    tracks, by_name = plant.tracks, {profile.name: profile for profile in (*state.profiles, *state.dormant)}
+def _restore(state: State) -> Plant:
+    plant = Plant(read_profiles(state.profiles), state.max_tracks)
+    tracks, by_name = (
+        plant.tracks,
+        {profile.name: profile for profile in (*plant.profiles, *read_profiles(state.dormant))},
+    )
     tracks.reserve(len(state.tracks))
     rows = np.array([tracks.add(t, tracks.rules.of(by_name[t.profile], t.kind)) for t in state.tracks], np.int64)
-    for name in FIELDS:
-        tracks.store.tracks[name][rows] = _array(state.columns[name], TRACK[name])
+    for field, column in COLUMN_NAMES.items():
+        tracks.store.tracks[field][rows] = _array(state.columns[column], TRACK[field])
     marks = tracks.store.marks
     marks[rows] = _array(state.arrays["marks"], marks.dtype).reshape(-1, *marks.shape[1:])
     for name in BY_CELL:

@@ -38,7 +38,7 @@ def verdict(tracks: Tracks, row: int, moment: Moment) -> list[Decision]:
     number = tracks.store.tracks["verdict"][row]
     name, previous = rule.names[number], track.verdict or rule.names[0]
     if not number:
-        return [_calm_down(tracks, row, moment, "verdict")]
+        return [_close_incident(tracks, row, moment, "verdict")]
     tracks.set_verdict(row, name)
     track.incident = track.incident or Incident(_next_id(tracks, row, moment), _suspect(tracks, row, name))
     ahead = onset.parts_to_limit(tracks.store, row) if name == "drifting" else None
@@ -54,7 +54,7 @@ def verdict(tracks: Tracks, row: int, moment: Moment) -> list[Decision]:
 
 def reset(tracks: Tracks, row: int, moment: Moment, reason: str | None) -> Decision:
     kernel.restart(tracks.store, row)
-    return _calm_down(tracks, row, moment, "reset", reason)
+    return _close_incident(tracks, row, moment, "reset", reason)
 
 
 def lot(tracks: Tracks, row: int, moment: Moment, finished: lots.Finished, then: Counted | None = None) -> Decision:
@@ -62,8 +62,13 @@ def lot(tracks: Tracks, row: int, moment: Moment, finished: lots.Finished, then:
     evidence = dict(zip(plan.model.names if plan else (), finished.evidence_db, strict=True))
     healthy, *rivals = evidence
     leader = healthy if finished.outcome == "accept" else max(rivals, key=evidence.__getitem__)
-    risen = leader if plan and leader in plan.model.dead else None
-    stated = finished._asdict() | {"evidence_db": evidence, "estimate": None, "verdict": leader, "hypothesis": risen}
+    resurrected = leader if plan and leader in plan.model.dead else None
+    stated = finished._asdict() | {
+        "evidence_db": evidence,
+        "estimate": None,
+        "verdict": leader,
+        "hypothesis": resurrected,
+    }
     return decide(tracks, row, moment, "lot", then, **stated, incident=None, suspect=None)
 
 
@@ -78,7 +83,10 @@ def close_lots(tracks: Tracks, row: int, moment: Moment, only: str | None = None
 def decide(
     tracks: Tracks, row: int, moment: Moment, kind: DecisionKind, then: Counted | None = None, **stated: Any
 ) -> Decision:
-    """A decision about the track as it stands, but for the fields that are stated, and what it had counted `then`."""
+    """A decision filled in from the track as it is now. `stated` fields take the place of those.
+
+    `then` gives the events and parts to report, for a decision about an earlier event of the batch.
+    """
     track, rule, record = tracks.by_row[row], tracks.rule(row), tracks.store.tracks[row]
     evidence, estimate = posterior(tracks.store, row, rule)
     events, parts = then or (record["events"], record["parts"])
@@ -95,7 +103,7 @@ def decide(
         "events": int(events),
         "parts": int(parts) if parts.is_integer() and parts < 2**63 else float(parts),
         "verdict": rule.names[record["verdict"]],
-        "machine_verdict": tracks.worst_verdict(row),
+        "machine_verdict": tracks.machine_verdict(row),
         "evidence_db": evidence,
         "estimate": estimate,
         "suspect": track.incident and track.incident.suspect,
@@ -113,17 +121,19 @@ def _next_id(tracks: Tracks, row: int, moment: Moment) -> str:
 
 def _suspect(tracks: Tracks, row: int, name: str) -> Suspect:
     model = tracks.rule(row).model
-    calm = tracks.by_row[row].calm or (0.0, 0.0, 0.0, 0.0, float(tracks.store.tracks["started"][row]))
+    good_mark = tracks.by_row[row].good_mark or (0.0, 0.0, 0.0, 0.0, float(tracks.store.tracks["started"][row]))
     find = onset.stuck_from if model.stuck and name == "blind" else onset.suspect_from
-    mark = find(tracks.store, row, calm)
+    mark = find(tracks.store, row, good_mark)
     return Suspect(int(mark[PARTS]) + 1, iso(int(mark[TIME])), may_be_older=name == "drifting")
 
 
-def _calm_down(tracks: Tracks, row: int, moment: Moment, kind: DecisionKind, reason: str | None = None) -> Decision:
+def _close_incident(
+    tracks: Tracks, row: int, moment: Moment, kind: DecisionKind, reason: str | None = None
+) -> Decision:
     """End the track's incident, if it has one, with a decision that still names it."""
     track = tracks.by_row[row]
     previous = track.verdict or tracks.rule(row).names[0]
     tracks.set_verdict(row, None)
     decision = decide(tracks, row, moment, kind, previous=previous, reason=reason, suspect=None)
-    track.incident, track.calm = None, onset.mark_of(tracks.store, row, moment.time)
+    track.incident, track.good_mark = None, onset.mark_of(tracks.store, row, moment.time)
     return decision

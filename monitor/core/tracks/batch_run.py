@@ -1,4 +1,4 @@
-"""One batch of events on its way through the kernel, and all that the kernel leaves to Python."""
+"""Running one batch of events through the compiled kernel, and doing in Python what the kernel stops for."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,7 @@ NO_LOT = "no_lot", "this profile tests lots, and the event names none: add `lot`
 OVERSIZED = "bad_count", "more parts were inspected than `lot_size` says the lot has: mend one of the two"
 
 
-class Feed:
+class BatchRun:
     def __init__(self, roster: Roster, events: Events, tracer: Tracer | None) -> None:
         self.roster, self.tracks, self.events, self.tracer = roster, roster.tracks, events, tracer
         self.judged = Judged()
@@ -56,29 +56,29 @@ class Feed:
                 break
             self._settle_lots(index)
             again = False
-            if reasons & kernel.UNTOUCHED:
-                again = self._prepare(index, reasons)
+            if reasons & kernel.NOT_APPLIED:
+                again = self._handle_unapplied(index, reasons)
             else:
-                self._conclude(index, reasons)
+                self._announce(index, reasons)
             while len(judged.decided_at) < len(judged.decisions):
                 judged.decided_at.append(index)
-            index += not again
+            index = index if again else index + 1
         self._settle_lots(size)
         counted = self.tracks.store.tally - before
         judged.applied, judged.repeats = int(counted[APPLIED]), int(counted[REPEATED])
         judged.trace = self.tracer.finish(self.batch) if self.tracer else None
         return judged
 
-    def _prepare(self, index: int, reason: int) -> bool:
-        """Deal with an event that the kernel has not touched. True if it should now try again."""
+    def _handle_unapplied(self, index: int, reason: int) -> bool:
+        """Deal with an event that the kernel has not applied. True if the kernel should now try it again."""
         kind = KINDS[self.batch.kind[index]]
         if reason == kernel.NO_TRACK:
             return self._find_track(index, kind) is not None
-        if reason == kernel.NO_HOPS:
-            self.tracks.prepare_hops(self._row(index), self.batch.amount[index])
+        if reason == kernel.NO_LONG_MOVES:
+            self.tracks.prepare_long_moves(self._row(index), self.batch.amount[index])
             return True
-        if reason in (kernel.NO_ID_ROOM, kernel.NO_SERIAL_ROOM):
-            self.tracks.enlarge_ring(self._row(index), IDS if reason == kernel.NO_ID_ROOM else SERIALS)
+        if reason in (kernel.ID_RING_FULL, kernel.SERIAL_RING_FULL):
+            self.tracks.enlarge_ring(self._row(index), IDS if reason == kernel.ID_RING_FULL else SERIALS)
             return True
         if reason == kernel.NO_LOT:
             self.judged.refused.append(Refusal(index, *(OVERSIZED if self.events.extra("lot", index) else NO_LOT)))
@@ -88,7 +88,7 @@ class Feed:
             self._act(index, kind)
         return False
 
-    def _conclude(self, index: int, reasons: int) -> None:
+    def _announce(self, index: int, reasons: int) -> None:
         row, moment, decisions = self._row(index), Moment.of(self.events, index), self.judged.decisions
         if reasons & kernel.OUT_OF_SPEC:
             value, part = float(self.batch.outcome[index]), self.events.extra("part", index)
@@ -150,7 +150,7 @@ class Feed:
         if self.tracer and kind == Kind.RETIRE:
             self.tracer.name_rows(index)
         rows = self.tracks.named_by(subject)
-        if problem := self._why_futile(index, kind, subject, rows):
+        if problem := self._no_effect_reason(index, kind, subject, rows):
             detail = f"{problem}, so the {kind.name.lower()} changed nothing: check the name"
             self.judged.unmatched.append(Refusal(index, "no_track", detail))
         for row in rows:
@@ -168,7 +168,7 @@ class Feed:
                 decisions += self.roster.retire(row, moment, reason)
         self._drop_stale_rows()
 
-    def _why_futile(self, index: int, kind: Kind, subject: Subject, rows: list[int]) -> str | None:
+    def _no_effect_reason(self, index: int, kind: Kind, subject: Subject, rows: list[int]) -> str | None:
         what = subject._replace(product="").described
         if not rows:
             return f"there is no track of {what}"
@@ -184,7 +184,7 @@ class Feed:
         if not len(self.batch.ids) or not self.batch.ids[index]:
             return False
         record = self.tracks.store.tracks[row]
-        if rings.is_cramped(self.tracks.store, row, IDS, record["ids"]):
+        if rings.is_full(self.tracks.store, row, IDS, record["ids"]):
             self.tracks.enlarge_ring(row, IDS)
         is_new = rings.remember(self.tracks.store, row, IDS, record["ids"], self.batch.ids[index])
         record["ids"] += is_new

@@ -33,11 +33,11 @@ def statuses(tracks: Tracks, limit: int | None, machine: str | None) -> Iterator
     store, rows = tracks.store, _chosen(tracks, limit, machine)
     copy = store._replace(tracks=store.tracks[rows], weights=store.weights[rows], powers=store.powers[rows])
     held = [tracks.by_row[row] for row in rows.tolist()]
-    rare = [
-        (track.profile, track.incident, track.resurrected_at, _lot_counts(track), tracks.worst_verdict(row))
+    texts = [
+        (track.profile, track.incident, track.resurrected_at, _lot_counts(track), tracks.machine_verdict(row))
         for row, track in zip(rows.tolist(), held, strict=True)
     ]
-    return _statuses(copy, held, rare, list(tracks.rules.built))
+    return _statuses(copy, held, texts, list(tracks.rules.built))
 
 
 def _chosen(tracks: Tracks, limit: int | None, machine: str | None) -> np.ndarray:
@@ -56,10 +56,10 @@ def _lot_counts(track: Track) -> tuple[int, int, int]:
     return book.accepted, book.rejected, len(book.open)
 
 
-def _statuses(store: Store, held: list[Track], rare: list[tuple], rules: list[Rule]) -> Iterator[TrackStatus]:
+def _statuses(store: Store, held: list[Track], texts: list[tuple], rules: list[Rule]) -> Iterator[TrackStatus]:
     names = store.tracks.dtype.names or ()
     for row, (track, (profile, incident, resurrected_at, lots, machine_verdict)) in enumerate(
-        zip(held, rare, strict=True)
+        zip(held, texts, strict=True)
     ):
         numbers = dict(zip(names, store.tracks[row].item(), strict=True))
         rule = rules[numbers["model"]]

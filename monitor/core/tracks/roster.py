@@ -22,10 +22,10 @@ class Roster:
         self.tracks = tracks
         self.max_tracks = max_tracks
         self.evicted = 0
-        self.removals = 0  # lets whoever holds rows see that they are stale
+        self.removals = 0  # rises whenever a row may have changed hands, so that a batch looks its rows up again
         self.totals: dict[tuple[str, str, str], Totals] = {}  # the last reading of running counters
-        self._known: list[dict[str, int]] = [{} for _ in KIND_NAMES]
-        self._full = False
+        self._known: list[dict[str, int]] = [{} for _ in KIND_NAMES]  # a cache, by kind: subject's key to row
+        self._full = False  # eviction was tried, and found too few candidates
 
     def rows(self, subjects: list[str], kind: int) -> NDArray[np.int32]:
         """The track of each subject, or -1 where `admit` must be asked."""
@@ -56,33 +56,33 @@ class Roster:
             decisions.append(announce.decide(self.tracks, row, moment, "retired", reason=reason))
         self.totals.pop(self.tracks.by_row[row].key[:3], None)
         self.tracks.remove(row)
-        self.forget()
+        self.clear_caches()
         return decisions
 
-    def forget(self) -> None:
-        """Drop all that was worked out from the tracks and profiles as they were."""
+    def clear_caches(self) -> None:
+        """Call it after a track has been removed, or the profiles or the limit have changed."""
         self.removals += 1
         self._full = False
         for known in self._known:
             known.clear()
 
     def _evict(self, moment: Moment, decisions: list[Decision]) -> bool:
-        """Make room among tracks that are barely used, as those of serial numbers sent for machines are.
+        """Remove some barely used tracks, such as those of serial numbers sent as `machine`. False if none can go.
 
-        The newer half of them is safe, so that a real machine has time to send its next event. Of the older half,
-        only those go that have no more events than is typical.
+        Only tracks with fewer than `ESTABLISHED` events are candidates. The half that were used most recently are
+        safe, so that a real machine has time to send its next event. Of the rest, those with the fewest events go.
         """
         if self._full:
             return False
         rows = np.fromiter(self.tracks.by_row, np.int64)
-        events, turn = (self.tracks.store.tracks[name][rows] for name in ("events", "turn"))
+        events, last_used = (self.tracks.store.tracks[name][rows] for name in ("events", "last_used"))
         young = np.flatnonzero(events < ESTABLISHED)
         self._full = len(young) < max(2, self.max_tracks // 8)
         if self._full:
             return False
-        older = young[turn[young] <= np.median(turn[young])]
+        older = young[last_used[young] <= np.median(last_used[young])]
         idle = older[events[older] <= max(np.median(events[young]), events[older].min())]
-        ranked = sorted(idle.tolist(), key=lambda i: (events[i], turn[i], self.tracks.by_row[int(rows[i])].key))
+        ranked = sorted(idle.tolist(), key=lambda i: (events[i], last_used[i], self.tracks.by_row[int(rows[i])].key))
         for row in rows[ranked[: max(1, self.max_tracks // 16)]].tolist():
             quietly = self.tracks.by_row[row].incident is None
             decisions += self.retire(row, moment._replace(product=""), "evicted: too many tracks", quietly)

@@ -4,7 +4,7 @@ import math
 
 from monitor.core.kinds import UNITS, Kind
 from monitor.core.profiles import rounded
-from monitor.core.results import Decision, Estimate
+from monitor.core.results import Decision, Estimate, percent_or_ppm
 from monitor.core.rules import Rule
 
 STANDARD = {
@@ -33,8 +33,10 @@ def summary(decision: Decision, rule: Rule) -> str:
         case "verdict":
             return f"{who} {_state(decision, rule)}{_level(decision, rule)}.{_advice(decision, rule)}"
         case "resurrection":
-            risen = f"{who} {_state(decision, rule)}: the data have resurrected a hypothesis that was thought dead."
-            return risen + _advice(decision, rule)
+            resurrected = (
+                f"{who} {_state(decision, rule)}: the data have resurrected a hypothesis that was thought dead."
+            )
+            return resurrected + _advice(decision, rule)
         case "reset":
             return f"{who} was reset{because}. Its evidence starts afresh, and nothing is proved yet."
         case "confirmed":
@@ -89,8 +91,7 @@ def _rates(kind: Kind, *rates: float) -> list[str]:
     """All in the unit that suits the first."""
     if kind == Kind.DEFECTS:
         return [f"{rounded(rate):g}" for rate in rates]
-    times, unit = (1e6, "ppm") if rates[0] < 5e-4 else (100, "%")
-    return [f"{rounded(rate * times, 2):g} {unit}" for rate in rates]
+    return [percent_or_ppm(rate, 2, like=rates[0]) for rate in rates]
 
 
 def _advice(decision: Decision, rule: Rule) -> str:

@@ -8,8 +8,8 @@ import numpy as np
 from monitor.core.arrays import grown
 from monitor.core.events import Subject
 from monitor.core.filter import kernel
-from monitor.core.filter.records import IDS, MARK_LEVELS, MODEL, SERIALS, TRACK, Store, hops_of, record_of
-from monitor.core.filter.rings import Pool
+from monitor.core.filter.records import IDS, MARK_LEVELS, MODEL, SERIALS, TRACK, Store, long_moves_of, record_of
+from monitor.core.filter.rings import RingPool
 from monitor.core.kinds import Kind
 from monitor.core.lots import LotBook
 from monitor.core.models.model import MOST_CELLS
@@ -22,25 +22,28 @@ BY_TRACK = ("tracks", *BY_CELL, "marks", "rings")
 
 
 class Incident(msgspec.Struct, omit_defaults=True):
-    id: str
+    """Stored by field name, like `Track`."""
+
+    id: str  # that of the decision that opened it
     suspect: Suspect
-    resurrected: tuple[str, ...] = ()
+    resurrected: tuple[str, ...] = ()  # the dead hypotheses that have been its verdict
 
 
 class Track(msgspec.Struct, omit_defaults=True, gc=False):
-    """Stored by name in snapshots: a change here needs a migration in state.py."""
+    """Stored by field name: a change here needs a migration in `monitor.core.stored`."""
 
     machine: str
     characteristic: str
     stream: str
-    profile: str
+    profile: str  # its name
     kind: Kind
     product: str  # of its first event; it decides where the track belongs when the profiles change
-    decisions: int = 0
+    decisions: int = 0  # how many it has made
     verdict: str | None = None  # as last announced, while an incident is open
     incident: Incident | None = None
-    calm: tuple[float, ...] | None = None  # the mark at the last reset or end of an incident
-    resurrected_at: dict[str, int] | None = None
+    # The mark at the last reset or end of an incident. No suspect range starts before it.
+    good_mark: tuple[float, ...] | None = msgspec.field(default=None, name="calm")
+    resurrected_at: dict[str, int] | None = None  # by hypothesis: `Events.received` at its last resurrection
     lots: LotBook | None = None
 
     @property
@@ -53,15 +56,19 @@ class Track(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 class Tracks:
-    """Rows are reused and mean nothing: whatever is done to several tracks is done in the order of their keys."""
+    """All tracks of a plant. A track's row is its index in the arrays of `store`.
+
+    Rows are reused, and differ after a snapshot is loaded. So whatever is done to several tracks is done in the
+    order of their keys, never of their rows.
+    """
 
     def __init__(self, rules: Rules) -> None:
         self.by_row: dict[int, Track] = {}
         self.by_key: dict[Key, int] = {}
         self._by_machine: dict[str, dict[int, None]] = {}
-        self._troubled: dict[str, dict[int, tuple[int, int, str]]] = {}  # by machine, row: severity, rank, verdict
+        self._open_verdicts: dict[str, dict[int, tuple[int, int, str]]] = {}  # by machine, row: severity, rank, verdict
         self._free: list[int] = []
-        self.pool = Pool()
+        self.pool = RingPool()
         self.store = Store(
             tracks=np.zeros(0, TRACK),
             weights=np.zeros((0, 0)),
@@ -70,16 +77,16 @@ class Tracks:
             rings=np.zeros((0, 2, 2), np.int64),
             hashes=np.zeros(0, np.uint64),
             models=np.zeros(0, MODEL),
-            hops=np.zeros(0),
+            long_moves=np.zeros(0),
             tally=np.zeros(2, np.int64),
             scratch=np.zeros((3, MOST_CELLS)),
         )
         self.use(rules)
 
     def use(self, rules: Rules) -> None:
-        """Start on other rules. Every track must then be given one of them."""
+        """Switch to other rules. The caller must then `assign` one of them to every track."""
         self.rules = rules
-        self._recorded = self._hops_used = 0
+        self._recorded = self._long_moves_used = 0
         self.store = self.store._replace(models=np.zeros(0, MODEL))
 
     def rule(self, row: int) -> Rule:
@@ -116,24 +123,25 @@ class Tracks:
         """Note the verdict of an open incident, or None when there is none."""
         track = self.by_row[row]
         track.verdict = name
-        troubled = self._troubled.setdefault(track.machine, {})
-        troubled.pop(row, None)
+        verdicts = self._open_verdicts.setdefault(track.machine, {})
+        verdicts.pop(row, None)
         if name:
             rule = self.rule(row)
-            troubled[row] = rule.severity(name), rule.model.hypotheses[rule.names.index(name)].rank, name
-        elif not troubled:
-            del self._troubled[track.machine]
+            verdicts[row] = rule.severity(name), rule.model.hypotheses[rule.names.index(name)].rank, name
+        elif not verdicts:
+            del self._open_verdicts[track.machine]
 
-    def worst_verdict(self, row: int) -> str:
-        """Among all the tracks of this track's machine."""
-        troubled = self._troubled.get(self.by_row[row].machine)
-        return max(troubled.values())[-1] if troubled else self.rule(row).names[0]
+    def machine_verdict(self, row: int) -> str:
+        """The most severe verdict among all the tracks of this track's machine."""
+        verdicts = self._open_verdicts.get(self.by_row[row].machine)
+        return max(verdicts.values())[-1] if verdicts else self.rule(row).names[0]
 
     def reserve(self, rows: int) -> None:
         if rows > len(self.store.tracks):
             self.store = self.store._replace(**{name: grown(getattr(self.store, name), rows) for name in BY_TRACK})
 
     def assign(self, row: int, rule: Rule) -> None:
+        """Let a track be judged by a rule. Rules that were built since the last call get their records first."""
         for new in self.rules.built[self._recorded :]:
             self.store = self.store._replace(models=grown(self.store.models, new.index + 1))
             self.store.models[new.index] = record_of(new.model, new.profile)[0]
@@ -169,12 +177,12 @@ class Tracks:
     def enlarge_ring(self, row: int, ring: int) -> None:
         self.store = self.pool.enlarge(self.store, row, ring)
 
-    def prepare_hops(self, row: int, amount: float) -> None:
-        """Let the track's model move over this amount, and over a thousand times as much."""
+    def prepare_long_moves(self, row: int, amount: float) -> None:
+        """Build the table with which the track's model moves over this amount at once, or a thousand times as much."""
         model = self.store.models[self.rule(row).index]
         bits = min(int(amount / model["step"] + 1).bit_length() + 10, 51)
-        hops = hops_of(model, bits)
-        start, self._hops_used = self._hops_used, self._hops_used + len(hops)
-        self.store = self.store._replace(hops=grown(self.store.hops, self._hops_used))
-        self.store.hops[start : self._hops_used] = hops
-        model["hops_at"], model["hop_bits"] = start, bits
+        long_moves = long_moves_of(model, bits)
+        start, self._long_moves_used = self._long_moves_used, self._long_moves_used + len(long_moves)
+        self.store = self.store._replace(long_moves=grown(self.store.long_moves, self._long_moves_used))
+        self.store.long_moves[start : self._long_moves_used] = long_moves
+        model["long_moves_at"], model["long_move_bits"] = start, bits

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: benchmark faults fitting picture detection requirements dashboards demo test lint
+.PHONY: benchmark faults fitting picture detection requirements dashboards demo test test-slow lint
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -13,7 +13,11 @@ demo: $(READY)
 	$(BIN)/monitor demo $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile $(ARGS)
+
+# These mostly wait for brokers and workers, so more of them can run at once than there are cores.
+test-slow: $(READY)
+	$(BIN)/pytest -m slow --numprocesses 3 --dist loadfile $(ARGS)
 
 faults: $(READY)
 	$(BIN)/python -m tests.faults $(ARGS)

@@ -182,6 +182,7 @@ def test_a_budget_in_time_is_shown_in_alarms_a_week(design):
         ("hypotheses.a = { rate = [0, 0.1] }\nhypotheses.b = { rates = [0.2, 0.3], onset = 1e-4 }", "False alarms"),
     ],
 )
+@pytest.mark.slow
 def test_every_kind_of_profile(design, keys, shown):
     assert shown in design(keys)
 

@@ -128,6 +128,7 @@ def test_design_reads_through_the_gauge():
     assert np.unique(Trials(profile, Kind.VALUE)._draw(10, 1, (1, 200))) == approx([9.99, 10, 10.01])
 
 
+@pytest.mark.slow
 def test_design_says_why_a_larger_fault_can_take_longer(tmp_path):
     given = write(tmp_path / "c.toml", '[[profile]]\nname = "p"\ngood = 0.02\nbad = 0.06\nscatter = 0.3')
     assert "may be a spoiled shot" in cli("design", "-c", given).stdout

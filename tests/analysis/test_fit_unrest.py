@@ -17,6 +17,7 @@ from tests.analysis.test_fit import halves
 SPIKY = partial(results, size=100_000, rate=0.02, wander=0.8, time=30)
 
 
+@pytest.mark.slow
 def test_short_spikes_keep_within_twice_the_budget():
     raised = [alarms(profiles_of(first, false_alarm_every=50_000), second) for first, second in halves(SPIKY, 30)]
     assert sum(map(len, raised)) <= 2 * 30

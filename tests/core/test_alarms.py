@@ -23,6 +23,7 @@ def correlated(random, correlation, shape):
     return noise
 
 
+@pytest.mark.slow
 def test_a_long_good_past_does_not_delay_the_alarm(random):
     faults = results(random, 0.03, 24, 4000)
     delays = {}

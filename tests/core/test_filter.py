@@ -111,6 +111,7 @@ def compare_with_reference(keys, kind, data):
     return reference
 
 
+@pytest.mark.slow
 def test_ten_million_events_with_no_onset():
     failed = np.random.default_rng(2).random(10**7) < 0.2435
     judge, reference = plant(**WIDGETS), Reference(model_of(profile(**WIDGETS), Kind.COUNT))
@@ -119,6 +120,7 @@ def test_ten_million_events_with_no_onset():
     assert list(only(judge).evidence_db.values()) == pytest.approx(reference.evidence_db(), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_ten_million_events_with_onsets():
     """The reference is too slow for them all. Hardware's extended precision does the plain recursion on the last
     400,000, by when the start is forgotten, so error that had built up in the kernel would show."""

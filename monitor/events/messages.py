@@ -16,15 +16,11 @@ from monitor.events import native
 from monitor.events.decoding.decoder import Decoder
 from monitor.events.decoding.documents import Documents
 from monitor.events.limits import LONGEST_TEXT, MOST_EVENTS
-from monitor.events.mapping import Mapping
-from monitor.events.mapping.plan import Plan
-from monitor.events.mapping.source import Source
+from monitor.events.mapping import FieldSource, Layout, Mapping
 from monitor.events.validation import columns
 from monitor.events.validation.build import Parsed, build
 from monitor.events.validation.columns import Column
 from monitor.events.validation.rows import Rows
-
-__all__ = ["MessageParser", "Messages", "Parsed"]
 
 Headers: TypeAlias = Sequence[tuple[str, bytes | None]]
 _TOMBSTONE = 'the message has no value; if deletes are expected, set tombstones = "skip" in [input]'
@@ -50,15 +46,15 @@ class Messages:
 class MessageParser:
     """Turns messages into events. No input makes it raise, and no message changes how another is read."""
 
-    def __init__(self, mapping: Mapping, plan: Plan | None = None) -> None:
+    def __init__(self, mapping: Mapping, layout: Layout | None = None) -> None:
         self._mapping = mapping
-        self._plan = plan = plan or Plan.of(mapping)
-        objects = [field] if (field := plan.sources.get("values", Source()).field) else []
-        self._values = Decoder(plan.fields, mapping.largest_message, objects, plan.assumed, mapping.unwrap)
-        self._keys = Decoder(plan.key_fields, mapping.largest_message, unwrap=mapping.unwrap)
+        self._layout = layout = layout or mapping.layout()
+        objects = [field] if (field := layout.sources.get("values", FieldSource()).field) else []
+        self._values = Decoder(layout.fields, mapping.largest_message, objects, layout.assumed, mapping.unwrap)
+        self._keys = Decoder(layout.key_fields, mapping.largest_message, unwrap=mapping.unwrap)
         plain = Mapping(largest_message=mapping.largest_message, tombstones=mapping.tombstones, file=mapping.file)
         self._native = None if mapping == plain else MessageParser(plain)
-        self.needs_keys = any(leaf.key for leaf in plan.leaves())
+        self.needs_keys = any(leaf.key for leaf in layout.leaves())
         self.needs_headers = self._native is not None
 
     def parse(self, messages: Messages) -> Parsed:
@@ -68,16 +64,15 @@ class MessageParser:
         position = messages.offsets[events.position]
         return Parsed(dataclasses.replace(events, time=time, received=received, position=position), refused, skipped)
 
-    def unseen(self, messages: Messages) -> list[Source]:
-        """What the mapping names and none of these messages has."""
+    def unseen(self, messages: Messages) -> list[FieldSource]:
+        """The sources that the mapping names and that none of these messages has."""
         rows = Rows(_MessageTable(messages, self._values.decode(messages.values), self._keys))
-        return [source for source in self._plan.stated if rows.get(source) is None]
+        return [source for source in self._layout.stated if rows.get(source) is None]
 
     def _by_index(self, messages: Messages) -> Parsed:
-        if self._native is None or not any(messages.headers or ()):
-            return self._mapped(messages)
-        ours = [native.HEADER in (headers or ()) for headers in messages.headers or ()]
-        if not any(ours):
+        any_headers = messages.headers if any(messages.headers or ()) else None
+        ours = [native.HEADER in (headers or ()) for headers in any_headers or ()]
+        if self._native is None or not any(ours):
             return self._mapped(messages)
         parts = []
         for parser, which in ((self._native, np.flatnonzero(ours)), (self, np.flatnonzero(np.logical_not(ours)))):
@@ -88,7 +83,7 @@ class MessageParser:
 
     def _mapped(self, messages: Messages) -> Parsed:
         documents = self._values.decode(messages.values)
-        events, refused, skipped = build(_MessageTable(messages, documents, self._keys), self._plan)
+        events, refused, skipped = build(_MessageTable(messages, documents, self._keys), self._layout)
         faults = {refusal.at: refusal for refusal in refused} | documents.refused
         if self._mapping.tombstones == "skip":
             skipped += len(documents.tombstones)
@@ -108,7 +103,7 @@ class _MessageTable:
         self.origin = documents.origin
         self._messages, self._documents, self._key_decoder = messages, documents, keys
 
-    def column(self, leaf: Source) -> Column | None:
+    def column(self, leaf: FieldSource) -> Column | None:
         if leaf.field is not None:
             found = self._documents.get(leaf.field)
             return found and _spread(columns.from_values(found[0]), found[1])
@@ -140,7 +135,7 @@ class _MessageTable:
 
 
 def _spread(column: Column, index: NDArray[np.int64] | None) -> Column:
-    """A message's value for each of its rows. A long text is not copied thousands of times."""
+    """Repeat each message's value for its rows. A text past the limit is first replaced by a short stand-in."""
     if index is None:
         return column
     if column.type == pa.string():

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from monitor.core.events import Refusal
-from monitor.events.mapping.source import Source
+from monitor.events.mapping import FieldSource
 from monitor.events.validation import columns
 from monitor.events.validation.columns import Column
 from monitor.files.fields import Header
@@ -28,7 +28,7 @@ class Block:
         cells = {at: pa.array([row[at] for row in rows], pa.string()) for at in {0, *header.used}}
         return cls(header, np.array(lines, np.int64), cells)
 
-    def column(self, leaf: Source) -> Column | None:
+    def column(self, leaf: FieldSource) -> Column | None:
         found = self.header.found.get(leaf.field or "")
         return self.cells[found[0]] if found else None
 

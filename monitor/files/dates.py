@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.core.events import NO_TIME
-from monitor.events.mapping.source import Time
+from monitor.events.mapping import Time
 from monitor.events.validation import columns
 from monitor.events.validation.columns import Column
 from monitor.events.validation.times import in_range, read_times

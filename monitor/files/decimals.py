@@ -6,23 +6,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.events.mapping.plan import Plan
+from monitor.events.fields import NUMBERS
+from monitor.events.mapping import Layout
 from monitor.events.validation import columns
 from monitor.events.validation.columns import Column
 from monitor.files.block import Block
 from monitor.files.errors import Note, Unsettled, choices
 from monitor.files.fields import Header
 
-_WHOLE = ("inspected", "defective", "good", "defects", "lot_size")
-_FRACTIONAL = ("value", "units", "fraction")
 _OTHER = {".": ",", ",": "."}
 _SPACES = " '\u2019\xa0\u202f"
 
 
-def numeric_columns(header: Header, plan: Plan) -> dict[int, bool]:
+def numeric_columns(header: Header, layout: Layout) -> dict[int, bool]:
     """The columns that hold numbers, and whether those are whole."""
-    sources = [(plan.sources[key], key in _WHOLE) for key in _FRACTIONAL + _WHOLE if key in plan.sources]
-    sources += [(source, False) for source in plan.readings.values()]
+    sources = [(layout.sources[key], rule.whole) for key, rule in NUMBERS.items() if key in layout.sources]
+    sources += [(source, False) for source in layout.readings.values()]
     found = {
         header.found[leaf.field][0]: whole for s, whole in sources for leaf in s.leaves() if leaf.field in header.found
     }
@@ -32,9 +31,9 @@ def numeric_columns(header: Header, plan: Plan) -> dict[int, bool]:
 class Decimals:
     """Rewrites numbers with a point and no grouping. What fits no pattern is left, to be refused with its line."""
 
-    def __init__(self, header: Header, plan: Plan, stated: str | None, note: Note, semicolons: bool) -> None:
+    def __init__(self, header: Header, layout: Layout, stated: str | None, note: Note, semicolons: bool) -> None:
         self._note, self._suspect = note, semicolons  # spreadsheets write those where the decimal mark is a comma
-        self._columns = numeric_columns(header, plan)
+        self._columns = numeric_columns(header, layout)
         self.mark = stated
         # One mistyped "74,030" among readings like 74.031 must not become 74030.
         self._grouped = stated is not None

@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from monitor.core.events import Refusal
-from monitor.events.mapping import FileOptions
-from monitor.events.mapping.plan import Plan
+from monitor.events.mapping import FileOptions, Layout
 from monitor.files.block import Block
 from monitor.files.fields import HEADER_WITHIN, Header, best_header
 from monitor.files.opening import PIECE, Lines
@@ -23,14 +22,14 @@ SEPARATORS = "\t;,|"
 
 
 class Delimited:
-    def __init__(self, lines: Lines, head: str, plan: Plan, options: FileOptions) -> None:
+    def __init__(self, lines: Lines, head: str, layout: Layout, options: FileOptions) -> None:
         self._lines = lines
         first = options.header_line or 1
         while head.count("\n") < first and (more := lines.block()):
             head += more
         top = head.split("\n", first - 1 + (1 if options.header_line else HEADER_WITHIN))
         candidates = [
-            (separator, *self._header(top[first - 1 : -1], separator, plan))
+            (separator, *self._header(top[first - 1 : -1], separator, layout))
             for separator in options.separator or [s for s in SEPARATORS if s == "\t" or any(s in x for x in top[:-1])]
         ]
         self.separator, start, end, self.header = max(candidates, key=lambda found: found[3].merit)
@@ -39,12 +38,12 @@ class Delimited:
         self._text = "\n".join(top[first - 1 + end :])
         below, _, rest = self._text.partition("\n")
         cells = self._lenient(below, csv.Error())
-        self.units_line = self._line if isinstance(cells, list) and is_units(cells, self.header, plan) else None
+        self.units_line = self._line if isinstance(cells, list) and is_units(cells, self.header, layout) else None
         if self.units_line:
             self._line, self._text = self._line + 1, rest
 
     @staticmethod
-    def _header(top: list[str], separator: str, plan: Plan) -> tuple[int, int, Header]:
+    def _header(top: list[str], separator: str, layout: Layout) -> tuple[int, int, Header]:
         """A header's cell may hold a line break, so each line is tried as the start of a row."""
         rows, ends = [], []
         for start in range(len(top)):
@@ -54,7 +53,7 @@ class Delimited:
             except csv.Error:
                 rows.append([])
             ends.append(start + reader.line_num)
-        start, header = best_header(rows, plan)
+        start, header = best_header(rows, layout)
         return start, ends[start] if ends else 0, header
 
     def __iter__(self) -> Iterator[Block]:

@@ -20,7 +20,7 @@ class Unsettled(FileError):
 
 def choices(lines: Iterable[str]) -> list[str]:
     """Lines of which one is to be kept: all but the first are comments."""
-    return ["# " * bool(at) + line for at, line in enumerate(lines)]
+    return [f"# {line}" if at else line for at, line in enumerate(lines)]
 
 
 def toml(value: object) -> str:

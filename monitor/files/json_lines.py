@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from monitor.core.events import NO_TIME
-from monitor.events.mapping import Mapping, paths
-from monitor.events.mapping.plan import Plan
+from monitor.events.mapping import Layout, Mapping, paths
 from monitor.events.messages import MessageParser, Messages, Parsed
 from monitor.files.errors import FileError, Note, Unsettled
 from monitor.files.opening import Lines
@@ -22,16 +21,16 @@ def is_json(head: str, path: Path) -> bool:
 
 
 class JsonLines:
-    def __init__(self, lines: Lines, head: str, plan: Plan, mapping: Mapping, note: Note) -> None:
+    def __init__(self, lines: Lines, head: str, layout: Layout, mapping: Mapping, note: Note) -> None:
         try:
-            paths.check(plan.fields)
+            paths.check(layout.fields)
         except ValueError as error:
             raise Unsettled(f"in a file, the topic, key and headers are fields: {error}") from error
         top = [line.strip() for line in head.lstrip().split("\n", 2)[:2]]
-        one_list = top[0].startswith("[{") and not top[1].startswith("{") and not plan.fields[0].startswith("[")
+        one_list = top[0].startswith("[{") and not top[1].startswith("{") and not layout.fields[0].startswith("[")
         if one_list or top[0] == "[" or (top[0] == "{" and top[1].startswith('"')):
             raise FileError(_ONE_A_LINE)
-        self._lines, self._head, self._parser = lines, head, MessageParser(mapping, plan)
+        self._lines, self._head, self._parser = lines, head, MessageParser(mapping, layout)
         self._note = note
 
     def __iter__(self) -> Iterator[Parsed]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from monitor.events.mapping.plan import Plan
+from monitor.events.mapping import Layout
 from monitor.events.validation import columns
 from monitor.events.validation.columns import Column
 from monitor.files.block import Block
@@ -23,13 +23,13 @@ class Parquet:
     header_line = 0
     units_line: int | None = None
 
-    def __init__(self, stream: IO[bytes], plan: Plan) -> None:
+    def __init__(self, stream: IO[bytes], layout: Layout) -> None:
         # In nanoseconds, the stand-in dates of databases (0001 and 9999) would wrap round to plausible ones.
         self._file = pyarrow.parquet.ParquetFile(
             stream, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us"
         )
         self._names = _flat(self._file.schema_arrow.empty_table()).column_names
-        self.header = Header.of(self._names, plan)
+        self.header = Header.of(self._names, layout)
         self._rows = 0
 
     def share_read(self) -> float:

@@ -7,8 +7,7 @@ from typing import cast
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.events.mapping.plan import Plan
-from monitor.events.mapping.source import Result, Source, Time, word
+from monitor.events.mapping import FieldSource, Layout, Result, Time, word
 from monitor.events.validation import columns
 from monitor.events.validation.rows import Rows
 from monitor.files.block import Block
@@ -23,33 +22,33 @@ _SUM_LABELS = pa.array(
 )
 
 
-def with_date_column(plan: Plan, names: list[str]) -> Plan:
+def with_date_column(layout: Layout, names: list[str]) -> Layout:
     """Many exports have a column `date`, and only the clock in `time`."""
-    if "time" not in plan.assumed:
-        return plan
-    dated = dataclasses.replace(plan, sources={**plan.sources, "time": Time(join=["date", "time"], separator=" ")})
+    if "time" not in layout.assumed:
+        return layout
+    dated = dataclasses.replace(layout, sources={**layout.sources, "time": Time(join=["date", "time"], separator=" ")})
     found = Header.of(names, dated).found
-    return dated if len(found.get("date", ())) == len(found.get("time", ())) == 1 else plan
+    return dated if len(found.get("date", ())) == len(found.get("time", ())) == 1 else layout
 
 
-def settle(plan: Plan, block: Block, note: Note) -> Plan:
-    """The plan with its time's format filled in. Raises Unsettled for what the rows leave open."""
+def settle(layout: Layout, block: Block, note: Note) -> Layout:
+    """The layout with its time's format filled in. Raises Unsettled for what the rows leave open."""
     rows = Rows(block)
-    if unseen := [str(condition) for condition in plan.skip if rows.get(condition) is None]:
+    if unseen := [str(condition) for condition in layout.skip if rows.get(condition) is None]:
         note(f"[input] skip tests {', '.join(unseen)}, and there is no such column")
-    _require_meanings(rows, cast(Result | None, plan.sources.get("result")))
-    how = cast(Time | None, plan.sources.get("time"))
-    if how is not None and how.join and "time" in plan.assumed and not _is_clock(rows.get(Source("time"))):
+    _require_meanings(rows, cast(Result | None, layout.sources.get("result")))
+    how = cast(Time | None, layout.sources.get("time"))
+    if how is not None and how.join and "time" in layout.assumed and not _is_clock(rows.get(FieldSource("time"))):
         how = Time("time")
     if how is None or (column := rows.get(how)) is None:
         likely = [name for name in block.header.names if re.search("(?i)timestamp|date", name)]
-        if likely and "time" in plan.assumed:
+        if likely and "time" in layout.assumed:
             note(f"the events have no time; to take it from a column, set [input] time = {toml(likely[0])}")
-        return plan
+        return layout
     settled = settle_format(column, how)
     if settled is not how:
         note(f"times are read as {settled.formats[0]}, the only order that fits them")
-    return dataclasses.replace(plan, sources={**plan.sources, "time": settled})
+    return dataclasses.replace(layout, sources={**layout.sources, "time": settled})
 
 
 def _is_clock(column: columns.Column | None) -> bool:
@@ -72,10 +71,10 @@ def _require_meanings(rows: Rows, source: Result | None) -> None:
         )
 
 
-def drop_sums(block: Block, plan: Plan, note: Note) -> None:
+def drop_sums(block: Block, layout: Layout, note: Note) -> None:
     """A row of totals would count every part twice. It is known by the label in its first cell."""
     first = block.cells.get(0)
-    named = [plan.sources.get(key, Source()).field for key in ("characteristic", "stream", "product")]
+    named = [layout.sources.get(key, FieldSource()).field for key in ("characteristic", "stream", "product")]
     if first is None or first.type != pa.string() or any(block.header.found.get(field or "") == [0] for field in named):
         return
     sums = columns.flags(pc.is_in(first, _SUM_LABELS))

@@ -7,9 +7,7 @@ from typing import IO, Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from monitor.events.mapping import FileOptions
-from monitor.events.mapping.plan import Plan
-from monitor.events.mapping.source import Source
+from monitor.events.mapping import FieldSource, FileOptions, Layout
 from monitor.events.validation.columns import spell
 from monitor.files.block import Block
 from monitor.files.decimals import numeric_columns
@@ -21,24 +19,27 @@ _ROWS = 20_000
 
 
 class Workbook:
-    def __init__(self, stream: IO[bytes], plan: Plan, options: FileOptions) -> None:
+    def __init__(self, stream: IO[bytes], layout: Layout, options: FileOptions) -> None:
         book = CalamineWorkbook.from_filelike(stream)
         if options.sheet is not None and options.sheet not in book.sheet_names:
             raise Unsettled(f"it has no sheet {toml(options.sheet)}:", "input.file", *_choices(book.sheet_names))
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         names = [options.sheet] if options.sheet else visible or book.sheet_names
         sheets = {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in names}
-        found = {name: _header(sheet, plan, options) for name, sheet in sheets.items()}
+        found = {name: _header(sheet, layout, options) for name, sheet in sheets.items()}
         if len(fitting := [name for name, (_, header) in found.items() if not header.missing]) > 1:
             raise Unsettled("several sheets hold inspections; choose one:", "input.file", *_choices(fitting))
         name = max(found, key=lambda name: found[name][1].merit)
         self.header_line, self.header = found[name]
-        self._sheet, self._numeric = sheets[name], numeric_columns(self.header, plan)
+        self._sheet, self._numeric = sheets[name], numeric_columns(self.header, layout)
         self._line = 0
         below = next(itertools.islice(_rows(self._sheet), self.header_line, None), [])
-        self.units_line = self.header_line + 1 if is_units(list(map(_text, below)), self.header, plan) else None
+        self.units_line = self.header_line + 1 if is_units(list(map(_text, below)), self.header, layout) else None
         # A result or a count that spans several rows is still only one.
-        self._outcomes = {*self._numeric, *self.header.found.get(plan.sources.get("result", Source()).field or "", ())}
+        self._outcomes = {
+            *self._numeric,
+            *self.header.found.get(layout.sources.get("result", FieldSource()).field or "", ()),
+        }
 
     def share_read(self) -> float:
         return min(self._line / max(self._sheet.total_height, 1), 1)
@@ -74,10 +75,10 @@ def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
     return iter(()) if sheet.start is None else sheet.iter_rows()
 
 
-def _header(sheet: CalamineSheet, plan: Plan, options: FileOptions) -> tuple[int, Header]:
+def _header(sheet: CalamineSheet, layout: Layout, options: FileOptions) -> tuple[int, Header]:
     first = options.header_line or 1
     top = itertools.islice(_rows(sheet), first - 1, options.header_line or HEADER_WITHIN)
-    at, header = best_header(([_text(cell) for cell in row] for row in top), plan)
+    at, header = best_header(([_text(cell) for cell in row] for row in top), layout)
     return first + at, header
 
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from monitor.core.events import COLUMNS, LARGEST_COUNT, LARGEST_VALUE, Subject
 from monitor.core.kinds import Kind
+from monitor.events.fields import NATIVE
 from monitor.events.limits import LONGEST_NAME
-from monitor.events.mapping.plan import NATIVE
 from monitor.events.messages import MessageParser
 from monitor.events.native import to_json
 from tests.events.parsing import batch, mapping, parse, written

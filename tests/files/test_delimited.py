@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from monitor.files.read import FileError, Unsettled
+from monitor.files.errors import FileError, Unsettled
 from tests.files.reading import offered, read
 
 PLAIN = "machine,time,inspected,defective\npress-7,2027-01-13 08:00:00,1200,4\n007,2027-01-14 20:30:00,500,0\n"

@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from monitor.files.read import FileError, Unsettled, read_events
+from monitor.files.errors import FileError, Unsettled
+from monitor.files.read import read_events
 from tests.events.parsing import mapping
 from tests.events.test_native import EVERY_FORM
 from tests.files.reading import offered, read

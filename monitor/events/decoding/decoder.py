@@ -24,10 +24,11 @@ _BRACKETS[list(b"[{")], _BRACKETS[list(b"]}")] = 1, -1
 class Decoder:
     """Reads `fields`, of which `objects` hold names and values.
 
-    Most of the `optional` fields are never sent, and cost nothing while they sleep. The quick decoder fails on the
-    first message that has one; the full decoder then reads that message, and the field wakes. At first the quick one
-    knows only the fields that are awake, and fails on all others. Once messages prove to hold fields that are not ours,
-    it lets those pass, and knows the sleeping ones as null.
+    Most `optional` fields are never sent, so the quick decoder leaves out those that no message has had yet. A message
+    with such a field fails it, is read by the full decoder, and the field is added to the quick one.
+
+    The quick decoder starts strict: it fails on any field that it does not know. After a message with foreign fields
+    it passes over those, and fails only if an unseen field is not null.
     """
 
     def __init__(
@@ -41,11 +42,11 @@ class Decoder:
         self.largest, self.unwrap = largest, unwrap
         self.tree = paths.tree(map(paths.parse, fields))
         self.rows_at = max((paths.lists_of(paths.parse(field)) for field in fields), key=len, default=())
-        self.asleep = {paths.parse(field) for field in optional}
+        self.unseen = {paths.parse(field) for field in optional}
         self._leaves: dict[Path, Any] = {paths.parse(f): Annotated[dict[str, Any], _SHORT] | None for f in objects}
-        self._exact = bool(self.asleep)
-        self._decode_all = self._compile((), exact=False)
-        self._decode = self._compile(self.asleep, self._exact)
+        self._strict = bool(self.unseen)
+        self._decode_all = self._compile((), strict=False)
+        self._decode = self._compile(self.unseen, self._strict)
 
     def decode(self, values: Sequence[bytes | None]) -> Documents:
         refused = self._past_limits(values)
@@ -60,7 +61,12 @@ class Decoder:
                 at = len(documents)
                 documents.append(self._retry(at, values[at], refused))
                 failed.append(at)
-        return Documents(self, documents, failed, refused)
+        if self.unwrap is not None:
+            documents = [
+                d if (inner := getattr(d, "wrapped", msgspec.UNSET)) is msgspec.UNSET else inner for d in documents
+            ]
+            failed = [at for at, document in enumerate(documents) if document is None]
+        return Documents(self.tree, self.rows_at, self.unseen, documents, failed, refused)
 
     def _retry(self, at: int, value: bytes | None, refused: dict[int, Refusal]) -> Any:
         if value is None or value == b"null":
@@ -73,16 +79,16 @@ class Decoder:
         except _UNREADABLE as error:
             refused[at] = Refusal(at, "not_json", f"expected one JSON value in UTF-8: {error}")
         else:
-            self._wake(getattr(document, "wrapped", None) or document)
+            self._learn_fields(getattr(document, "wrapped", None) or document)
             return document
         return None
 
-    def _wake(self, document: Any) -> None:
-        seen = {path for path in self.asleep if getattr(document, attribute(self.tree, path[0])) is not None}
-        if seen or self._exact:
-            self.asleep -= seen
-            self._exact = self._exact and bool(seen)
-            self._decode = self._compile(self.asleep, self._exact)
+    def _learn_fields(self, document: Any) -> None:
+        seen = {path for path in self.unseen if getattr(document, attribute(self.tree, path[0])) is not None}
+        if seen or self._strict:
+            self.unseen -= seen
+            self._strict = self._strict and bool(seen)
+            self._decode = self._compile(self.unseen, self._strict)
 
     def _past_limits(self, values: Sequence[Any]) -> dict[int, Refusal]:
         harmless = min(self.largest, 2 * DEEPEST_NESTING)
@@ -97,9 +103,9 @@ class Decoder:
                 refused[at] = Refusal(at, "too_deep", f"the JSON is nested more than {DEEPEST_NESTING} levels deep")
         return refused
 
-    def _compile(self, asleep: Collection[Path], exact: bool) -> Any:
-        leaves = self._leaves | dict.fromkeys(asleep)
-        shape = _shape(self.tree, (), leaves, exact)
+    def _compile(self, unseen: Collection[Path], strict: bool) -> Any:
+        leaves = self._leaves | dict.fromkeys(unseen)
+        shape = _shape(self.tree, (), leaves, strict)
         if self.unwrap is not None and not isinstance(next(iter(self.tree), ""), int):
             wrapped = (
                 "wrapped",
@@ -110,7 +116,7 @@ class Decoder:
         return msgspec.json.Decoder(shape).decode
 
 
-def _shape(node: Tree, path: Path, leaves: dict[Path, Any], exact: bool = False) -> Any:
+def _shape(node: Tree, path: Path, leaves: dict[Path, Any], strict: bool = False) -> Any:
     def inside(step: str | int) -> Any:
         if not node.get(step):
             return leaves.get((*path, step), Any)
@@ -123,10 +129,10 @@ def _shape(node: Tree, path: Path, leaves: dict[Path, Any], exact: bool = False)
         items = [(attribute(node, index), inside(index), None) for index in range(max(indices) + 1)]
         return msgspec.defstruct("Items", items, array_like=True, gc=False)
     # msgspec looks keys up in the order of the fields, so those that never come go last.
-    asleep = [step for step in node if leaves.get((*path, step), Any) is None]
-    steps = [step for step in node if step not in asleep] + ([] if exact else asleep)
+    unseen = [step for step in node if leaves.get((*path, step), Any) is None]
+    steps = [step for step in node if step not in unseen] + ([] if strict else unseen)
     fields = [(attribute(node, step), inside(step), msgspec.field(default=None, name=str(step))) for step in steps]
-    return msgspec.defstruct("Fields", fields, gc=False, forbid_unknown_fields=exact)
+    return msgspec.defstruct("Fields", fields, gc=False, forbid_unknown_fields=strict)
 
 
 def _longest(values: Sequence[Any]) -> int:
@@ -137,7 +143,7 @@ def _longest(values: Sequence[Any]) -> int:
 
 
 def _too_deep(value: bytes) -> bool:
-    """Decided here, since the decoder's own limit depends on how deep the caller's stack is."""
+    """True past DEEPEST_NESTING. msgspec's own limit is no use: it depends on the depth of the caller's stack."""
     if value.count(b"{") + value.count(b"[") <= DEEPEST_NESTING:
         return False
     steps = _BRACKETS[np.frombuffer(_STRING.sub(b"", value), np.uint8)]

@@ -3,9 +3,8 @@
 import functools
 import itertools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,36 +12,35 @@ from monitor.core.events import Refusal
 from monitor.events.mapping import paths
 from monitor.events.mapping.paths import EACH, Path, Tree
 
-if TYPE_CHECKING:
-    from monitor.events.decoding.decoder import Decoder
-
 
 class Documents:
     """Decoded messages as rows: one for each message, or for each item of the list that the fields go through."""
 
     def __init__(
-        self, decoder: "Decoder", documents: list[Any], failed: list[int], refused: dict[int, Refusal]
+        self,
+        tree: Tree,
+        rows_at: Path,
+        unseen: set[Path],
+        documents: list[Any],
+        failed: list[int],
+        refused: dict[int, Refusal],
     ) -> None:
-        self._decoder = decoder
-        if decoder.unwrap is not None:
-            documents = [
-                d if (inner := getattr(d, "wrapped", msgspec.UNSET)) is msgspec.UNSET else inner for d in documents
-            ]
-            failed = [at for at, document in enumerate(documents) if document is None]
+        """`unseen` are fields that no message has. `failed` includes the index of every document that is None."""
+        self._tree, self._unseen = tree, unseen
         failed = [at for at in failed if documents[at] is None]
         self.refused = refused
         self.tombstones = [at for at in failed if at not in refused]
         self.messages = np.delete(np.arange(len(documents)), failed) if failed else np.arange(len(documents))
         self._values: dict[Path, list[Any]] = {(): [d for d in documents if d is not None] if failed else documents}
         self._parents: dict[Path, NDArray[np.int64]] = {}  # for each item of a list, the index of its owner
-        self._at(decoder.rows_at)
+        self._at(rows_at)
         index = self._index(())
         self.origin = self.messages if index is None else self.messages[index]
 
     def get(self, field: str) -> tuple[list[Any], NDArray[np.int64] | None] | None:
         """A field's values, with each row's index into them if it lies outside the list. None if it has none."""
         path = paths.parse(field)
-        if path in self._decoder.asleep:
+        if path in self._unseen:
             return None
         values = self._at(path)
         if not values or (values[0] is None and values[-1] is None and values.count(None) == len(values)):
@@ -58,7 +56,7 @@ class Documents:
 
     def _at(self, path: Path) -> list[Any]:
         if path not in self._values:
-            owners, node = self._at(path[:-1]), self._decoder.tree
+            owners, node = self._at(path[:-1]), self._tree
             for step in path[:-1]:
                 node = node[step]
             step = path[-1]

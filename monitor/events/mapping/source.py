@@ -12,14 +12,14 @@ Scalar: TypeAlias = str | int | float | bool
 ORIGINS = ("field", "key", "header", "topic", "const", "first", "join")
 
 
-class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class FieldSource(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     field: str | None = None
     key: bool | str | None = None  # the whole Kafka key, or a field of a JSON key
     header: str | None = None
     topic: Literal[True] | None = None
     const: Scalar | None = None
-    first: "list[str | Source] | None" = None  # the first of these that is there
-    join: "list[str | Source] | None" = None
+    first: "list[str | FieldSource] | None" = None  # the first of these that is there
+    join: "list[str | FieldSource] | None" = None
     separator: str = "/"
     pattern: str | None = None  # keeps what its group matches
     default: Scalar | None = None
@@ -43,10 +43,10 @@ class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return [name for name in ORIGINS if getattr(self, name) is not None]
 
     @property
-    def parts(self) -> "list[Source]":
-        return [Source(part) if isinstance(part, str) else part for part in self.first or self.join or ()]
+    def parts(self) -> "list[FieldSource]":
+        return [FieldSource(part) if isinstance(part, str) else part for part in self.first or self.join or ()]
 
-    def leaves(self) -> "Iterator[Source]":
+    def leaves(self) -> "Iterator[FieldSource]":
         if not self.parts:
             yield self
         for part in self.parts:
@@ -61,7 +61,7 @@ class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return f"the {self.origins[0]}" + (f" `{name}`" if isinstance(name, str) else "")
 
 
-class Time(Source, frozen=True):
+class Time(FieldSource, frozen=True):
     format: str | list[str] | None = None  # of several, the first that fits
     unit: Literal["s", "ms", "us", "ns", "excel"] | None = None
     zone: str | None = None
@@ -86,7 +86,7 @@ class Time(Source, frozen=True):
         return [self.format] if isinstance(self.format, str) else self.format or []
 
 
-class Result(Source, frozen=True):
+class Result(FieldSource, frozen=True):
     passes: list[Scalar] | Scalar | None = msgspec.field(default=None, name="pass")
     fails: list[Scalar] | Scalar | None = msgspec.field(default=None, name="fail")
 
@@ -98,7 +98,7 @@ class Result(Source, frozen=True):
             raise ValueError(f"{min(both)!r} is under both pass and fail; remove one")
 
 
-class Condition(Source, frozen=True):
+class Condition(FieldSource, frozen=True):
     among: list[Scalar] | Scalar | None = msgspec.field(default=None, name="is")
 
     def __post_init__(self) -> None:

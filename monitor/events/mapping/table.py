@@ -4,12 +4,13 @@ from typing import Annotated, Literal, TypeAlias
 
 import msgspec
 
-from monitor.events.mapping.plan import Plan
-from monitor.events.mapping.source import Condition, Result, Source, Time
+from monitor.events.fields import LABELS, OUTCOMES
+from monitor.events.mapping.layout import Layout
+from monitor.events.mapping.source import Condition, FieldSource, Result, Time
 
-Joined: TypeAlias = Annotated[list[str | Source], msgspec.Meta(min_length=1)]
+Joined: TypeAlias = Annotated[list[str | FieldSource], msgspec.Meta(min_length=1)]
 # A field's path, a table, several of them joined, or false: "do not read the field that has this name".
-Where: TypeAlias = str | Source | Joined | bool | None
+Where: TypeAlias = str | FieldSource | Joined | bool | None
 
 
 class FileOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -54,7 +55,7 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     defects: Where = None
     units: Where = None
     value: Where = None
-    values: str | list[str] | dict[str, str | Source] | bool | None = None
+    values: str | list[str] | dict[str, str | FieldSource] | bool | None = None
 
     only: list[Condition] = []
     skip: list[Condition] = []
@@ -64,4 +65,8 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     file: FileOptions = FileOptions()
 
     def __post_init__(self) -> None:
-        Plan.of(self)  # raises ValueError for keys that do not go together
+        self.layout()  # raises ValueError for keys that do not go together
+
+    def layout(self) -> Layout:
+        given = {key: getattr(self, key) for key in LABELS + OUTCOMES if getattr(self, key) is not None}
+        return Layout.of(given, self.only, self.skip, self.totals, self.unwrap)

@@ -43,7 +43,7 @@ def _characteristics(found: list[Outcomes], named: Coded | None) -> Coded | None
 
 
 def subjects_of(names: list[Coded | None]) -> tuple[NDArray[np.int32], list[str]]:
-    """Text is joined once for each distinct subject, not for each event."""
+    """Each event's index into the distinct subject keys, and those keys. `names` are in the order of `Subject`."""
     codes, keys = cast(Coded, names[0])
     gap = ""
     for coded in names[1:]:

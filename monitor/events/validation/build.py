@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from monitor.core.events import NO_TIME, Events, Refusal, Subject
+from monitor.events.fields import EXTRAS
 from monitor.events.limits import LONGEST_NAME, LONGEST_TEXT
-from monitor.events.mapping.plan import Plan
-from monitor.events.mapping.source import Condition, Source, Time, word, words
+from monitor.events.mapping import Condition, FieldSource, Layout, Time, word, words
 from monitor.events.validation import columns
 from monitor.events.validation.assemble import merge, subjects_of
 from monitor.events.validation.columns import Coded, Column, Mask, shown_at
@@ -25,16 +25,16 @@ class Parsed(NamedTuple):
     skipped: int  # left out on purpose, by the mapping's filters
 
 
-def build(table: Table, plan: Plan) -> Parsed:
+def build(table: Table, layout: Layout) -> Parsed:
     """Each event's `position`, like each refusal's `at`, is its row's origin."""
     rows = Rows(table)
-    _filter(rows, plan)
-    names = {key: _names(rows, plan.sources.get(key)) for key in Subject._fields}
+    _filter(rows, layout)
+    names = {key: _names(rows, layout.sources.get(key)) for key in Subject._fields}
     absent = ~_has_name(names["machine"], rows.size)
-    rows.refuse(absent, "missing_field", f"no machine is named: {plan.sources['machine']} has no value")
-    time = _times(rows, cast(Time | None, plan.sources.get("time")))
-    extras = _extras(rows, plan)
-    found = read_outcomes(rows, plan)
+    rows.refuse(absent, "missing_field", f"no machine is named: {layout.sources['machine']} has no value")
+    time = _times(rows, cast(Time | None, layout.sources.get("time")))
+    extras = _extras(rows, layout)
+    found = read_outcomes(rows, layout)
     if not rows.live.any() or not found:
         return Parsed(Events.of([], []), rows.refused, rows.skipped)
 
@@ -47,10 +47,10 @@ def build(table: Table, plan: Plan) -> Parsed:
     return Parsed(events, rows.refused, rows.skipped)
 
 
-def _filter(rows: Rows, plan: Plan) -> None:
-    for condition in plan.skip:
+def _filter(rows: Rows, layout: Layout) -> None:
+    for condition in layout.skip:
         rows.skip(_meets(rows, condition)[0])
-    tested = [(condition, *_meets(rows, condition)) for condition in plan.only]
+    tested = [(condition, *_meets(rows, condition)) for condition in layout.only]
     for _, met, absent in tested:
         rows.skip(~met & ~absent)
     # Were these skipped as well, one mistyped path would drop the whole input in silence.
@@ -66,7 +66,7 @@ def _meets(rows: Rows, condition: Condition) -> tuple[Mask, Mask]:
     return met, ~met & ~columns.filled(coded.texts)[coded.codes]
 
 
-def _names(rows: Rows, source: Source | None) -> Coded | None:
+def _names(rows: Rows, source: FieldSource | None) -> Coded | None:
     if (column := rows.get(source)) is None:
         return None
     coded = Coded.of(column)
@@ -78,7 +78,7 @@ def _names(rows: Rows, source: Source | None) -> Coded | None:
     return Coded(coded.codes, tidy).distinct()  # two spellings may have become one name
 
 
-def _refuse_names(rows: Rows, which: Mask, source: Source | None, column: Column) -> None:
+def _refuse_names(rows: Rows, which: Mask, source: FieldSource | None, column: Column) -> None:
     rule = f"a name is text of at most {LONGEST_NAME} characters, with no control character"
     rows.refuse(which, "bad_name", lambda row: f"{source} is {shown_at(column, row)}; {rule}")
 
@@ -95,29 +95,30 @@ def _times(rows: Rows, how: Time | None) -> NDArray[np.int64]:
         return np.full(rows.size, NO_TIME)
     times, there = read_times(column, how)
     if how.format or how.unit:
-        mend = (
+        fix = (
             f"it must be a time from 1900 to 2199 in the {'format' if how.format else 'unit'} {how.format or how.unit}"
         )
     else:
-        mend = "write it like 2027-01-02T08:00:00Z, or give [input] time a format or a unit, or set time = false"
-    rows.refuse(there & (times == NO_TIME), "bad_time", lambda row: f"{how} is {shown_at(column, row)}; {mend}")
+        fix = "write it like 2027-01-02T08:00:00Z, or give [input] time a format or a unit, or set time = false"
+    rows.refuse(there & (times == NO_TIME), "bad_time", lambda row: f"{how} is {shown_at(column, row)}; {fix}")
     return times
 
 
-def _extras(rows: Rows, plan: Plan) -> dict[str, NDArray[np.object_]]:
+def _extras(rows: Rows, layout: Layout) -> dict[str, NDArray[np.object_]]:
+    """The extra fields that some row has, by row, with None where a row has none."""
     extras = {}
-    for key in ("id", "part", "lot", "reason"):
-        if (column := rows.get(plan.sources.get(key))) is None:
-            continue
-        texts = columns.text(column)
-        if key == "reason":  # free text, for whose form no reset is refused
-            texts = columns.by_distinct(texts, _sentence)
-        tidy, unusable = columns.tidy_names(texts.fill_null("") if texts.null_count else texts)
-        _refuse_names(rows, unusable, plan.sources[key], column)
-        if (there := pc.binary_length(tidy).to_numpy() > 0).any():
-            extras[key] = (tidy if there.all() else pc.if_else(there, tidy, None)).to_numpy(zero_copy_only=False)
-    if (sizes := read_numbers(rows, plan, "lot_size")) and sizes[1].any():
-        extras["lot_size"] = np.where(sizes[1], sizes[0].astype(np.int64).astype(object), np.array(None))
+    for key, form in EXTRAS.items():
+        if form == "number":
+            if (found := read_numbers(rows, layout, key)) and found[1].any():
+                extras[key] = np.where(found[1], found[0].astype(np.int64).astype(object), np.array(None))
+        elif (column := rows.get(layout.sources.get(key))) is not None:
+            texts = (
+                columns.by_distinct(columns.text(column), _sentence) if form == "free text" else columns.text(column)
+            )
+            tidy, unusable = columns.tidy_names(texts.fill_null("") if texts.null_count else texts)
+            _refuse_names(rows, unusable, layout.sources[key], column)
+            if (there := pc.binary_length(tidy).to_numpy() > 0).any():
+                extras[key] = (tidy if there.all() else pc.if_else(there, tidy, None)).to_numpy(zero_copy_only=False)
     return extras
 
 

@@ -56,11 +56,11 @@ def shown(value: Any) -> str:
     """A value as a refusal quotes it: short, and with nothing in it that a terminal would obey."""
     if value in (NESTED, OVERLONG):
         return value[1:]
-    return repr(value[:60]) + "..." * (len(value) > 60) if isinstance(value, str) else str(value)
+    return repr(value[:60]) + ("..." if len(value) > 60 else "") if isinstance(value, str) else str(value)
 
 
 def shown_at(column: Column, row: int) -> str:
-    """Arrow spells a time, since Python has none for nanoseconds or for a database's "infinity"."""
+    """One cell as a refusal quotes it. A time is written by Arrow: Python's datetime cannot hold all of them."""
     one = column.slice(row, 1)
     return shown((one.cast(pa.string()) if pa.types.is_temporal(one.type) else one)[0].as_py())
 

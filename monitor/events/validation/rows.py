@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from monitor.core.events import Refusal
 from monitor.events.limits import LONGEST_TEXT
-from monitor.events.mapping.source import Source
+from monitor.events.mapping import FieldSource
 from monitor.events.validation import columns
 from monitor.events.validation.columns import Column, Mask
 
@@ -22,7 +22,7 @@ class Table(Protocol):
     origin: NDArray[np.int64]  # each row's message; ascending
     has_header: bool  # so a column is there in every row, and an empty cell is a blank
 
-    def column(self, leaf: Source) -> Column | None:
+    def column(self, leaf: FieldSource) -> Column | None:
         """A field, key, header or topic, by row. None if no row has it."""
 
     def pairs(self, field: str) -> tuple[NDArray[np.int64], Column, Column] | None:
@@ -60,7 +60,7 @@ class Rows:
             if origin not in self._refused:
                 self._refused[origin] = Refusal(origin, reason, detail if isinstance(detail, str) else detail(item))
 
-    def get(self, source: Source | None) -> Column | None:
+    def get(self, source: FieldSource | None) -> Column | None:
         """A source's value in each row. None if no row has one."""
         if source is None:
             return None
@@ -71,7 +71,7 @@ class Rows:
             column = _first([column, pa.repeat(source.default, self.size)])
         return column
 
-    def _found(self, source: Source) -> Column | None:
+    def _found(self, source: FieldSource) -> Column | None:
         if source.const is not None:
             return pa.repeat(source.const, self.size)
         if source.first:
@@ -96,7 +96,7 @@ def _first(choices: list[Column | None]) -> Column | None:
 
 
 def _join(parts: list[Column | None], separator: str) -> Column | None:
-    """Absent where any part is: half an id would make different parts look like repeats."""
+    """The parts joined, or null where one is missing: half an id would make different parts look like repeats."""
     if any(part is None for part in parts):
         return None
     texts = [pc.utf8_trim(columns.text(part), columns.PADDING) for part in parts]

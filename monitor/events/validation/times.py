@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from monitor.core.events import NO_TIME
-from monitor.events.mapping.source import Time
+from monitor.events.mapping import Time
 from monitor.events.validation import columns
 from monitor.events.validation.columns import Column, Mask
 

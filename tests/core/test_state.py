@@ -32,11 +32,11 @@ def test_a_newer_or_damaged_state_is_refused_with_the_reason():
 
 
 def test_a_profile_key_of_a_later_release_is_neither_fatal_nor_lost():
-    records = stored.profile_records(PROFILES)
+    records = msgspec.to_builtins(stored.profile_records(PROFILES))
     records[0]["from_the_future"] = {"level": 3}
     profiles = stored.load(stored.dump(Plant(stored.read_profiles(records)))).profiles
     assert [profile.fingerprint for profile in profiles] == [profile.fingerprint for profile in PROFILES]
-    assert stored.profile_records(profiles) == records
+    assert msgspec.to_builtins(stored.profile_records(profiles)) == records
 
 
 def test_an_empty_plant_survives():

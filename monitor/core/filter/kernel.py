@@ -65,8 +65,9 @@ def restart(store: Store, row: int) -> None:
     track.fault_favoured = track.repairs_off = False
 
 
-@inner
-def _is_repeat(store: Store, row: int, id: np.uint64, serial: np.uint64) -> bool:
+@compiled
+def is_repeat(store: Store, row: int, id: np.uint64, serial: np.uint64) -> bool:
+    """True if the track has lately seen this id or serial number. It remembers those that are new."""
     track = store.tracks[row]
     if id:
         if not rings.remember(store, row, IDS, track.ids, id):
@@ -175,7 +176,7 @@ def advance(store: Store, batch: Batch, start: int, stop: int) -> tuple[int, int
             return i, ID_RING_FULL
         if serial and rings.is_full(store, row, SERIALS, store.tracks[row].serials):
             return i, SERIAL_RING_FULL
-        if _is_repeat(store, row, id, serial):
+        if is_repeat(store, row, id, serial):
             store.tally[REPEATED] += 1
             continue
         reasons = _apply(store, batch, model, row, i)

@@ -183,12 +183,9 @@ class BatchRun:
     def _is_repeat(self, index: int, row: int) -> bool:
         if not len(self.batch.ids) or not self.batch.ids[index]:
             return False
-        record = self.tracks.store.tracks[row]
-        if rings.is_full(self.tracks.store, row, IDS, record["ids"]):
+        if rings.is_full(self.tracks.store, row, IDS, self.tracks.store.tracks["ids"][row]):
             self.tracks.enlarge_ring(row, IDS)
-        is_new = rings.remember(self.tracks.store, row, IDS, record["ids"], self.batch.ids[index])
-        record["ids"] += is_new
-        return not is_new
+        return kernel.is_repeat(self.tracks.store, row, self.batch.ids[index], kernel.NONE)
 
     def _row(self, index: int) -> int:
         return int(self._rows[self.batch.kind[index], self.batch.subject[index]])

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-import msgspec
 from confluent_kafka import Consumer, Message
 
 from monitor.broker import clients
 from monitor.broker.errors import BrokerError
+from monitor.broker.reader import decode
 from monitor.broker.settings import Kafka
 
 Record = dict[str, Any]
@@ -30,29 +30,23 @@ class Answers:
             with clients.uninterrupted():
                 messages = self.consumer.consume(10_000, 0.05)
             for message in messages:
-                wanted, record = origin if message.topic() == self.kafka.invalid else decided, _record(message)
-                if wanted.items() <= record.items():
+                wanted = origin if message.topic() == self.kafka.invalid else decided
+                if (record := decode(message, Record)) and wanted.items() <= record.items():
                     return record
         return None
 
 
-def _record(message: Message) -> Record:
-    with suppress(ValueError, msgspec.DecodeError):  # somebody else's message
-        return {} if message.error() else msgspec.json.decode(message.value() or b"", type=Record)
-    return {}
-
-
 @contextmanager
 def listening(kafka: Kafka) -> Iterator[Answers]:
-    """From now on, to those of the two topics that exist and may be read: sending needs neither."""
+    """Listen from now on to the decisions and the invalid topic. One that is missing or forbidden is left out."""
     ends = []
     with clients.connect(kafka) as admin:
         for topic in kafka.decisions, kafka.invalid:
             with suppress(BrokerError):
                 ends += clients.end_offsets(kafka, admin, topic)
-    if not ends:
+    if ends:
+        with closing(clients.reader(kafka)) as consumer:
+            consumer.assign(ends)
+            yield Answers(kafka, consumer)
+    else:
         yield Answers(kafka, None)
-        return
-    with closing(clients.reader(kafka)) as consumer:
-        consumer.assign(ends)
-        yield Answers(kafka, consumer)

@@ -31,17 +31,17 @@ def client_settings(kafka: Kafka) -> dict[str, Any]:
     return {**common, "logger": log, "log_level": 2, **librdkafka_security(kafka)}
 
 
-def connect(kafka: Kafka, patience: float = PATIENCE) -> AdminClient:
-    """An admin client that has been let in. A refused login or certificate fails at once, silence after `patience`."""
+def connect(kafka: Kafka, timeout: float = PATIENCE) -> AdminClient:
+    """A connected admin client. A refused login or certificate raises at once, and silence after `timeout`."""
     errors: list[KafkaError] = []
     settings: dict[str, Any] = client_settings(kafka) | {"error_cb": errors.append}
-    deadline = time.monotonic() + patience
-    with ExitStack() as unless_let_in:
-        client = unless_let_in.enter_context(AdminClient(settings))
+    deadline = time.monotonic() + timeout
+    with ExitStack() as on_failure:
+        client = on_failure.enter_context(AdminClient(settings))
         while True:
             try:
-                client.list_topics(timeout=min(patience, 2))
-                unless_let_in.pop_all()
+                client.list_topics(timeout=min(timeout, 2))
+                on_failure.pop_all()
                 return client
             except KafkaException:
                 client.poll(0)
@@ -66,7 +66,7 @@ def reader(kafka: Kafka, **more: Any) -> Consumer:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Put Ctrl-C and SIGTERM off until after a short poll. Raised inside a callback, they lose what it was told."""
+    """Delay Ctrl-C and SIGTERM until the block ends. Raised inside a client's callback, they would lose its report."""
     caught: list[int] = []
     stops = signal.SIGINT, signal.SIGTERM
     handlers = {each: signal.signal(each, lambda number, _: caught.append(number)) for each in stops}
@@ -105,7 +105,7 @@ def end_offsets(kafka: Kafka, admin: AdminClient, topic: str) -> list[TopicParti
 
 
 def copies(kafka: Kafka, admin: AdminClient) -> int:
-    """Of each topic that is created."""
+    """The replication factor for a new topic."""
     return kafka.replication or min(3, len(metadata(kafka, admin).brokers))
 
 
@@ -119,8 +119,8 @@ def create_topic(
         admin.create_topics([wanted], request_timeout=3 * PATIENCE)[topic].result()
     except KafkaException as error:
         if error.args[0].code() == KafkaError.INVALID_REPLICATION_FACTOR and kafka.replication:
-            mend = "lower `replication` in [kafka], or leave it out"
-            raise WrongTopic(f"there are too few brokers for {replication} copies of topic {topic}: {mend}") from None
+            fix = "lower `replication` in [kafka], or leave it out"
+            raise WrongTopic(f"there are too few brokers for {replication} copies of topic {topic}: {fix}") from None
         if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
             raise explain(kafka, error.args[0], "Create", topic) from None
     deadline = time.monotonic() + 3 * PATIENCE

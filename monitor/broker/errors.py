@@ -1,4 +1,4 @@
-"""What goes wrong with Kafka, in words that name the mend."""
+"""What goes wrong with Kafka, in words that say how to fix it."""
 
 from typing import Literal
 
@@ -32,7 +32,7 @@ def missing_acl(kafka: Kafka, operation: str, resource: Literal["topic", "group"
 
 
 def explain(kafka: Kafka, error: KafkaError, operation: str, topic: str) -> BrokerError:
-    """Word the failure of an operation on a topic. `operation` is the ACL's name for it: Read, Write, Create..."""
+    """The error for a failed operation on a topic. `operation` is the ACL's name for it: Read, Write, Create..."""
     # An idempotent producer that may write to no topic at all is refused as if by the cluster.
     no_writing = operation == "Write" and error.code() == KafkaError.CLUSTER_AUTHORIZATION_FAILED
     if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED or no_writing:
@@ -43,16 +43,16 @@ def explain(kafka: Kafka, error: KafkaError, operation: str, topic: str) -> Brok
 
 
 def not_connected(kafka: Kafka, errors: list[KafkaError]) -> BrokerError:
-    """Word a failure to connect, from what the client reported meanwhile."""
-    said = {error.code(): error.str() for error in errors}
+    """The error for a failure to connect, from what the client reported meanwhile."""
+    reported = {error.code(): error.str() for error in errors}
     where = f"Kafka at {kafka.bootstrap}"
-    if KafkaError._AUTHENTICATION in said:
-        mend = "check sasl, username and the password"
-        return BrokerError(f"{where} refused the login: {mend} ({said[KafkaError._AUTHENTICATION]})")
+    if KafkaError._AUTHENTICATION in reported:
+        fix = "check sasl, username and the password"
+        return BrokerError(f"{where} refused the login: {fix} ({reported[KafkaError._AUTHENTICATION]})")
     # Under TLS 1.3 a broker turns a client's certificate down only after the handshake, as a failure to receive.
     refusals = [error.str() for error in errors if error.code() == KafkaError._SSL or "SSL alert" in error.str()]
     if refusals:
-        mend = "check tls, ca_file, certificate_file and the broker's name"
-        return BrokerError(f"TLS with {where} failed: {mend} ({refusals[-1]})")
-    cause = said.get(KafkaError._RESOLVE) or said.get(KafkaError._TRANSPORT) or "no answer"
+        fix = "check tls, ca_file, certificate_file and the broker's name"
+        return BrokerError(f"TLS with {where} failed: {fix} ({refusals[-1]})")
+    cause = reported.get(KafkaError._RESOLVE) or reported.get(KafkaError._TRANSPORT) or "no answer"
     return Unreachable(f"cannot reach {where} over {kafka.protocol}: check bootstrap, tls and sasl ({cause})")

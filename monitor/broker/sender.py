@@ -17,8 +17,8 @@ DELIVERY_SECONDS = 60
 class Sender:
     """Use it on the main thread, in a `with`, whose end waits for Kafka to acknowledge everything."""
 
-    def __init__(self, kafka: Kafka, topic: str, create: bool, patience: float = DELIVERY_SECONDS) -> None:
-        self.kafka, self.topic, self.patience = kafka, topic, patience
+    def __init__(self, kafka: Kafka, topic: str, create: bool, timeout: float = DELIVERY_SECONDS) -> None:
+        self.kafka, self.topic = kafka, topic
         self.delivered = 0
         self.last: Message  # the latest that Kafka has answered
         self.failure: KafkaError | None = None
@@ -28,7 +28,7 @@ class Sender:
                 raise BrokerError(f"there is no topic {topic} at {kafka.bootstrap}: check `topics`, or give --topic")
             if self.created:
                 clients.create_topic(kafka, admin, topic, NEW_PARTITIONS)
-        settings = {"on_delivery": self._report, "message.timeout.ms": int(1000 * patience)}
+        settings = {"on_delivery": self._report, "message.timeout.ms": int(1000 * timeout)}
         self.producer = clients.producer(kafka, **settings)
 
     def send(self, machine: str, event: bytes) -> None:
@@ -55,7 +55,7 @@ class Sender:
 
     def _report(self, error: KafkaError | None, message: Message) -> None:
         self.last = message
-        self.delivered += not error
+        self.delivered += 0 if error else 1
         self.failure = self.failure or error
 
     def __enter__(self) -> Self:

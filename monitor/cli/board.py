@@ -10,10 +10,11 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from monitor.broker.decisions import LatestDecisions
 from monitor.cli.common import printable
 from monitor.core.profiles import rounded
 from monitor.core.results import Decision
-from monitor.demo.feed import Decisions, Scrape, Track, scrape
+from monitor.demo.scrape import Scrape, Track, scrape
 
 COLOURS = ("green", "yellow", "red", "bold magenta")  # by gravity
 KIND_COLOURS = {"resurrection": "bold magenta", "reset": "cyan", "confirmed": "green", "out_of_spec": "yellow"}
@@ -24,7 +25,7 @@ SUMMARY_EVERY = 10  # seconds, in plain lines
 
 def show(
     urls: Sequence[str],
-    decisions: Decisions,
+    decisions: LatestDecisions,
     seconds: float | None,
     notes: Sequence[str] = (),
     meanwhile: Callable[[], None] = lambda: None,
@@ -42,7 +43,7 @@ Frames = Iterator[tuple[Scrape, list[Decision]]]
 
 
 def _frames(
-    urls: Sequence[str], decisions: Decisions, seconds: float, meanwhile: Callable[[], None], every: float
+    urls: Sequence[str], decisions: LatestDecisions, seconds: float, meanwhile: Callable[[], None], every: float
 ) -> Frames:
     end = time.monotonic() + seconds
     while True:
@@ -53,7 +54,7 @@ def _frames(
         now = time.monotonic()
         if now >= end:
             return
-        # A scrape of a large plant costs the worker time, so the slower it is, the rarer.
+        # A scrape of a large plant costs the worker time, so wait four times as long as it took.
         resume = min(end, max(began + every, now + 4 * (now - began - 0.1)))
         while time.monotonic() < resume:
             meanwhile()
@@ -163,5 +164,5 @@ def _evidence(track: Track) -> str:
 
 
 def _line(text: str, style: str = "") -> Text:
-    """Text from outside is shown, never obeyed: neither as Rich's markup nor as a terminal's codes."""
+    """One line of plain text. Rich's markup and a terminal's codes in it have no effect."""
     return Text(printable(text).replace("\n", " "), style, no_wrap=True, overflow="ellipsis")

@@ -37,7 +37,7 @@ def demo(
 
 
 def _wait_for_worker(monitor: "Embedded") -> None:
-    from monitor.demo.feed import scrape
+    from monitor.demo.scrape import scrape
 
     deadline = time.monotonic() + LONGEST_START
     while not scrape([monitor.config.http.url]).complete:
@@ -48,13 +48,13 @@ def _wait_for_worker(monitor: "Embedded") -> None:
 
 
 def _play(monitor: "Embedded", seed: int, seconds: float | None) -> None:
+    from monitor.broker.decisions import LatestDecisions
     from monitor.broker.sender import Sender
     from monitor.cli import board
-    from monitor.demo.feed import Decisions
     from monitor.demo.plant import Playback
 
     kafka, url = monitor.config.kafka, monitor.config.http.url
-    with Sender(kafka, kafka.topics[0], create=False) as sender, closing(Decisions(kafka)) as decisions:
+    with Sender(kafka, kafka.topics[0], create=False) as sender, closing(LatestDecisions(kafka)) as decisions:
         playback = Playback(sender, seed, SPEED)
 
         def meanwhile() -> None:

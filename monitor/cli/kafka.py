@@ -18,7 +18,7 @@ Seconds = Annotated[float | None, typer.Option(min=0, help="Stop after this long
 
 
 def input_topic(kafka: "Kafka", given: str | None) -> str:
-    """Never one that the worker does not read, where events would lie unseen."""
+    """`given`, or the first topic that the configuration names. Fails for one that the worker does not read."""
     from monitor.broker.settings import TOPIC_NAME
 
     topic = given or next((name for name in kafka.topics if not name.startswith("^")), None)

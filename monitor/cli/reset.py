@@ -94,7 +94,7 @@ def _send(config: Path, topic: str | None, wait: float, action: str, machine: st
 
 
 def _check(message: bytes) -> None:
-    """Refuse here what the worker would refuse out of sight."""
+    """Fail now for an action that the worker would send to the invalid topic."""
     import numpy as np
 
     from monitor.events.mapping import Mapping

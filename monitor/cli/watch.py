@@ -17,13 +17,13 @@ def watch(
     seconds: Seconds = None,
 ) -> None:
     """Show each machine's verdict and evidence, and the latest decisions, as they change."""
+    from monitor.broker.decisions import LatestDecisions
     from monitor.cli import board
-    from monitor.demo.feed import Decisions
 
     settings = load_config(config)
     urls = list(dict.fromkeys(each.rstrip("/").removesuffix("/metrics") for each in url or [settings.http.url]))
     if not all(each.startswith(("http://", "https://")) and "@" not in each for each in urls):
         fail("--url must look like http://HOST:PORT", WRONG_CALL)
-    with kafka_errors(), until_stopped(), closing(Decisions(settings.kafka)) as decisions:
+    with kafka_errors(), until_stopped(), closing(LatestDecisions(settings.kafka)) as decisions:
         if problems := board.show(urls, decisions, seconds).problems:
             fail("; ".join(problems))

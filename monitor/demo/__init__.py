@@ -1,1 +1,1 @@
-"""A simulated plant, an embedded broker to run it on, and what a live board reads from a running monitor."""
+"""A simulated plant, an embedded broker to run it on, and the metrics that the live board reads."""

@@ -43,8 +43,8 @@ class Embedded:
 
     def check(self) -> None:
         if self.worker.poll() is not None:
-            said = self.log_path.read_text(errors="replace")[-2000:]
-            raise DemoError(f"the worker ended with status {self.worker.returncode}:\n{said}")
+            output = self.log_path.read_text(errors="replace")[-2000:]
+            raise DemoError(f"the worker ended with status {self.worker.returncode}:\n{output}")
 
 
 @contextmanager
@@ -57,7 +57,7 @@ def embedded_monitor(port: int = 0) -> Iterator[Embedded]:
     with host, tempfile.TemporaryDirectory(prefix="monitor-demo-") as folder:
         (broker,) = host.list_topics(timeout=PATIENCE).brokers.values()
         config_path, log_path = Path(folder, "demo.toml"), Path(folder, "worker.log")
-        settings = SETTINGS.format(bootstrap=f"{broker.host}:{broker.port}", port=_free(port))
+        settings = SETTINGS.format(bootstrap=f"{broker.host}:{broker.port}", port=_free_port(port))
         config_path.write_text(settings + PROFILES, encoding="utf-8")
         config = load(config_path)
         for topic in (*config.kafka.topics, *config.kafka.own_topics):
@@ -70,7 +70,7 @@ def embedded_monitor(port: int = 0) -> Iterator[Embedded]:
             worker.communicate()
 
 
-def _free(port: int) -> int:
+def _free_port(port: int) -> int:
     try:
         with socket.create_server(("127.0.0.1", port)) as listener:
             return listener.getsockname()[1]

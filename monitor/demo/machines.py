@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from numpy.random import Generator
 
 Event = dict[str, Any]
@@ -13,12 +12,12 @@ CYCLE = 1200  # the script repeats after this many seconds
 
 @dataclass(frozen=True)
 class Fault:
-    """Within each cycle the process moves to `level`, at once or over `ramp` seconds, until somebody mends it."""
+    """Within each cycle the process moves to `level`, at once or over `ramp` seconds, until it is repaired."""
 
     starts: int
-    mended: int
+    ends: int
     level: float
-    mend: str
+    repair: str  # the reason that the reset gives
     ramp: int = 1
     stuck: bool = False  # a gauge that shows `level` whatever the part
 
@@ -29,20 +28,20 @@ class Machine:
     usual: float
     fault: Fault | None = None
 
-    def faulty(self, second: int) -> Fault | None:
-        return self.fault if self.fault and self.fault.starts <= second % CYCLE < self.fault.mended else None
+    def active_fault(self, second: int) -> Fault | None:
+        return self.fault if self.fault and self.fault.starts <= second % CYCLE < self.fault.ends else None
 
     def level(self, second: int) -> float:
         """The true rate or mean."""
-        if not (fault := self.faulty(second)):
+        if not (fault := self.active_fault(second)):
             return self.usual
         progress = min(1, (second % CYCLE - fault.starts + 1) / fault.ramp)
         return self.usual + progress * (fault.level - self.usual)
 
     def events(self, second: int, random: Generator) -> list[Event]:
         events = self.inspect(second, random)
-        if self.fault and second % CYCLE == self.fault.mended:
-            events.insert(0, {"action": "reset", "reason": self.fault.mend})
+        if self.fault and second % CYCLE == self.fault.ends:
+            events.insert(0, {"action": "reset", "reason": self.fault.repair})
         return [{"machine": self.name, **event} for event in events]
 
     def inspect(self, second: int, random: Generator) -> list[Event]:
@@ -84,7 +83,7 @@ class Lathe(Machine):
     others: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     def inspect(self, second: int, random: Generator) -> list[Event]:
-        fault = self.faulty(second)
+        fault = self.active_fault(second)
         processes = {"diameter": (self.level(second), 0 if fault and fault.stuck else 0.01), **self.others}
         return [{"values": {name: round(random.normal(*process), 4) for name, process in processes.items()}}]
 
@@ -99,8 +98,3 @@ class GoodsIn(Machine):
         lot = {"machine": self.name, "lot": f"{self.lot_prefix}-{second // 100 + 1}", "lot_size": 2000}
         samples = [{**lot, "result": "fail" if draw < self.level(second) else "pass"} for draw in random.random(2)]
         return [*samples, {**lot, "action": "close"}] if second % 100 == 99 else samples
-
-
-def generators(seed: int, machines: list[Machine]) -> list[Generator]:
-    """One for each machine, so that changing the script for one leaves the others' parts as they were."""
-    return [np.random.default_rng([seed, *machine.name.encode()]) for machine in machines]

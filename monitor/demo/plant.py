@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from importlib.resources import files
 
 import msgspec
+from numpy.random import default_rng
 
 from monitor.broker.sender import Sender
-from monitor.demo.machines import Event, Fault, GoodsIn, Lathe, Loom, Machine, Mould, Press, generators
+from monitor.demo.machines import Event, Fault, GoodsIn, Lathe, Loom, Machine, Mould, Press
 
 PROFILES = files("monitor.demo").joinpath("plant.toml").read_text(encoding="utf-8")
 
@@ -32,8 +33,8 @@ def script(lot_prefix: str = "L") -> list[Machine]:
 
 def simulate(seed: int, lot_prefix: str = "L") -> Iterator[list[Event]]:
     """The events of each second in turn, for ever."""
-    machines = script(lot_prefix)
-    running = list(zip(machines, generators(seed, machines), strict=True))
+    # A generator for each machine, so that changing the script for one leaves the others' parts as they were.
+    running = [(machine, default_rng([seed, *machine.name.encode()])) for machine in script(lot_prefix)]
     for second in itertools.count():
         yield [event for machine, random in running for event in machine.events(second, random)]
 

@@ -32,14 +32,14 @@ GAUGES = {
     "limit": "The profile's limit for the rate or mean.",
 }
 
-PIECE = 500  # samples; as objects they take several times the room of their text
+PART_SAMPLES = 500  # as objects, samples take several times the memory of their text
 
 Labels = dict[str, str]
 Series = Iterator[tuple[str, Labels, float]]
 
 
-def pieces(shown: Shown) -> Iterator[Metric]:
-    """Each gauge, in as many pieces as it takes."""
+def track_families(shown: Shown) -> Iterator[Metric]:
+    """Every gauge, each in parts of at most PART_SAMPLES samples."""
 
     def empty(name: str) -> Metric:
         return Metric(f"monitor_{name}", GAUGES[name], "gauge")
@@ -48,21 +48,24 @@ def pieces(shown: Shown) -> Iterator[Metric]:
     for name, labels, value in _series(shown):
         gauge = gauges[name]
         gauge.samples.append(Sample(gauge.name, labels, value))
-        if len(gauge.samples) == PIECE:
+        if len(gauge.samples) == PART_SAMPLES:
             yield gauge
             gauges[name] = empty(name)
     yield from gauges.values()
 
 
 def _series(shown: Shown) -> Series:
-    full, brief, overflow = shown
-    for tracks, parts in ((full, (_for_alerts, _belief, _counts)), (brief, (_for_alerts,)), (overflow, (_overflow,))):
+    for tracks, groups in (
+        (shown.full, (_for_alerts, _evidence, _counts)),
+        (shown.brief, (_for_alerts,)),
+        (shown.overflow, (_overflow,)),
+    ):
         for track in tracks:
             labels = dict(zip(("machine", "characteristic", "stream", "profile"), identity(track), strict=True))
-            for part in parts:
-                yield from part(track, labels)
-    yield from _machines(full + brief)
-    yield from _profiles(full)
+            for group in groups:
+                yield from group(track, labels)
+    yield from _machines(shown.full + shown.brief)
+    yield from _profiles(shown.full)
 
 
 def _for_alerts(track: TrackStatus, labels: Labels) -> Series:
@@ -83,7 +86,7 @@ def _overflow(track: TrackStatus, labels: Labels) -> Series:
     yield "verdict", {**labels, "verdict": track.verdict, "overflow": "true"}, 1
 
 
-def _belief(track: TrackStatus, labels: Labels) -> Series:
+def _evidence(track: TrackStatus, labels: Labels) -> Series:
     for name, evidence_db in track.evidence_db.items():
         yield "evidence_decibels", {**labels, "hypothesis": name}, evidence_db
     if estimate := track.estimate:

@@ -1,7 +1,8 @@
-"""What one worker has done since it started. Nothing here is restored: a counter that returns would count twice."""
+"""What one worker has done since it started. Nothing is restored, or Prometheus would count it twice."""
 
 import time
 from collections.abc import Callable
+from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
@@ -9,8 +10,8 @@ from monitor.metrics.admission import Admission
 
 STAGES = ("route", "judge")
 SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
-NAMED_MACHINES = 20
-NAME_KEPT = 3600  # seconds
+NAMED_MACHINES = 20  # of those that match no profile
+NAME_KEPT = 3600  # seconds after its last event, before a named machine gives way to another
 
 
 class WorkerMetrics:
@@ -25,15 +26,17 @@ class WorkerMetrics:
         self.admission = Admission(exported_tracks)
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        counter, gauge, histogram = self._counter, self._gauge, self._histogram
+        counter = partial(Counter, namespace="monitor", registry=self.registry)
+        gauge = partial(Gauge, namespace="monitor", registry=self.registry)
+        histogram = partial(Histogram, namespace="monitor", registry=self.registry, buckets=SECONDS)
 
         self.events = counter("events", "Events applied to tracks.")
         self.repeats = counter("repeats", "Events dropped as a repeated id or a retest.")
         self.skipped = counter("skipped", "Messages that the input mapping leaves out on purpose.")
         self.unmatched = counter("unmatched_actions", "Actions that named no track, and so changed nothing.")
-        self.decisions = counter("decisions", "Decisions delivered.", "kind")
-        self.records = counter("records", "Kafka records read: input messages by route, packets by judge.", "stage")
-        self.lag = gauge("lag_records", "Kafka records that wait to be read.", "stage")
+        self.decisions = counter("decisions", "Decisions delivered.", ["kind"])
+        self.records = counter("records", "Kafka records read: input messages by route, packets by judge.", ["stage"])
+        self.lag = gauge("lag_records", "Kafka records that wait to be read.", ["stage"])
         self.latency = histogram("latency_seconds", "From the Kafka timestamp of a batch's oldest event to judging.")
         self.rebalances = counter("rebalances", "Times that partitions were assigned to this worker.")
         self.shards = gauge("shards", "Shards that the workers of this group share.")
@@ -44,14 +47,14 @@ class WorkerMetrics:
             self.records.labels(stage)
             self.lag.labels(stage)
 
-        self._invalid = counter("invalid", "Messages or events sent to the invalid topic.", "reason")
+        self._invalid = counter("invalid", "Messages or events sent to the invalid topic.", ["reason"])
         self._lost = counter("lost_messages", "Input messages that Kafka deleted before they were read.")
         self._evicted = counter("evicted_tracks", "Tracks forgotten to stay within limits.tracks.")
-        self._last_invalid = gauge("last_invalid_timestamp_seconds", "When input was last invalid.", "reason")
+        self._last_invalid = gauge("last_invalid_timestamp_seconds", "When input was last invalid.", ["reason"])
         self._last_loss = gauge("last_loss_timestamp_seconds", "When input was last found lost, or 0.")
         self._last_eviction = gauge("last_eviction_timestamp_seconds", "When a track was last evicted, or 0.")
         self._last_no_profile = gauge(
-            "last_no_profile_timestamp_seconds", "When an event of this machine last matched no profile.", "machine"
+            "last_no_profile_timestamp_seconds", "When an event of this machine last matched no profile.", ["machine"]
         )
         self._named: dict[str, float] = {}
 
@@ -59,7 +62,7 @@ class WorkerMetrics:
         """`reason` comes from a small fixed set. Give `machine` with `no_profile`, so that the alert can name it."""
         self._count(self._invalid.labels(reason), self._last_invalid.labels(reason), count)
         if count and reason == "no_profile":
-            self._last_no_profile.labels(self._name(machine)).set(self.clock())
+            self._last_no_profile.labels(self._machine_label(machine)).set(self.clock())
 
     def count_lost(self, messages: float) -> None:
         self._count(self._lost, self._last_loss, messages)
@@ -72,7 +75,7 @@ class WorkerMetrics:
             counter.inc(count)
             last.set(self.clock())
 
-    def _name(self, machine: str) -> str:
+    def _machine_label(self, machine: str) -> str:
         """The label for a machine with no profile: empty once too many are named, as they may be serial numbers."""
         now = self.clock()
         if machine not in self._named and len(self._named) >= NAMED_MACHINES:
@@ -83,12 +86,3 @@ class WorkerMetrics:
             self._last_no_profile.remove(oldest)
         self._named[machine] = now
         return machine
-
-    def _counter(self, name: str, text: str, *labels: str) -> Counter:
-        return Counter(name, text, labels, namespace="monitor", registry=self.registry)
-
-    def _gauge(self, name: str, text: str, *labels: str) -> Gauge:
-        return Gauge(name, text, labels, namespace="monitor", registry=self.registry)
-
-    def _histogram(self, name: str, text: str) -> Histogram:
-        return Histogram(name, text, namespace="monitor", registry=self.registry, buckets=SECONDS)

@@ -18,7 +18,7 @@ def test_a_topic_is_created_once_and_then_left_alone(broker):
 def test_no_broker_is_reported_with_its_address():
     address = f"127.0.0.1:{free_port()}"
     with pytest.raises(Unreachable, match=f"cannot reach Kafka at {address}.*refused"):
-        clients.connect(Kafka(bootstrap=address), patience=0.5)
+        clients.connect(Kafka(bootstrap=address), timeout=0.5)
 
 
 def test_more_copies_than_brokers_names_the_key(broker):

@@ -27,7 +27,7 @@ def test_an_event_that_the_broker_refuses_is_an_error(broker):
 
 def test_a_broker_that_dies_is_an_error(private_broker):
     broker = private_broker()
-    with pytest.raises(BrokerError, match=r"imed out"), Sender(broker.kafka, "t", create=True, patience=2) as sender:
+    with pytest.raises(BrokerError, match=r"imed out"), Sender(broker.kafka, "t", create=True, timeout=2) as sender:
         broker.kill()
         sender.send("m", b"{}")
     assert sender.delivered == 0

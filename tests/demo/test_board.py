@@ -6,7 +6,7 @@ from monitor.cli.board import board
 from monitor.core.events import Events
 from monitor.core.plant import Plant
 from monitor.core.profiles import Profile
-from monitor.demo.feed import Scrape, Track
+from monitor.demo.scrape import Scrape, Track
 
 
 def drawn(tracks, decisions=(), owned=8):
@@ -17,7 +17,7 @@ def drawn(tracks, decisions=(), owned=8):
     return console.file.getvalue()
 
 
-def test_a_plant_too_large_for_the_screen_shows_its_gravest_machines():
+def test_a_plant_too_large_for_the_screen_shows_its_most_severe_machines():
     tracks = [Track(f"m{n:04}", "good", evidence_db={"good": 30, "bad": -30}) for n in range(1000)]
     tracks[900] = Track("m0900", "bad", gravity=2, evidence_db={"good": -12.4, "bad": 12.4})
     decisions = Plant([Profile(name="p", good=0.01, bad=0.03)]).apply(Events.of(["m0900"], [1] * 20)).decisions

@@ -40,7 +40,7 @@ def test_the_demos_story_is_told_early_and_the_other_machines_stay_quiet(seed):
     assert {each.machine for _, each in first_minute if each.kind != "lot"} == {"press-2", "press-3", "press-4"}
 
 
-def test_every_kind_of_inspection_has_its_fault_and_its_mend():
+def test_every_kind_of_inspection_has_its_fault_and_its_repair():
     decisions = judged(1, CYCLE)
     for machine, verdict in [("mould-1", "bad"), ("loom-1", "bad"), ("lathe-1", "drifting"), ("lathe-2", "blind")]:
         told = story(decisions, machine)

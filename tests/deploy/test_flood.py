@@ -2,7 +2,7 @@
 
 import json
 
-from monitor.metrics.admission import SUDDEN
+from monitor.metrics.admission import SUDDEN_TRACKS
 from tests.deploy.stack import Stack
 from tests.support.needs import wait_for
 from tests.support.worker import PROFILE
@@ -28,7 +28,7 @@ def test_every_one_is_exported_but_prometheus_keeps_few_and_every_real_machine(b
             wait_for(lambda wave=wave: stack.query(f"monitor_tracks == {1 + wave * (WAVE + 1)}"), "a scrape")
         assert list(verdicts(worker).values()).count("broken") == 2 * (WAVE + 1)
         stored = stack.api("label/machine/values")
-        assert SUDDEN < len(stored) < 1.02 * SUDDEN
+        assert SUDDEN_TRACKS < len(stored) < 1.02 * SUDDEN_TRACKS
         assert stack.query('monitor_parts{machine="real"}')
         for alert in 'alertname="ExportOverflow"', 'machine="new-1"', 'machine="new-2"':
             wait_for(lambda alert=alert: stack.query(f'ALERTS{{{alert}, alertstate="firing"}}'), alert)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from monitor.metrics.admission import SUDDEN
+from monitor.metrics.admission import SUDDEN_TRACKS
 from tests.deploy.programs import ROOT, alerts
 from tests.deploy.scenes import play
 
@@ -187,7 +187,9 @@ def trouble_alerts_past_the_limit_of_the_export(scene):
 @story({0: [], 0.5: ["ExportOverflow", ("MachineBad", {"machine": "press-7"})]})
 def a_flood_of_serial_numbers_in_trouble_is_counted_and_hides_no_real_machine(scene):
     scene.exported = 1
-    serials = [scene.track(machine=f"SN{n}", events=1, resurrected_at={"broken": -DAY}) for n in range(SUDDEN + 1)]
+    serials = [
+        scene.track(machine=f"SN{n}", events=1, resurrected_at={"broken": -DAY}) for n in range(SUDDEN_TRACKS + 1)
+    ]
     scene.worker(scene.track(machine="busy"), *[*serials, scene.track(**BAD, events=4)] * (scene.now > 0))
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from monitor.metrics.admission import SUDDEN
+from monitor.metrics.admission import SUDDEN_TRACKS
 from monitor.metrics.export import render
 from monitor.metrics.worker import NAMED_MACHINES, WorkerMetrics
 from tests.core.making import PRESS, one, plant
@@ -139,17 +139,17 @@ def test_serial_numbers_that_are_unhealthy_at_once_are_all_shown_but_few_are_for
         }
         assert {"press-7", f"new-{minute}"} <= named and not named & overflow
         kept |= named
-    assert SUDDEN <= len(kept) <= SUDDEN * (1 + 2 / 24) + 13
+    assert SUDDEN_TRACKS <= len(kept) <= SUDDEN_TRACKS * (1 + 2 / 24) + 13
 
 
 def test_a_track_that_was_shown_while_healthy_is_never_overflow():
     metrics, bad = WorkerMetrics(), {"verdict": "bad", "gravity": 2}
-    flood = [status(machine=f"SN{n}", events=3, **bad) for n in range(SUDDEN + 10)]
+    flood = [status(machine=f"SN{n}", events=3, **bad) for n in range(SUDDEN_TRACKS + 10)]
     scrape([*flood, status(events=1)], metrics)
     assert values(scrape([*flood, status(events=2, **bad)], metrics), "gravity")["press-7"] == 2
 
 
-def test_tracks_that_return_after_a_rebalance_or_an_outage_are_not_rationed_again():
+def test_tracks_that_return_after_a_rebalance_or_an_outage_need_no_new_quota():
     clock = Clock()
     metrics, tracks = WorkerMetrics(10, clock), [status(machine=f"m{n}") for n in range(10)]
     for pause, held in [(0, tracks), (10, []), (600, tracks), (3 * 3600, tracks), (10, tracks)]:

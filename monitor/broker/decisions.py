@@ -1,0 +1,49 @@
+"""Reads the decisions topic."""
+
+import time
+
+from monitor.broker import clients
+from monitor.broker.reader import TopicReader, decode
+from monitor.broker.settings import Kafka
+from monitor.core.results import Decision
+
+READ_BACK = 20  # decisions from each partition, at the start
+TAIL = -2000  # librdkafka's RD_KAFKA_OFFSET_TAIL_BASE: offsets below it count back from the end
+REMEMBERED_IDS = 10_000  # to drop the repeats that follow a worker's restart
+
+
+class LatestDecisions:
+    """The last few decisions, then new ones as they come, each once. Close it after use."""
+
+    def __init__(self, kafka: Kafka) -> None:
+        self.reader = TopicReader(kafka, kafka.decisions, lambda _: TAIL - READ_BACK)
+        self._seen: dict[str, None] = {}  # ids, oldest first
+        self._first_poll_ends = time.monotonic() + clients.PATIENCE
+
+    @property
+    def problems(self) -> list[str]:
+        """A warning while the topic cannot be read, so that no decisions are not taken for no trouble."""
+        if self.reader.connected and not self.reader.behind:
+            return []
+        where = f"topic {self.reader.topic} from Kafka at {self.reader.kafka.bootstrap}"
+        return [f"new decisions may be missing: cannot read {where}"]
+
+    def poll(self, timeout: float) -> list[Decision]:
+        """New decisions, oldest first. The first call waits until it has read back the last few."""
+        messages = self.reader.poll(timeout)
+        while self.reader.behind and time.monotonic() < self._first_poll_ends:
+            messages += self.reader.poll(timeout)
+        messages.sort(key=lambda message: message.timestamp()[1])
+        decisions = (decode(message, Decision) for message in messages)
+        return [decision for decision in decisions if decision and self._is_new(decision.id)]
+
+    def close(self) -> None:
+        self.reader.close()
+
+    def _is_new(self, decision_id: str) -> bool:
+        if decision_id in self._seen:
+            return False
+        self._seen[decision_id] = None
+        if len(self._seen) > REMEMBERED_IDS:
+            del self._seen[next(iter(self._seen))]
+        return True

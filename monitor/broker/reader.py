@@ -1,0 +1,71 @@
+"""Reads one of the monitor's topics from outside. It joins no consumer group, so it disturbs no worker."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from confluent_kafka import OFFSET_BEGINNING, KafkaError, Message, TopicPartition
+
+from monitor.broker import clients
+from monitor.broker.errors import BrokerError, explain
+from monitor.broker.settings import Kafka
+
+SILENT_SECONDS = 3  # a broker answers a fetch ten times a second, even when it has nothing new
+
+
+def decode(message: Message, form: Any) -> Any:
+    """The message's JSON as the type `form`, or None if it is not one: somebody else may write to the topic."""
+    try:
+        return msgspec.json.decode(message.value() or b"", type=form)
+    except (ValueError, msgspec.DecodeError):
+        return None
+
+
+class TopicReader:
+    """Every partition of `topic`, each from the offset that `start` gives for its number. Close it after use.
+
+    An offset that Kafka no longer has falls back to the earliest that it has.
+    """
+
+    def __init__(self, kafka: Kafka, topic: str, start: Callable[[int], int] = lambda _: OFFSET_BEGINNING) -> None:
+        self.kafka, self.topic = kafka, topic
+        with clients.connect(kafka) as admin:
+            self.partitions = range(clients.partition_count(kafka, admin, topic, "Read"))
+        if not self.partitions:
+            raise BrokerError(f"there is no topic {topic} at {kafka.bootstrap}: start `monitor run` first")
+        self.behind = set(self.partitions)  # the partitions whose end has never been reached
+        self._silent_seconds = 0
+        reports = {"enable.partition.eof": True, "statistics.interval.ms": 1000, "stats_cb": self._check_leaders}
+        self.consumer = clients.reader(kafka, **reports, **{"reconnect.backoff.max.ms": 2000})
+        self.consumer.assign([TopicPartition(topic, number, start(number)) for number in self.partitions])
+
+    @property
+    def connected(self) -> bool:
+        """False once the leader of some partition has not answered for a few seconds."""
+        return self._silent_seconds < SILENT_SECONDS
+
+    def poll(self, timeout: float, most: int = 10_000) -> list[Message]:
+        """Up to `most` messages, in order within each partition. With fewer, it waits for the whole timeout."""
+        with clients.uninterrupted():
+            messages = self.consumer.consume(most, timeout)
+        for message in messages:
+            if (error := message.error()) and error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                raise explain(self.kafka, error, "Read", self.topic)
+            if error and error.code() == KafkaError._PARTITION_EOF:
+                self.behind -= {message.partition()}
+        return [message for message in messages if not message.error()]
+
+    def close(self) -> None:
+        self.consumer.close()
+
+    def _check_leaders(self, report: str) -> None:
+        """Called each second with librdkafka's statistics. Its errors show neither a hung broker nor a recovery."""
+        statistics = msgspec.json.decode(report)
+        answering = {
+            broker["nodeid"]
+            for broker in statistics["brokers"].values()
+            if broker["state"] == "UP" and broker["rxidle"] < SILENT_SECONDS * 1e6 and broker["nodeid"] != -1
+        }
+        partitions = statistics["topics"].get(self.topic, {}).get("partitions", {})
+        leaders = {partitions.get(str(number), {}).get("leader") for number in self.partitions}
+        self._silent_seconds = 0 if leaders <= answering else self._silent_seconds + 1

@@ -3,8 +3,12 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.support.needs import free_port, wait_for
 from tests.support.worker import MONITOR, fetch, monitor
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path):

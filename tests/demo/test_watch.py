@@ -3,8 +3,12 @@
 import signal
 import subprocess
 
+import pytest
+
 from tests.support.worker import MONITOR, monitor
 from tests.worker.site import Site, part
+
+pytestmark = pytest.mark.slow
 
 WARNING = "new decisions may be missing"
 

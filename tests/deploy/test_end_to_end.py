@@ -17,6 +17,8 @@ from tests.support.kafka import fresh
 from tests.support.needs import wait_for
 from tests.support.worker import Worker, fetch, write_config
 
+pytestmark = pytest.mark.slow
+
 PROFILES = """
 [[profile]]
 name = "incoming"

@@ -2,11 +2,15 @@
 
 import json
 
+import pytest
+
 from monitor.metrics.admission import SUDDEN_TRACKS
 from tests.deploy.stack import Stack
 from tests.support.needs import wait_for
 from tests.support.worker import PROFILE
 from tests.worker.site import Site, part, verdicts
+
+pytestmark = pytest.mark.slow
 
 WAVE = 3000
 

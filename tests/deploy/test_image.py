@@ -18,6 +18,8 @@ from tests.support.kafka import Cluster
 from tests.support.needs import free_port, wait_for
 from tests.support.worker import fetch
 
+pytestmark = pytest.mark.slow
+
 
 class ComposedKafka(Cluster):
     """Configured as the image does it, from the KAFKA_ variables alone, with every address moved to loopback."""

@@ -8,6 +8,8 @@ from monitor.metrics.admission import SUDDEN_TRACKS
 from tests.deploy.programs import ROOT, alerts
 from tests.deploy.scenes import play
 
+pytestmark = pytest.mark.slow
+
 STORIES = {}
 BAD, DRIFTING = {"verdict": "bad", "gravity": 2}, {"verdict": "drifting", "gravity": 1}
 RESURRECTED = ("HypothesisResurrected", {"machine": "press-7", "hypothesis": "broken"})

@@ -62,6 +62,7 @@ def assert_trustworthy(events):
             assert abs(outcome) <= LARGEST_VALUE
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("how", MAPPINGS, ids=["native", "lists", "sources"])
 @settings(max_examples=200)

@@ -75,6 +75,7 @@ def test_ten_such_names_are_listed_however_far_apart(save, small_blocks):
 
 
 @pytest.mark.parametrize("command", ["replay", "check", "fit"])
+@pytest.mark.slow
 def test_commands_pass_over_units_and_tell_of_names(save, command):
     export = save("machine,inspected,defective\n,pcs,pcs\nPress-7,100,1\npress-7,100,2\n")
     assert "differ only in letter case" in cli(command, export, "--config", save(PLANT, "plant.toml")).stderr

@@ -4,7 +4,7 @@ import math
 
 from scipy.special import ndtr
 
-from monitor.core.results import number
+from monitor.core.profiles import number
 
 
 def incapable(mean: float, sigma: float, lsl: float | None, usl: float | None) -> str | None:

@@ -1,7 +1,7 @@
 """Numbers and names as a quality engineer reads them."""
 
 from monitor.core.kinds import KIND_NAMES, Kind
-from monitor.core.results import number, percent_or_ppm
+from monitor.core.profiles import number, percent_or_ppm
 
 KINDS = {name: kind for kind, name in KIND_NAMES.items()}
 

@@ -111,7 +111,7 @@ class Plant:
         }
         for i, (track, target) in enumerate(zip(held, targets, strict=True)):
             if target and target.name != track.profile:
-                key = (*track.key[:3], target.name)
+                key = (*track.source, target.name)
                 targets[i] = None if key in taken else target
                 taken.add(key)
         return dict(zip(rows, targets, strict=True))

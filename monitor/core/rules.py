@@ -9,8 +9,7 @@ from glob import has_magic
 from monitor.core.events import Subject
 from monitor.core.kinds import Kind
 from monitor.core.lots.plan import LotPlan
-from monitor.core.models.build import model_of
-from monitor.core.models.model import Model
+from monitor.core.models import Model, model_of
 from monitor.core.profiles import Profile, listed, seconds, select
 
 

@@ -11,7 +11,7 @@ from monitor.analysis.design.trials import RUNS, FalseAlarms
 from monitor.analysis.tables import table
 from monitor.analysis.words import KINDS, counted, level
 from monitor.core.kinds import UNITS, Kind
-from monitor.core.results import number
+from monitor.core.profiles import number
 
 HOURS_A_WEEK = 168
 OBSERVATIONS = {

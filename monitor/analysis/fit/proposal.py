@@ -14,8 +14,7 @@ from monitor.analysis.fit.groups import MOST_APART, Group
 from monitor.analysis.words import counted, level
 from monitor.core.kinds import UNITS, Kind
 from monitor.core.models import RATE_ALLOWANCE, SHIFT_ALLOWANCE, model_of
-from monitor.core.profiles import SMALLEST_RATE, Profile, rate, rounded
-from monitor.core.results import number
+from monitor.core.profiles import SMALLEST_RATE, Profile, number, rate, rounded
 
 WANDER_COVERED = 2.5  # standard deviations, at least, for a budget as long as the history
 RAMP_COVERED = math.sqrt(3)  # standard deviations, from the middle of a ramp to its end

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from monitor.core.arrays import Floats
 from monitor.core.filter import forward
 from monitor.core.filter.beta import log_mass
 from monitor.core.filter.compiled import compiled, inner
-from monitor.core.filter.records import Record
+from monitor.core.filter.records import Floats, Record
 
 TAIL = 0.05
 

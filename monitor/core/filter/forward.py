@@ -7,9 +7,8 @@ multiplication. docs/method.md explains the model.
 
 import math
 
-from monitor.core.arrays import Floats
 from monitor.core.filter.compiled import compiled, inner
-from monitor.core.filter.records import Record
+from monitor.core.filter.records import Floats, Record
 from monitor.core.profiles import DECIBELS
 
 LN2 = math.log(2)
@@ -141,8 +140,8 @@ def _split(log: float) -> tuple[float, float]:
 
 
 @inner
-def to_factors(model: Record, logs: Floats, wild: float, log_wild: float, worth: float, shifts: Floats) -> float:
-    """Turn log-likelihoods by level into likelihoods: a factor in `logs`, in place, and a power of two in `shifts`.
+def to_factors(model: Record, logs: Floats, wild: float, log_wild: float, worth: float, exponents: Floats) -> float:
+    """Turn log-likelihoods by level into likelihoods: a factor in `logs`, in place, and a power of two in `exponents`.
 
     With the chance `wild` the event has the log-likelihood `log_wild` at every level. Each likelihood is raised to
     the power `worth`. Returns the logarithm of the common factor that was divided out.
@@ -154,15 +153,15 @@ def to_factors(model: Record, logs: Floats, wild: float, log_wild: float, worth:
     for i in range(model.levels):
         if floor > 1e-100:
             mixed = (1 - wild) * math.exp(max(logs[i] - top, -700.0)) + floor
-            logs[i], shifts[i] = mixed if worth == 1 else mixed**worth, 0.0
+            logs[i], exponents[i] = mixed if worth == 1 else mixed**worth, 0.0
         else:
-            logs[i], shifts[i] = _split(worth * (logs[i] - top))
+            logs[i], exponents[i] = _split(worth * (logs[i] - top))
     return top
 
 
 @inner
 def weigh(
-    model: Record, track: Record, moved: Floats, factors: Floats, shifts: Floats, weights: Floats, powers: Floats
+    model: Record, track: Record, moved: Floats, factors: Floats, exponents: Floats, weights: Floats, powers: Floats
 ) -> float:
     """Set `weights` to `moved` times each cell's likelihood. The caller must update `track.total`.
 
@@ -171,10 +170,10 @@ def weigh(
     level = model.level
     for i in range(model.cells):
         weights[i] = moved[i] * factors[level[i]]
-    if add_up(shifts, 0, model.levels):
+    if add_up(exponents, 0, model.levels):
         track.has_powers = True
         for i in range(model.cells):
-            powers[i] += shifts[level[i]]
+            powers[i] += exponents[level[i]]
     return 0.0 if model.all_entered else rescale(model, track, weights, powers)
 
 

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.core.arrays import Floats
 from monitor.core.filter import estimate, forward, rings, update, verdicts
 from monitor.core.filter.compiled import compiled, inner, prefetch
-from monitor.core.filter.records import APPLIED, IDS, REPEATED, SERIALS, Record, Store
+from monitor.core.filter.records import APPLIED, IDS, REPEATED, SERIALS, Floats, Record, Store
 from monitor.core.kinds import IS_WEIGHED, Kind
 
 # Why the loop stopped before an event, which it has not applied:
@@ -54,7 +53,7 @@ class Tracing(NamedTuple):
 
 @compiled
 def restart(store: Store, row: int) -> None:
-    """Put a track's evidence back to the prior. What it has counted stays."""
+    """Put a track's evidence back to the prior, or set it for a new track. Its lifetime totals and Z stay."""
     track = store.tracks[row]
     forward.start(store.models[track.model], track, store.weights[row], store.powers[row])
     track.verdict = track.weighed = 0
@@ -146,7 +145,7 @@ def _prefetch_track(store: Store, batch: Batch, i: int) -> None:
     if row >= 0:
         prefetch(store.tracks, row, store.tracks.strides[0])
         prefetch(store.weights, row, store.weights.strides[0])
-        prefetch(store.marks, row, 6 * store.marks.strides[1])  # where seven marks in eight are left
+        prefetch(store.marks, row, 6 * store.marks.strides[1])  # seven events in eight write to these marks
 
 
 @compiled
@@ -163,7 +162,7 @@ def advance(store: Store, batch: Batch, start: int, stop: int) -> tuple[int, int
             return i, NO_TRACK
         model = store.models[store.tracks[row].model]
         if not model.judges and not (len(batch.samples) and batch.samples[i].fits):
-            return i, NO_LOT
+            return i, NO_LOT  # it names none, or one that is smaller than the sample
         if (
             model.moves
             and batch.amount[i] != model.step
@@ -196,7 +195,7 @@ def advance_traced(store: Store, batch: Batch, start: int, stop: int, trace: Tra
             track = store.tracks[row]
             trace.row[i], trace.events[i], trace.parts[i] = row, track.events, track.parts
             trace.verdict[i] = track.verdict
-            wanted = trace.estimate[i, : 4 if trace.estimate_at[i] else 0]
+            wanted = trace.estimate[i] if trace.estimate_at[i] else trace.estimate[i, :0]
             weights, powers, shares = store.weights, store.powers, store.scratch[0]
             estimate.read(store.models, store.tracks, weights, powers, row, shares, trace.evidence_db[i], wanted)
         if reasons:

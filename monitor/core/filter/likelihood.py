@@ -7,10 +7,9 @@ import math
 
 import numpy as np
 
-from monitor.core.arrays import Floats
 from monitor.core.filter.beta import log_beta, log_mass
 from monitor.core.filter.compiled import compiled, inner
-from monitor.core.filter.records import Record
+from monitor.core.filter.records import Floats, Record
 from monitor.core.kinds import Kind
 
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2

@@ -3,10 +3,9 @@
 import numpy as np
 from scipy.special import gammainc
 
-from monitor.core.arrays import Floats
 from monitor.core.filter import likelihood
 from monitor.core.filter.estimate import TAIL
-from monitor.core.filter.records import AMOUNT, PARTS, SQUARES, Store
+from monitor.core.filter.records import AMOUNT, PARTS, SQUARES, Floats, Store
 from monitor.core.profiles import rounded
 
 EARLIER = 0.1  # the chance left for an onset in an earlier gap than the one whose start is named

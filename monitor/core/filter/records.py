@@ -13,7 +13,7 @@ from monitor.core.profiles import Profile
 Record = Any  # one element of a structured array, as Numba sees it
 
 # A mark is where a track stood just before some event. Marks are what lets an alarm say when the fault began.
-MARK_LEVELS = 22  # level n keeps two marks, 2^(n+1) events apart: dense for the recent past, thin for the distant
+MARK_TIERS = 22  # tier n keeps two marks, 2^(n+1) events apart: dense for the recent past, thin for the distant
 PARTS, AMOUNT, SUM, SQUARES, TIME = range(5)  # a mark's columns: four fields of `TRACK`, and that event's time
 
 INT, FLAG, FLOAT = np.int64, np.bool_, np.float64

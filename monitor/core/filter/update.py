@@ -2,10 +2,9 @@
 
 import math
 
-from monitor.core.arrays import Floats
 from monitor.core.filter import forward, likelihood
 from monitor.core.filter.compiled import inner
-from monitor.core.filter.records import AMOUNT, MARK_LEVELS, PARTS, SQUARES, SUM, TIME, Record
+from monitor.core.filter.records import AMOUNT, MARK_TIERS, PARTS, SQUARES, SUM, TIME, Floats, Record
 from monitor.core.kinds import Kind
 from monitor.core.profiles import DECIBELS
 
@@ -13,6 +12,7 @@ MOST_STEPS = 2**50
 INFORMATIVE_REPEATS = 2  # further identical readings say something about the gauge, and nothing more about the mean
 LONGEST_HABITUAL_RUN = 20  # a longer run must not teach that the gauge usually repeats
 COARSEST_LEARNT = 8  # sigmas; a healthy process would hardly ever take a larger step
+CLIP = 6  # sigmas past the limit at which a reading is cut off in the sums, so that a wild one cannot swamp them
 STUCK_SLIPS = 1e-3  # the chance that a stuck gauge shows another value
 BLOCK_DEFECTS = 5  # surprise is judged on blocks of parts that usually hold this many defects
 SURPRISE_MEMORY = 20  # blocks
@@ -47,15 +47,15 @@ def by_count(
     scratch: Floats,
 ) -> None:
     """Weigh `outcome` defective parts, or defects, in `amount` parts or units."""
-    moved, factors, shifts = scratch[0], scratch[1], scratch[2]
+    moved, factors, exponents = scratch[0], scratch[1], scratch[2]
     steps = steps_of(model, amount)
     if steps == 1 or not model.moves:
         forward.move_once(model, track, weights, moved)
     else:
         forward.move_many(model, track, weights, powers, steps, long_moves, scratch)
     log_wild = likelihood.of_count(model, track, amount, outcome, factors)
-    top = forward.to_factors(model, factors, _wild_chance(model, amount, steps), log_wild, 1.0, shifts)
-    track.log_z += top + forward.weigh(model, track, moved, factors, shifts, weights, powers)
+    top = forward.to_factors(model, factors, _wild_chance(model, amount, steps), log_wild, 1.0, exponents)
+    track.log_z += top + forward.weigh(model, track, moved, factors, exponents, weights, powers)
     inflation = 1 + model.scatter * (amount - 1 if model.kind == Kind.COUNT else model.usual * amount)
     track.amount += amount / inflation
     track.sum += outcome / inflation
@@ -75,21 +75,22 @@ def _wild_chance(model: Record, amount: float, steps: int) -> float:
 @inner
 def by_reading(model: Record, track: Record, weights: Floats, powers: Floats, value: float, scratch: Floats) -> None:
     """Weigh one measurement, which is in the user's unit."""
-    moved, factors, shifts = scratch[0], scratch[1], scratch[2]
-    z = (value - model.target) / model.sigma
+    moved, factors, exponents = scratch[0], scratch[1], scratch[2]
+    score = (value - model.target) / model.sigma
     first = track.weighed == 1
-    repeated = not first and z == track.previous
-    step = _coarse_step(model, track, 0.0 if first else abs(z - track.previous))
-    stuck_odds = 1.0 if first else _stuck_odds(track, repeated, step)
+    repeated = not first and score == track.previous
+    gauge_step = _coarse_step(model, track, 0.0 if first else abs(score - track.previous))
+    stuck_odds = 1.0 if first else _stuck_odds(track, repeated, gauge_step)
     track.run_length = track.run_length + 1 if repeated else 0
-    worth = 0.0 if model.stuck and track.run_length > INFORMATIVE_REPEATS and not step else model.worth
+    # A coarse gauge repeats itself when all is well. On a fine one, a long run says nothing more about the mean.
+    worth = 0.0 if model.stuck and track.run_length > INFORMATIVE_REPEATS and not gauge_step else model.worth
 
     forward.move_once(model, track, weights, moved)
     correlation = 0.0 if first else model.correlation
-    forecast = 0.0 if worth == 1 else _forecast(model, z, track.previous, correlation, step, scratch)
-    log_wild = likelihood.of_reading(model, z, 0.0, 0.0, step, factors)
-    top = forward.to_factors(model, factors, model.wild, log_wild, worth, shifts)
-    forward.weigh(model, track, moved, factors, shifts, weights, powers)
+    forecast = 0.0 if worth == 1 else _forecast(model, score, track.previous, correlation, gauge_step, scratch)
+    log_wild = likelihood.of_reading(model, score, 0.0, 0.0, gauge_step, factors)
+    top = forward.to_factors(model, factors, model.wild, log_wild, worth, exponents)
+    forward.weigh(model, track, moved, factors, exponents, weights, powers)
     if model.stuck:
         # A stuck gauge may show any value that the other cells expect. It differs only in repeating it.
         last = model.cells - 1
@@ -97,26 +98,31 @@ def by_reading(model: Record, track: Record, weights: Floats, powers: Floats, va
         weights[last] = moved[last] * expected * stuck_odds
         if track.has_powers:
             powers[last] = 0.0
-    if worth != 1:  # the caller goes on to count the total, which is no probability when a reading is discounted
+    if worth != 1:
+        # The caller multiplies Z by the new total weight, which is a probability only for an undiscounted reading.
+        # So divide that total out here, and put the reading's true probability in its place.
         top = forecast - math.log(forward.mass(track, weights, powers, 0, model.cells))
     track.log_z += top - math.log(model.sigma)
 
-    track.previous = z
-    clipped = min(max(z, max(model.lower, -1e9) - 6), min(model.upper, 1e9) + 6)
+    track.previous = score
+    clipped = min(max(score, max(model.lower, -1e9) - CLIP), min(model.upper, 1e9) + CLIP)
     track.amount += worth
     track.sum += worth * clipped
     track.squares += worth * clipped * clipped
 
 
 @inner
-def _forecast(model: Record, z: float, previous: float, correlation: float, step: float, scratch: Floats) -> float:
+def _forecast(
+    model: Record, score: float, previous: float, correlation: float, gauge_step: float, scratch: Floats
+) -> float:
     """The log-density that the moved weights give this reading, knowing the one before."""
-    moved, factors, shifts = scratch[0], scratch[1], scratch[2]
-    log_wild = likelihood.of_reading(model, z, previous, correlation, step, factors)
-    top = forward.to_factors(model, factors, model.wild, log_wild, 1.0, shifts)
+    moved, factors, exponents = scratch[0], scratch[1], scratch[2]
+    log_wild = likelihood.of_reading(model, score, previous, correlation, gauge_step, factors)
+    top = forward.to_factors(model, factors, model.wild, log_wild, 1.0, exponents)
     total = 0.0
     for i in range(model.cells):
-        total += 0.0 if shifts[model.level[i]] else moved[i] * factors[model.level[i]]
+        # A likelihood that needs a power of two is too small to matter.
+        total += 0.0 if exponents[model.level[i]] else moved[i] * factors[model.level[i]]
     return top + math.log(total)
 
 
@@ -125,21 +131,21 @@ def _coarse_step(model: Record, track: Record, change: float) -> float:
     """The gauge's step, if it is over a sigma: as stated, or else the least change of a gauge that repeats itself."""
     if change and (change < track.smallest_change or not track.smallest_change):
         track.smallest_change = change
-    step = model.resolution or (
+    gauge_step = model.resolution or (
         track.smallest_change if track.repeats and track.smallest_change <= COARSEST_LEARNT else 0.0
     )
-    return step if step > 1 else 0.0
+    return gauge_step if gauge_step > 1 else 0.0
 
 
 @inner
-def _stuck_odds(track: Record, repeated: bool, step: float) -> float:
+def _stuck_odds(track: Record, repeated: bool, gauge_step: float) -> float:
     """The likelihood ratio, stuck gauge to working gauge, of a reading that does or does not repeat the last one.
 
     A working gauge repeats as often as this one has so far, and at least once in ten. The count is updated here.
     """
-    repeat_rate = max((track.repeats + 1) / (track.pairs + 4), 0.1)
-    if step:  # as often as a process in the middle of one step repeats
-        repeat_rate = max(repeat_rate, min(math.erf(step / math.sqrt(8)), 1 - STUCK_SLIPS))
+    repeat_rate = max((track.repeats + 1) / (track.pairs + 4), 0.1)  # one in four, before any data
+    if gauge_step:  # as often as a process in the middle of one step repeats
+        repeat_rate = max(repeat_rate, min(math.erf(gauge_step / math.sqrt(8)), 1 - STUCK_SLIPS))
     if track.run_length < LONGEST_HABITUAL_RUN:
         track.repeats += repeated
         track.pairs += 1
@@ -148,13 +154,13 @@ def _stuck_odds(track: Record, repeated: bool, step: float) -> float:
 
 @inner
 def leave_mark(track: Record, time: int, marks: Floats) -> None:
-    """Store the track's sums as a mark. Event n takes a place at the level of n's lowest set bit, in turn of two."""
+    """Store the track's sums as a mark. The tier is the lowest set bit of the event's number, and has two slots."""
     track.weighed += 1
-    number, level = track.weighed, 0
-    while not number & 1 and level < MARK_LEVELS - 1:
+    number, tier = track.weighed, 0
+    while not number & 1 and tier < MARK_TIERS - 1:
         number >>= 1
-        level += 1
-    mark = marks[2 * level + ((number >> 1 if level < MARK_LEVELS - 1 else number) & 1)]
+        tier += 1
+    mark = marks[2 * tier + ((number >> 1 if tier < MARK_TIERS - 1 else number) & 1)]
     mark[PARTS], mark[TIME] = track.parts, time
     mark[AMOUNT], mark[SUM], mark[SQUARES] = track.amount, track.sum, track.squares
 
@@ -170,6 +176,7 @@ def update_surprise(model: Record, track: Record, amount: float, outcome: float)
         track.log_z += math.log(track.z)
         track.z = 1.0
     if ends_block:
+        # Scatter is between counts, so it is known only for a block that is one count.
         scatter = model.scatter if track.block_amount == amount else 0.0
         best = likelihood.best_possible(model, track.block_amount, track.block_outcome, scatter)
         # A true hypothesis falls short of the fitted one by half a nat on average.

@@ -2,13 +2,12 @@
 
 import math
 
-from monitor.core.arrays import Floats
 from monitor.core.filter import likelihood
 from monitor.core.filter.compiled import inner
 from monitor.core.filter.forward import mass
-from monitor.core.filter.records import Record
+from monitor.core.filter.records import Floats, Record
 from monitor.core.kinds import Kind
-from monitor.core.models.model import REPAIR
+from monitor.core.models.model import REPAIRS_PER_ONSET
 
 
 @inner
@@ -19,9 +18,9 @@ def next_verdict(model: Record, track: Record, weights: Floats, powers: Floats, 
     verdict changes only to a fault of higher rank that is likelier than not, or away from one that `yields`.
     """
     # One wild reading must not open an incident: the odds have to be against `good` already before it.
-    single_jump = model.kind == Kind.VALUE and model.wild > 0 and not track.fault_favoured
+    needs_second_reading = model.kind == Kind.VALUE and model.wild > 0 and not track.fault_favoured
     track.fault_favoured = rest > good
-    if not track.verdict and (rest < model.alarm * good or single_jump):
+    if not track.verdict and (rest < model.alarm * good or needs_second_reading):
         return 0
     if track.verdict and good >= model.alarm * rest:
         return 0
@@ -43,7 +42,7 @@ def repairs_are_off(model: Record, verdict: int, good: float, rest: float) -> bo
     At such odds a move would take more probability from the faults than it gives them. But nobody has been told to
     repair anything yet, and the evidence of a small shift would leak away as fast as it gathers.
     """
-    return model.can_suspend_repairs and not verdict and REPAIR * rest > good
+    return model.can_suspend_repairs and not verdict and REPAIRS_PER_ONSET * rest > good
 
 
 @inner

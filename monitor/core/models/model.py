@@ -6,7 +6,7 @@ from typing import NamedTuple
 from monitor.core.kinds import Kind
 
 MOST_CELLS = 256
-REPAIR = 3  # an unreported repair is this many times as likely as an onset
+REPAIRS_PER_ONSET = 3  # an unreported repair is this many times as likely as an onset
 DEAD = 1e-3  # odds of -30 dB
 FAULTY_AT_START = 0.02
 DEAD_AT_START = 1e-4

@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.core import profiles as written
 from monitor.core.kinds import Kind
-from monitor.core.models.model import REPAIR, Cell, Hypothesis, Level, Model
+from monitor.core.models.model import REPAIRS_PER_ONSET, Cell, Hypothesis, Level, Model
 from monitor.core.models.rates import scatter_for, step_for, wild_for
 from monitor.core.profiles import Profile, rate, rates
 
@@ -19,7 +19,7 @@ def build(profile: Profile, kind: Kind) -> Model:
     step = step_for(kind, usual)
     onsets = [step * (hypothesis.onset or 0.0) for hypothesis in stated.values()]
     scale = min(1.0, 0.1 / sum(onsets)) if any(onsets) else 0.0
-    entries = [REPAIR * scale * sum(onsets), *(scale * onset for onset in onsets[1:])]
+    entries = [REPAIRS_PER_ONSET * scale * sum(onsets), *(scale * onset for onset in onsets[1:])]
     wild = wild_for(profile)
     exact = kind == Kind.COUNT and not (any(onsets) or wild or profile.scatter)
     return Model(

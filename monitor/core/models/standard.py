@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from monitor.core.models.model import DEAD_AT_START, FAULTY_AT_START, REPAIR, Cell, Hypothesis, Level
+from monitor.core.models.model import DEAD_AT_START, FAULTY_AT_START, REPAIRS_PER_ONSET, Cell, Hypothesis, Level
 
 # How onsets divide among the faults. benchmarks/detection shows what a change here costs or gains.
 DRIFTING, BAD, BROKEN, BLIND = 0.6, 0.396, 0.003, 0.001
@@ -47,7 +47,7 @@ def hypotheses(
     ]
     bad = [*(Cell(lane.limit, 1 / len(lanes)) for lane in lanes), *past_limit]
     found = [
-        Hypothesis("good", tuple(good), 1 - FAULTY_AT_START, REPAIR * hazard, rank=0, severity=0),
+        Hypothesis("good", tuple(good), 1 - FAULTY_AT_START, REPAIRS_PER_ONSET * hazard, rank=0, severity=0),
         Hypothesis("drifting", tuple(drifting), FAULTY_AT_START / 2, DRIFTING * hazard, rank=1, severity=1),
         Hypothesis("bad", tuple(bad), FAULTY_AT_START / 2, BAD * hazard, rank=2, severity=2, must_lose=True),
         Hypothesis("broken", tuple(broken), DEAD_AT_START, BROKEN * hazard, rank=3, severity=3),

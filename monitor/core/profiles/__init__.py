@@ -10,7 +10,17 @@ from monitor.core.profiles.profile import (
     listed,
     select,
 )
-from monitor.core.profiles.quantities import DECIBELS, rate, rates, require, rounded, seconds, within
+from monitor.core.profiles.quantities import (
+    DECIBELS,
+    number,
+    percent_or_ppm,
+    rate,
+    rates,
+    require,
+    rounded,
+    seconds,
+    within,
+)
 
 __all__ = [
     "DECIBELS",
@@ -21,6 +31,8 @@ __all__ = [
     "Profile",
     "Table",
     "listed",
+    "number",
+    "percent_or_ppm",
     "rate",
     "rates",
     "require",

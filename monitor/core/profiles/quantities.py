@@ -1,4 +1,4 @@
-"""Rates and durations as people write them, and the checks that a configuration's numbers share."""
+"""Rates and durations as people write and read them, and the checks that a configuration's numbers share."""
 
 import math
 import re
@@ -47,3 +47,15 @@ def seconds(key: str, written: str) -> float:
     if not found or not float(found[1]):
         raise ValueError(f'`{key}` is {written!r}: write a time such as "90s", "30m", "8h", "90d" or "2w"')
     return float(found[1]) * SECONDS[found[2]]
+
+
+def number(x: float, digits: int = 3) -> str:
+    """To so many significant digits, with commas in place of an exponent from a thousand up."""
+    x = rounded(x, digits)
+    return f"{x:,.0f}" if 1000 <= abs(x) < 1e15 else f"{x:.{max(digits, 3)}g}"
+
+
+def percent_or_ppm(fraction: float, digits: int = 3, like: float | None = None) -> str:
+    """A fraction defective: in ppm if it is tiny, else in per cent. `like` is another fraction, whose unit it takes."""
+    times, unit = (1e6, "ppm") if 0 < (fraction if like is None else like) < 5e-4 else (100, "%")
+    return f"{number(fraction * times, digits)} {unit}"

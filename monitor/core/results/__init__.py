@@ -3,7 +3,6 @@
 from monitor.core.results.decision import Decision, DecisionKind, Estimate, Suspect
 from monitor.core.results.judged import Judged, Trace, TraceTrack
 from monitor.core.results.status import TrackStatus
-from monitor.core.results.wording import number, percent_or_ppm
 
 __all__ = [
     "Decision",
@@ -14,6 +13,4 @@ __all__ = [
     "Trace",
     "TraceTrack",
     "TrackStatus",
-    "number",
-    "percent_or_ppm",
 ]

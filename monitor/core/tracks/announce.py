@@ -53,6 +53,7 @@ def verdict(tracks: Tracks, row: int, moment: Moment) -> list[Decision]:
 
 
 def reset(tracks: Tracks, row: int, moment: Moment, reason: str | None) -> Decision:
+    """Put the track's evidence back to the prior, and end its incident."""
     kernel.restart(tracks.store, row)
     return _close_incident(tracks, row, moment, "reset", reason)
 

@@ -31,7 +31,10 @@ class BatchRun:
         self._rows = np.full((len(KIND_NAMES), len(events.subjects)), -1, np.int32)
         for kind in KIND_NAMES.keys() & present:
             self._rows[kind] = roster.rows(events.subjects, kind)
-        self._columns = {name: np.require(getattr(events, name), dtype, ("C", "A")) for name, dtype in COLUMNS.items()}
+        self._columns = {
+            name: np.require(getattr(events, name), dtype, ("C_CONTIGUOUS", "ALIGNED"))
+            for name, dtype in COLUMNS.items()
+        }
         if Kind.TOTALS in present:  # they are rewritten into counts as they come
             self._columns |= {name: self._columns[name].copy() for name in ("kind", "amount", "outcome")}
         self.samples = Samples(self.tracks, events, self._columns, tracer)
@@ -131,7 +134,7 @@ class BatchRun:
         row = self._find_track(index, Kind.COUNT) if row == -1 else row
         if row is None:
             return False
-        counter = self.tracks.by_row[row].key[:3]
+        counter = self.tracks.by_row[row].source
         now = Totals(float(self.batch.amount[index]), float(self.batch.outcome[index]), int(self.batch.time[index]))
         made = None if self._is_repeat(index, row) else difference(self.roster.totals.get(counter), now)
         if made is None:

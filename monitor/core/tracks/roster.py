@@ -54,7 +54,7 @@ class Roster:
         decisions = announce.close_lots(self.tracks, row, moment)
         if not quietly and self.tracks.store.tracks["events"][row]:
             decisions.append(announce.decide(self.tracks, row, moment, "retired", reason=reason))
-        self.totals.pop(self.tracks.by_row[row].key[:3], None)
+        self.totals.pop(self.tracks.by_row[row].source, None)
         self.tracks.remove(row)
         self.clear_caches()
         return decisions
@@ -77,6 +77,7 @@ class Roster:
         rows = np.fromiter(self.tracks.by_row, np.int64)
         events, last_used = (self.tracks.store.tracks[name][rows] for name in ("events", "last_used"))
         young = np.flatnonzero(events < ESTABLISHED)
+        # Looking at every track is slow, so it is done only where a sixteenth of the limit can go at once.
         self._full = len(young) < max(2, self.max_tracks // 8)
         if self._full:
             return False

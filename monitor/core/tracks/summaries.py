@@ -3,8 +3,8 @@
 import math
 
 from monitor.core.kinds import UNITS, Kind
-from monitor.core.profiles import rounded
-from monitor.core.results import Decision, Estimate, percent_or_ppm
+from monitor.core.profiles import percent_or_ppm, rounded
+from monitor.core.results import Decision, Estimate
 from monitor.core.rules import Rule
 
 STANDARD = {

@@ -8,7 +8,7 @@ import numpy as np
 from monitor.core.arrays import grown
 from monitor.core.events import Subject
 from monitor.core.filter import kernel
-from monitor.core.filter.records import IDS, MARK_LEVELS, MODEL, SERIALS, TRACK, Store, long_moves_of, record_of
+from monitor.core.filter.records import IDS, MARK_TIERS, MODEL, SERIALS, TRACK, Store, long_moves_of, record_of
 from monitor.core.filter.rings import RingPool
 from monitor.core.kinds import Kind
 from monitor.core.lots import LotBook
@@ -51,6 +51,11 @@ class Track(msgspec.Struct, omit_defaults=True, gc=False):
         return self.machine, self.characteristic, self.stream, self.profile
 
     @property
+    def source(self) -> tuple[str, str, str]:
+        """Where its events come from, whatever their product and profile. Running counters belong to this."""
+        return self.machine, self.characteristic, self.stream
+
+    @property
     def subject(self) -> Subject:
         return Subject(self.machine, self.characteristic, self.stream, self.product)
 
@@ -73,7 +78,7 @@ class Tracks:
             tracks=np.zeros(0, TRACK),
             weights=np.zeros((0, 0)),
             powers=np.zeros((0, 0)),
-            marks=np.zeros((0, 2 * MARK_LEVELS, 5)),
+            marks=np.zeros((0, 2 * MARK_TIERS, 5)),
             rings=np.zeros((0, 2, 2), np.int64),
             hashes=np.zeros(0, np.uint64),
             models=np.zeros(0, MODEL),

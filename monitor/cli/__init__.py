@@ -25,20 +25,9 @@ def monitor() -> None:
     """Sequential tests for production lines: inspection events in; evidence, decisions and metrics out."""
 
 
-app.command()(demo)
-app.command()(run)
-app.command()(replay)
-app.command()(check)
-app.command()(fit)
-app.command()(compare)
-app.command()(design)
-app.command()(watch)
-app.command()(reset)
-app.command()(pause)
-app.command()(retire)
-app.command()(close)
-app.command()(send)
-app.command()(simulate)
+COMMANDS = [demo, run, replay, check, fit, compare, design, watch, reset, pause, retire, close, send, simulate]
+for command in COMMANDS:
+    app.command()(command)
 
 
 def main() -> None:

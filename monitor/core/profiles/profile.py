@@ -91,6 +91,13 @@ class Lots(Table, frozen=True):
 
 RATE_KEYS = ("good", "bad", "scatter", "lots", "hypotheses", "limit")
 VALUE_KEYS = ("target", "sigma", "good_shift", "bad_shift", "lsl", "usl", "resolution", "correlation", "sample")
+RANGES = {
+    "parts_per_hour": (1e-6, 1e12),
+    "alarm_db": (1, 100),
+    "startup_parts": (0, 1e12),
+    "correlation": (0, 0.99),
+    "sample": (2, 10_000),
+}
 # A change to any other key makes a track's evidence mean something else, and so restarts it.
 NOT_STATISTICS = (
     *("name", "machines", "products", "characteristics", "streams", "kind"),
@@ -249,16 +256,13 @@ def _check_measurements(profile: Profile) -> None:
     within("bad_shift", profile.bad_shift, profile.sigma / 100, profile.sigma * 1e6)
     within("good_shift", profile.good_shift, 0, profile.sigma * 1e6)
     within("resolution", profile.resolution, 0, profile.sigma * 1e6)
-    within("correlation", profile.correlation, 0, 0.99)
-    within("sample", profile.sample, 2, 10_000)
     require(profile.sample is None or profile.correlation is not None, "`sample` needs the `correlation` within it")
 
 
 def _check_common(profile: Profile) -> None:
-    within("parts_per_hour", profile.parts_per_hour, 1e-6, 1e12)
+    for key, (low, high) in RANGES.items():
+        within(key, getattr(profile, key), low, high)
     within("false_alarm_every", profile.budget, 1e-6, 1e18)
-    within("alarm_db", profile.alarm_db, 1, 100)
-    within("startup_parts", profile.startup_parts, 0, 1e12)
     within("wild", profile.wild or None, 1e-9, 0.2)
     within("scatter", profile.scatter or None, 0.001, 100)
     for key in profile.given("silent_after", "retire_after"):

@@ -4,31 +4,31 @@ import msgspec
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-SHORT = 64  # below this, looking at a column costs more than sending it
+MIN_NARROWED = 64  # below this, looking at a column costs more than sending it
 WIDTHS = ((1, 1 << 8), (2, 1 << 16), (4, 1 << 32))
 
 
-class Column(msgspec.Struct, array_like=True, gc=False):
+class PackedColumn(msgspec.Struct, array_like=True, gc=False):
     """Each number is `base` plus an unsigned integer of `width` bytes. With no base, `data` is the column as it is."""
 
-    base: int | None
-    width: int
-    data: bytes
+    base: int | None  # the smallest number
+    width: int  # bytes a number; 0 if they all equal `base`
+    data: bytes  # little-endian
 
 
-def narrow(column: NDArray) -> Column:
-    whole = _whole(column) if len(column) >= SHORT else None
+def narrow(column: NDArray) -> PackedColumn:
+    whole = _as_integers(column) if len(column) >= MIN_NARROWED else None
     if whole is not None:
         low, high = int(whole.min()), int(whole.max())
         if low == high:
-            return Column(low, 0, b"")
+            return PackedColumn(low, 0, b"")
         for width, reach in WIDTHS:
             if high - low < reach:
-                return Column(low, width, (whole - low).astype(f"<u{width}").tobytes())
-    return Column(None, column.itemsize, column.astype(column.dtype.newbyteorder("<"), copy=False).tobytes())
+                return PackedColumn(low, width, (whole - low).astype(f"<u{width}").tobytes())
+    return PackedColumn(None, column.itemsize, column.astype(column.dtype.newbyteorder("<"), copy=False).tobytes())
 
 
-def widen(column: Column, dtype: DTypeLike, size: int) -> NDArray:
+def widen(column: PackedColumn, dtype: DTypeLike, size: int) -> NDArray:
     if column.base is None:
         return np.frombuffer(column.data, np.dtype(dtype).newbyteorder("<")).astype(dtype)
     if not column.width:
@@ -38,7 +38,7 @@ def widen(column: Column, dtype: DTypeLike, size: int) -> NDArray:
     return wide
 
 
-def _whole(column: NDArray) -> NDArray | None:
+def _as_integers(column: NDArray) -> NDArray | None:
     """The column as integers, if that loses nothing. Bits are compared, so that -0.0 stays what it is."""
     if column.dtype.kind != "f":
         return column

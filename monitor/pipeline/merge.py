@@ -12,9 +12,9 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.pipeline.packets import Source
+from monitor.pipeline.packets import Origin
 
-PATIENCE = 5_000_000  # microseconds for which a partition that does not deliver holds up the others
+FETCH_TIMEOUT = 5_000_000  # microseconds for which a partition that does not deliver holds up the others
 
 
 def _no_numbers() -> NDArray[np.int64]:
@@ -22,7 +22,7 @@ def _no_numbers() -> NDArray[np.int64]:
 
 
 @dataclass
-class Run:
+class RawMessages:
     """Messages as columns. `keys` and `headers` stay empty unless the parser needs them."""
 
     values: list[bytes | None] = field(default_factory=list)
@@ -57,21 +57,21 @@ class Piece(Protocol):
     start: int
     end: int
 
-    def unpack(self, keys: bool, headers: bool) -> Run: ...
+    def unpack(self, keys: bool, headers: bool) -> RawMessages: ...
 
 
-class Feed:
+class PartitionBuffer:
     """One partition's messages between fetching and routing."""
 
-    def __init__(self, source: Source, start: int) -> None:
-        self.source = source
+    def __init__(self, origin: Origin, start: int) -> None:
+        self.origin = origin
         self.fetched = start  # where the next piece must start
         self.behind = True  # the broker may have more already
         self._unpacked = self._last_fetch = start
         self._pieces: deque[Piece] = deque()
-        self._run = Run()
+        self._run = RawMessages()
         self._order = _no_numbers()  # timestamps, but never falling: a partition's own order comes first
-        self._starved_since: int | None = None
+        self._empty_since: int | None = None
 
     @property
     def position(self) -> int:
@@ -84,7 +84,7 @@ class Feed:
 
     @property
     def full(self) -> bool:
-        """It holds the whole of its last fetch and some of the one before, so fetching more can wait."""
+        """True while more than one fetch waits to be unpacked. Nothing more should be fetched until then."""
         return self._unpacked < self._last_fetch
 
     def offer(self, pieces: Sequence[Piece], end: int | None) -> None:
@@ -95,6 +95,7 @@ class Feed:
         self.behind = end is None or self.fetched < end
 
     def fill(self, quota: int, now: int, keys: bool, headers: bool) -> None:
+        """Unpack pieces until `quota` messages are ready."""
         runs, held = [self._run], len(self._run)
         while self._pieces and held < quota:
             piece = self._pieces.popleft()
@@ -102,21 +103,24 @@ class Feed:
             held += len(runs[-1])
             self._unpacked = piece.end
         if len(runs) > 1:
-            self._run = Run.join(runs if len(self._run) else runs[1:])
+            self._run = RawMessages.join(runs if len(self._run) else runs[1:])
             # Capped, or a clock that is a year ahead would hold its partition back until the others end.
             self._order = np.maximum.accumulate(np.minimum(self._run.timestamps, now))
 
     def horizon(self, now: int) -> int:
-        """Nothing older than this is still to come."""
+        """The timestamp up to which other partitions may be routed without overtaking this one.
+
+        It is unlimited if this one is read to its end, or has delivered nothing for FETCH_TIMEOUT.
+        """
         more = self.behind or bool(self._pieces)
         if len(self._run) or not more:
-            self._starved_since = None
+            self._empty_since = None
             return int(self._order[-1]) if more else np.iinfo(np.int64).max
-        if self._starved_since is None:
-            self._starved_since = now
-        return -1 if 0 <= now - self._starved_since < PATIENCE else np.iinfo(np.int64).max
+        if self._empty_since is None:
+            self._empty_since = now
+        return -1 if 0 <= now - self._empty_since < FETCH_TIMEOUT else np.iinfo(np.int64).max
 
-    def take(self, horizon: int) -> tuple[Run, NDArray[np.int64]]:
+    def take(self, horizon: int) -> tuple[RawMessages, NDArray[np.int64]]:
         """The messages up to the horizon, and the numbers to merge them by."""
         run, order = self._run, self._order
         cut = int(order.searchsorted(horizon, "right"))

@@ -1,6 +1,11 @@
-"""The records of a shard's log, which are all that judge ever reads, and their bytes."""
+"""The records of a shard's log, which are all that judge ever reads, and their bytes.
 
-from typing import NamedTuple
+A record is MAGIC, one byte for the format's version, one byte that is 1 if zstd was used, and then MessagePack.
+A field may be added with a default, since readers ignore keys that they do not know. Any other change needs a new
+VERSION, and an entry in DECODERS for as long as a log may hold the old one.
+"""
+
+from typing import Any, NamedTuple
 
 import cramjam
 import msgspec
@@ -8,21 +13,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.core.events import COLUMNS, Events
-from monitor.core.profiles import Profile
-from monitor.pipeline.columns import Column, narrow, widen
+from monitor.pipeline.columns import PackedColumn, narrow, widen
 
 MAGIC = b"LMP"
 VERSION = 1
-LARGE = 900_000  # bytes; route cuts a packet that is larger, unless it holds one message only
-LARGEST = 8_000_000  # about the most that hosted Kafka services allow
+SPLIT_BYTES = 900_000  # bytes; route cuts a packet that is larger, unless it holds one message only
+MAX_PACKET_BYTES = 8_000_000  # about the most that hosted Kafka services allow
 
 
 class PipelineError(Exception):
     """Stored records cannot be used, and going on would lose evidence. The message is fit to show to the user."""
 
 
-class Source(NamedTuple):
-    """A run of input offsets that never repeats."""
+class Origin(NamedTuple):
+    """An input partition, named so exactly that an offset within it always means the same message."""
 
     topic: str
     partition: int
@@ -33,58 +37,65 @@ class Source(NamedTuple):
 class Span(NamedTuple):
     """The packet holds all of this shard's events from offset `start` up to, but without, `end`."""
 
-    source: Source
+    origin: Origin
     start: int
     end: int
 
 
 class Packet(NamedTuple):
-    spans: list[Span]
+    """Some events of one shard, in the order in which they are to be judged."""
+
+    spans: list[Span]  # at most one for each origin
     events: Events  # `position` is the input offset
     span: NDArray[np.int32]  # for each event, an index into `spans`
 
 
 class Configure(msgspec.Struct, frozen=True, tag="configure"):
-    profiles: tuple[Profile, ...]
+    """The profiles by which the records after this one are judged. Every worker writes one when it starts."""
+
+    profiles: list[dict[str, Any]]  # from `stored.profile_records`
     max_tracks: int  # of one shard
-    time: int
+    time: int  # microseconds since 1970, by the worker's clock
 
 
 class Retire(msgspec.Struct, frozen=True, tag="retire"):
     """All input up to `time` is in the log before this record, so a track with no recent event really is idle."""
 
-    time: int
+    time: int  # microseconds since 1970, by the worker's clock
 
 
 class _Packed(msgspec.Struct, tag="packet"):
+    """A `Packet` as it is stored."""
+
     spans: list[Span]
-    size: int
+    size: int  # the number of events
     subjects: str  # joined by line breaks, which no name holds
-    columns: list[Column]  # those of `COLUMNS`, then `Packet.span`
-    extras: dict[str, list[str | int | None]]
+    columns: list[PackedColumn]  # those of `COLUMNS`, then `Packet.span`
+    extras: dict[str, list[str | int | None]]  # `Events.extras`: for each name, one value an event
 
 
 Record = Packet | Configure | Retire
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(_Packed | Configure | Retire).decode
+# For each format that a release has written, the function that reads its MessagePack as today's records.
+DECODERS = {VERSION: msgspec.msgpack.Decoder(_Packed | Configure | Retire).decode}
 
 
 def encode(record: Record) -> bytes:
-    """The magic, the version, whether zstd was used, and MessagePack."""
+    """Only a record that is too large otherwise is compressed, since that takes time."""
     body = _encode(_pack(record) if isinstance(record, Packet) else record)
-    compressed = len(body) > LARGE
+    compressed = len(body) > SPLIT_BYTES
     return MAGIC + bytes((VERSION, compressed)) + (bytes(cramjam.zstd.compress(body, level=1)) if compressed else body)
 
 
 def decode(data: bytes | None) -> Record | None:
-    """None for what no release of the monitor wrote."""
+    """Returns None for bytes that no release of the monitor wrote. Raises PipelineError for a later format."""
     if not data or not data.startswith(MAGIC) or len(data) < 5:
         return None
-    if data[3] != VERSION:
+    if data[3] not in DECODERS:
         raise PipelineError(f"a packet has format {data[3]}, and this release reads {VERSION}: upgrade this worker")
     body = memoryview(data)[5:]
-    record = _decode(memoryview(cramjam.zstd.decompress(body)) if data[4] else body)
+    record = DECODERS[data[3]](memoryview(cramjam.zstd.decompress(body)) if data[4] else body)
     return _unpack(record) if isinstance(record, _Packed) else record
 
 

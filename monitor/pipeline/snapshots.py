@@ -1,6 +1,11 @@
-"""Snapshots: a whole judge as records of a compacted table, and which of them to keep."""
+"""Snapshots: a whole judge as records of a compacted table, and which of them to keep.
 
-from collections.abc import Iterable, Mapping
+A snapshot is one byte for the format's version, an 8-byte checksum, and MessagePack under zstd, cut into chunks.
+A field may be added with a default. Any other change needs a new VERSION, and an entry in DECODERS for the old one.
+The plant inside has a version and migrations of its own, in `monitor.core.stored`.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple, Self
 
 import cramjam
@@ -9,20 +14,20 @@ import xxhash
 
 from monitor.core import stored
 from monitor.pipeline.judge import Judge
-from monitor.pipeline.packets import PipelineError, Source
+from monitor.pipeline.packets import Origin, PipelineError
 
 VERSION = 1
-CHUNK = 500_000  # bytes
+CHUNK_BYTES = 500_000  # bytes
 
 
-class Key(NamedTuple):
-    """Names its writer, so that a worker that wakes from a freeze overwrites nothing."""
+class ChunkKey(NamedTuple):
+    """The Kafka key of one chunk of a snapshot, stored as a JSON array."""
 
     shard: int
-    offset: int
-    writer: str
-    chunk: int
-    chunks: int
+    offset: int  # `Snapshot.offset`
+    writer: str  # random for each process, so that a worker that wakes from a freeze overwrites nothing
+    chunk: int  # from 0
+    chunks: int  # how many the snapshot has
 
     def encode(self) -> bytes:
         return msgspec.json.encode(self)
@@ -37,10 +42,12 @@ class Key(NamedTuple):
 
 
 class Snapshot(msgspec.Struct):
+    """A `Judge` as it is stored."""
+
     log: str  # the id of the topic that `offset` points into
-    offset: int
-    watermarks: list[tuple[Source, int]]
-    plant: bytes
+    offset: int  # of the first record of the log that is not included
+    watermarks: list[tuple[Origin, int]]  # input before these offsets is included
+    plant: bytes  # from `stored.dump`
 
     @classmethod
     def of(cls, judge: Judge, log: str) -> Self:
@@ -52,12 +59,15 @@ class Snapshot(msgspec.Struct):
         except stored.StateError as error:
             raise PipelineError(str(error)) from error
 
-    def chunks(self, shard: int, writer: str) -> dict[Key, bytes]:
-        """The version, a checksum, and MessagePack under zstd, cut to fit Kafka. Safe in any thread."""
+    def chunks(self, shard: int, writer: str) -> dict[ChunkKey, bytes]:
+        """The records to write to the table. It may be called from any thread."""
         body = bytes(cramjam.zstd.compress(msgspec.msgpack.encode(self), level=1))
         data = bytes([VERSION]) + xxhash.xxh3_64_digest(body) + body
-        starts = range(0, len(data), CHUNK)
-        return {Key(shard, self.offset, writer, n, len(starts)): data[at : at + CHUNK] for n, at in enumerate(starts)}
+        starts = range(0, len(data), CHUNK_BYTES)
+        return {
+            ChunkKey(shard, self.offset, writer, n, len(starts)): data[at : at + CHUNK_BYTES]
+            for n, at in enumerate(starts)
+        }
 
     @classmethod
     def read(cls, chunks: Iterable[bytes]) -> Self | None:
@@ -65,47 +75,51 @@ class Snapshot(msgspec.Struct):
         data = memoryview(b"".join(chunks))
         if data[1:9] != xxhash.xxh3_64_digest(data[9:]):
             return None
-        if data[0] != VERSION:
+        if data[0] not in DECODERS:
             raise PipelineError(
                 f"a snapshot has format {data[0]}, and this release reads {VERSION}: upgrade this worker"
             )
-        return msgspec.msgpack.decode(memoryview(cramjam.zstd.decompress(data[9:])), type=cls)
+        return DECODERS[data[0]](memoryview(cramjam.zstd.decompress(data[9:])))
 
 
-class Shelf:
-    """The snapshots of one shard that this worker knows of."""
+# For each format that a release has written, the function that reads its MessagePack as today's snapshot.
+DECODERS: dict[int, Callable] = {VERSION: msgspec.msgpack.Decoder(Snapshot).decode}
 
-    def __init__(self, keys: Iterable[Key] = (), whole: Iterable[int] = ()) -> None:
-        self._keys, self._whole = set(keys), set(whole)
+
+class SnapshotIndex:
+    """The stored chunks of one shard, and the offsets of its complete snapshots. The newest two are kept."""
+
+    def __init__(self, keys: Iterable[ChunkKey] = (), whole: Iterable[int] = ()) -> None:
+        self._keys, self._complete = set(keys), set(whole)
 
     @property
     def newest(self) -> int:
-        return max(self._whole, default=0)
+        return max(self._complete, default=0)
 
     @property
     def floor(self) -> int:
         """The offset of the older of the two that are kept. The log before it is not needed."""
-        return sorted(self._whole)[-2] if len(self._whole) > 1 else 0
+        return sorted(self._complete)[-2] if len(self._complete) > 1 else 0
 
-    def add(self, keys: Iterable[Key]) -> list[Key]:
+    def add(self, keys: Iterable[ChunkKey]) -> list[ChunkKey]:
         """Note a snapshot that is safely stored, and return the keys to delete.
 
-        A broken one ahead of the floor stays for now. A worker that has lost the shard may still be writing it, and
-        will trim the log in the belief that it exists.
+        An incomplete one that is newer than `floor` stays for now. A worker that has lost the shard may still
+        be writing it, and will trim the log in the belief that it exists.
         """
         for key in keys:
             self._keys.add(key)
-            self._whole.add(key.offset)
+            self._complete.add(key.offset)
         floor = self.floor
         obsolete = sorted(key for key in self._keys if key.offset < floor)
         self._keys.difference_update(obsolete)
-        self._whole = {offset for offset in self._whole if offset >= floor}
+        self._complete = {offset for offset in self._complete if offset >= floor}
         return obsolete
 
 
-def restore(stored: Mapping[Key, bytes], log: str, log_start: int, log_end: int) -> tuple[Judge, Shelf]:
+def restore(stored: Mapping[ChunkKey, bytes], log: str, log_start: int, log_end: int) -> tuple[Judge, SnapshotIndex]:
     """The judge of a shard's newest usable snapshot, or a new one if the log is still whole."""
-    found: dict[tuple[int, str], list[Key]] = {}
+    found: dict[tuple[int, str], list[ChunkKey]] = {}
     for key in sorted(stored):
         found.setdefault((key.offset, key.writer), []).append(key)
     whole = [keys for keys in found.values() if len(keys) == keys[0].chunks]
@@ -119,4 +133,4 @@ def restore(stored: Mapping[Key, bytes], log: str, log_start: int, log_end: int)
         whole.pop()
     if judge.offset < log_start:
         raise PipelineError(f"its log starts at offset {log_start}, and no usable snapshot reaches that far")
-    return judge, Shelf(stored, (keys[0].offset for keys in whole))
+    return judge, SnapshotIndex(stored, (keys[0].offset for keys in whole))

@@ -8,14 +8,14 @@ import faust
 
 from monitor.broker import security
 from monitor.broker.settings import Kafka
-from monitor.worker.driver import App, Member
+from monitor.worker.driver import App, GroupMember
 from monitor.worker.table import SnapshotTable
-from monitor.worker.topics import LARGEST_RECORD
+from monitor.worker.topics import MAX_RECORD_BYTES
 
 NEVER = 365 * 86400.0
 
 
-def make_app(kafka: Kafka, member: Member) -> App:
+def make_app(kafka: Kafka, member: GroupMember) -> App:
     return App(
         kafka.group,
         member,
@@ -30,7 +30,7 @@ def make_app(kafka: Kafka, member: Member) -> App:
         producer_acks=-1,
         producer_request_timeout=15.0,
         producer_max_batch_size=1 << 18,
-        producer_max_request_size=LARGEST_RECORD,
+        producer_max_request_size=MAX_RECORD_BYTES,
         Table=SnapshotTable,
         store="memory://",
         table_standby_replicas=0,

@@ -26,13 +26,13 @@ from monitor.worker.fetched import Fetched, Polled
 
 T = TypeVar("T")
 
-PIECE = 2048  # offsets
+PIECE_OFFSETS = 2048  # offsets
 FETCH_BYTES = 16 << 20
 # Milliseconds that the broker may hold a fetch. While events trickle in it gathers them, as each round has a price.
-GATHER, IDLE_WAIT = 35, 400
+BUSY_WAIT, IDLE_WAIT = 35, 400
 
 
-class Member(Protocol):
+class GroupMember(Protocol):
     """What the worker is told about its place in the group, in this order. A rebalance may cut in at any point."""
 
     async def release(self) -> None: ...
@@ -55,16 +55,16 @@ class _WholeBatches(fetcher.PartitionRecords):
             batch = records.next_batch()
             if not batch.validate_crc():
                 raise CorruptRecordException(f"a record batch of {self._tp} has a wrong checksum")
-            if not (batch.is_transactional and self._is_void(batch)):
+            if not (batch.is_transactional and self._is_marker_or_aborted(batch)):
                 batches.append(batch)
             self.next_fetch_offset = end = max(start, batch.next_offset)
-            if end - start >= PIECE:
+            if end - start >= PIECE_OFFSETS:
                 yield Fetched(start, end, batches)
                 start, batches = end, []
         if start < self.next_fetch_offset:
             yield Fetched(start, self.next_fetch_offset, batches)
 
-    def _is_void(self, batch: Any) -> bool:
+    def _is_marker_or_aborted(self, batch: Any) -> bool:
         """Whether a batch of a transaction is its marker, or was aborted."""
         self._consume_aborted_up_to(batch.base_offset)
         if batch.is_control_batch:
@@ -206,7 +206,7 @@ class Consumer(stock.Consumer):
             self._last_data = now
         behind = any(state.lso is None or state.position < state.lso for state in live)
         busy = behind or backlog or now - self._last_data < 0.5
-        fetching._fetch_max_wait_ms = GATHER if busy else IDLE_WAIT
+        fetching._fetch_max_wait_ms = BUSY_WAIT if busy else IDLE_WAIT
         fetching._fetch_min_bytes = 1 << 20 if busy and not behind and not backlog else 1
         fetching._max_partition_fetch_bytes = min(max(2 * FETCH_BYTES // max(1, len(live)), 1 << 16), 2 << 20)
         fetching._prefetch_backoff = 2.0  # a fetch for the idle partitions alone would hold up the busy ones
@@ -270,7 +270,7 @@ class App(faust.App):
     consumer: Consumer
     tables: TableManager
 
-    def __init__(self, group: str, member: Member, **settings: Any) -> None:
+    def __init__(self, group: str, member: GroupMember, **settings: Any) -> None:
         super().__init__(group, PartitionAssignor=_Assignor, TableManager=_Tables, **settings)
         self.member = member
 

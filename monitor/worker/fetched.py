@@ -9,7 +9,7 @@ import numpy as np
 from aiokafka import TopicPartition
 from numpy.typing import NDArray
 
-from monitor.pipeline.merge import Run
+from monitor.pipeline.merge import RawMessages
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +34,13 @@ class Fetched:
     end: int
     batches: list[Any]
 
-    def unpack(self, keys: bool, headers: bool) -> Run:
+    def unpack(self, keys: bool, headers: bool) -> RawMessages:
         records = self._records()
         if records and records[-1].offset - records[0].offset + 1 == len(records):
             offsets = np.arange(records[0].offset, records[-1].offset + 1)
         else:  # compaction and transactions leave holes
             offsets = np.array([record.offset for record in records], np.int64)
-        run = Run([record.value for record in records], offsets, _timestamps(records))
+        run = RawMessages([record.value for record in records], offsets, _timestamps(records))
         if keys:
             run.keys = [record.key for record in records]
         if headers:
@@ -56,8 +56,8 @@ class Fetched:
             except Exception as error:  # such as a header's name that is not UTF-8; it would come again at each restart
                 first = max(batch.base_offset, records[-1].offset + 1 if records else 0)
                 log.error("offsets %d to %d cannot be unpacked: %s", first, batch.next_offset - 1, error)
-                note = f"(in a record batch that cannot be unpacked: {type(error).__name__})".encode()
-                records.extend(_Unreadable(offset, note) for offset in range(first, batch.next_offset))
+                commit_metadata = f"(in a record batch that cannot be unpacked: {type(error).__name__})".encode()
+                records.extend(_Unreadable(offset, commit_metadata) for offset in range(first, batch.next_offset))
         return records
 
 

@@ -10,7 +10,7 @@ from monitor.metrics.worker import WorkerMetrics
 from monitor.worker.worker import Worker
 
 
-class Server:
+class HttpServer:
     """It answers from the start, while there is no worker yet because Kafka is away."""
 
     def __init__(self, config: Config, metrics: WorkerMetrics) -> None:

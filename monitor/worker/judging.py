@@ -15,26 +15,26 @@ from monitor.broker.settings import Kafka
 from monitor.core.results import TrackStatus
 from monitor.metrics.worker import WorkerMetrics
 from monitor.pipeline.invalid import Invalid
-from monitor.pipeline.judge import Judge, Outcome
+from monitor.pipeline.judge import Judge, JudgeOutput
 from monitor.pipeline.packets import PipelineError
-from monitor.pipeline.snapshots import Shelf, Snapshot, restore
+from monitor.pipeline.snapshots import Snapshot, SnapshotIndex, restore
 from monitor.worker.clock import now
 from monitor.worker.driver import Consumer
 from monitor.worker.fetched import Polled
-from monitor.worker.sender import Sender
+from monitor.worker.publisher import Publisher
 from monitor.worker.table import SnapshotTable
 from monitor.worker.topics import Topics
 
 log = logging.getLogger(__name__)
 
-LONGEST_REPLAY = 20_000_000  # events of all shards; a snapshot is taken early, so that a recovery stays short
+MAX_REPLAYED_EVENTS = 20_000_000  # events of all shards; a snapshot is taken early, so that a recovery stays short
 
 
 @dataclass
 class Shard:
     number: int
     judge: Judge
-    shelf: Shelf
+    index: SnapshotIndex
     caught_up_at: int  # before this offset it is going over old ground, and its verdicts may be out of date
     saved_at: float = field(default_factory=time.monotonic)
     unsaved_events: int = 0
@@ -42,7 +42,7 @@ class Shard:
 
     @property
     def changed(self) -> bool:
-        return self.judge.offset > self.shelf.newest
+        return self.judge.offset > self.index.newest
 
 
 class Judging:
@@ -50,12 +50,12 @@ class Judging:
         self,
         kafka: Kafka,
         consumer: Consumer,
-        sender: Sender,
+        publisher: Publisher,
         topics: Topics,
         table: SnapshotTable,
         metrics: WorkerMetrics,
     ) -> None:
-        self.kafka, self.consumer, self.sender = kafka, consumer, sender
+        self.kafka, self.consumer, self.publisher = kafka, consumer, publisher
         self.topics, self.table, self.metrics = topics, table, metrics
         self.shards: dict[int, Shard] = {}
         self._writer = uuid.uuid4().hex[:12]
@@ -78,13 +78,13 @@ class Judging:
         for each in logs:
             number, stored = each.partition, self.table.chunks(each.partition)
             try:
-                judge, shelf = await asyncio.to_thread(restore, stored, self._log_id, starts[each], ends[each])
+                judge, index = await asyncio.to_thread(restore, stored, self._log_id, starts[each], ends[each])
             except PipelineError as error:
                 raise PipelineError(
                     f"shard {number} of {self.kafka.packets} and {self.kafka.snapshots} cannot be restored: {error}. "
                     "If a restart does not help, start afresh under a new group, which reads the input again"
                 ) from None
-            self.shards[number] = Shard(number, judge, shelf, ends[each])
+            self.shards[number] = Shard(number, judge, index, ends[each])
             self.table.forget(stored)
 
     def positions(self) -> dict[TopicPartition, int]:
@@ -92,27 +92,27 @@ class Judging:
 
     async def step(self, polled: Polled) -> None:
         """Judge what was fetched, and have the decisions acknowledged. Only then may a snapshot be taken."""
-        outcome, records = Outcome(), 0
+        output, records = JudgeOutput(), 0
         for number, shard in self.shards.items():
-            applied = outcome.applied
+            applied = output.applied
             for piece in polled.pieces.get(TopicPartition(self.kafka.packets, number), ()):
                 if piece.start == shard.judge.offset:
                     run = piece.unpack(keys=False, headers=False)
                     for offset, value in zip(run.offsets.tolist(), run.values, strict=True):
-                        shard.judge.read(offset, value, outcome)
+                        shard.judge.read(offset, value, output)
                     shard.judge.offset = piece.end
                     records += len(run)
-            shard.unsaved_events += outcome.applied - applied
-        await self.sender.decisions(outcome.decisions)
-        await self.sender.invalid(outcome.invalid)
+            shard.unsaved_events += output.applied - applied
+        await self.publisher.decisions(output.decisions)
+        await self.publisher.invalid(output.invalid)
         # Not counted as invalid, which alerts: a plant also resets and pauses machines that have sent nothing yet.
-        await self.sender.invalid(outcome.unmatched, counted=False)
-        await self._report_gaps(outcome)
-        self._count(outcome, records)
+        await self.publisher.invalid(output.unmatched, counted=False)
+        await self._report_gaps(output)
+        self._count(output, records)
 
     def due(self, shard: Shard) -> bool:
         old = time.monotonic() - shard.saved_at >= self.kafka.snapshot_every
-        return shard.changed and (old or shard.unsaved_events > LONGEST_REPLAY / self.kafka.shards)
+        return shard.changed and (old or shard.unsaved_events > MAX_REPLAYED_EVENTS / self.kafka.shards)
 
     def snapshot(self, shard: Shard) -> Snapshot:
         shard.saved_at, shard.unsaved_events = time.monotonic(), 0
@@ -121,14 +121,14 @@ class Judging:
     async def save(self, shard: Shard, snapshot: Snapshot) -> None:
         """Store a snapshot, and only then delete those that it replaces. Judging may go on meanwhile."""
         chunks = await asyncio.to_thread(snapshot.chunks, shard.number, self._writer)
-        await self.sender.snapshots(chunks)
-        await self.sender.snapshots(dict.fromkeys(shard.shelf.add(chunks)))
+        await self.publisher.snapshots(chunks)
+        await self.publisher.snapshots(dict.fromkeys(shard.index.add(chunks)))
         self.metrics.checkpoint_duration.observe(time.monotonic() - shard.saved_at)
         self.metrics.last_checkpoint.set_to_current_time()
 
     async def trim(self) -> None:
         shards = dict(self.shards)
-        floors = {number: shard.shelf.floor for number, shard in shards.items() if shard.shelf.floor > shard.trimmed_to}
+        floors = {number: shard.index.floor for number, shard in shards.items() if shard.index.floor > shard.trimmed_to}
         await self.topics.trim(floors)
         for number, floor in floors.items():
             shards[number].trimmed_to = floor
@@ -144,32 +144,32 @@ class Judging:
             room -= share
         return chain.from_iterable(statuses), sum(map(len, plants))
 
-    async def _report_gaps(self, outcome: Outcome) -> None:
+    async def _report_gaps(self, output: JudgeOutput) -> None:
         records = []
-        for source, start, end in outcome.gaps:
+        for origin, start, end in output.gaps:
             detail = (
                 f"offsets {start} to {end - 1} were deleted or skipped before they were read: keep input for longer"
             )
-            log.error("input was lost from %s[%d]: %s", source.topic, source.partition, detail)
-            records.append(Invalid.at(source, start, "lost", detail, end - start))
+            log.error("input was lost from %s[%d]: %s", origin.topic, origin.partition, detail)
+            records.append(Invalid.at(origin, start, "lost", detail, end - start))
             # Every shard finds the gap, and none can know whose events were in it.
             self.metrics.count_lost((end - start) / self.kafka.shards)
-        await self.sender.invalid(records, counted=False)
+        await self.publisher.invalid(records, counted=False)
 
-    def _count(self, outcome: Outcome, records: int) -> None:
+    def _count(self, output: JudgeOutput, records: int) -> None:
         metrics = self.metrics
         metrics.records.labels("judge").inc(records)
-        metrics.events.inc(outcome.applied)
-        metrics.repeats.inc(outcome.repeats)
-        metrics.unmatched.inc(len(outcome.unmatched))
-        metrics.count_evicted(outcome.evicted)
-        if outcome.oldest is not None:
-            metrics.latency.observe(max(0, now() - outcome.oldest) / 1e6)
-        if outcome.unmatched:
-            log.warning("%s", outcome.unmatched[0].detail)
-        if outcome.reconfigured:
+        metrics.events.inc(output.applied)
+        metrics.repeats.inc(output.repeats)
+        metrics.unmatched.inc(len(output.unmatched))
+        metrics.count_evicted(output.evicted)
+        if output.oldest is not None:
+            metrics.latency.observe(max(0, now() - output.oldest) / 1e6)
+        if output.unmatched:
+            log.warning("%s", output.unmatched[0].detail)
+        if output.reconfigured:
             log.warning("the profiles have changed: all workers now judge by the file of the one that started last")
-        if outcome.foreign:
+        if output.foreign:
             log.error(
                 "skipped records that the monitor did not write: nothing else may write to %s", self.kafka.packets
             )

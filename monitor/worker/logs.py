@@ -4,7 +4,7 @@ import logging
 
 from aiokafka.errors import GroupCoordinatorNotAvailableError
 
-QUIET = 30.0  # seconds before the same warning is written again
+REPEAT_AFTER = 30.0  # seconds before the same warning is written again
 NEW_CLUSTER = 20.0  # seconds that a cluster may take to get ready for its first group
 
 
@@ -31,7 +31,7 @@ class _NoFloods(logging.Filter):
 
     def filter(self, record: logging.LogRecord) -> bool:
         place = record.pathname, record.lineno
-        if record.levelno > logging.INFO and record.created - self._last.get(place, 0) < QUIET:
+        if record.levelno > logging.INFO and record.created - self._last.get(place, 0) < REPEAT_AFTER:
             return False
         self._last[place] = record.created
         return True

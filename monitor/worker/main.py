@@ -18,14 +18,14 @@ from monitor.core.events import Events
 from monitor.core.plant import Plant
 from monitor.core.profiles import Profile
 from monitor.metrics.worker import WorkerMetrics
-from monitor.worker.http import Server
+from monitor.worker.http import HttpServer
 from monitor.worker.logs import start_logging
 from monitor.worker.topics import Topics
 from monitor.worker.worker import Worker
 
 log = logging.getLogger(__name__)
 
-STOP_PATIENCE, LEAVE_PATIENCE = 25.0, 3.0  # seconds
+STOP_TIMEOUT, LEAVE_TIMEOUT = 25.0, 3.0  # seconds
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
@@ -63,12 +63,12 @@ async def _serve(config: Config) -> None:
     stopped = asyncio.create_task(stop.wait())
     metrics = WorkerMetrics(config.limits.exported_tracks)
     metrics.shards.set(config.kafka.shards)
-    server = Server(config, metrics)
+    server = HttpServer(config, metrics)
     try:
         await server.start()
     except OSError as error:
-        mend = "give each worker its own [http] bind, or MONITOR_HTTP_BIND"
-        raise CannotListen(f"cannot listen on {config.http.bind}: {error.strerror}: {mend}") from None
+        fix = "give each worker its own [http] bind, or MONITOR_HTTP_BIND"
+        raise CannotListen(f"cannot listen on {config.http.bind}: {error.strerror}: {fix}") from None
     log.info("metrics at %s/metrics", config.http.url)
     starting = asyncio.create_task(_start(config, metrics))
     await asyncio.wait([starting, stopped], return_when=asyncio.FIRST_COMPLETED)
@@ -109,12 +109,12 @@ async def _work(worker: Worker, stopped: asyncio.Future) -> None:
     if not worker.failed.done():
         log.info("stopping")
         stopping: asyncio.Future = asyncio.create_task(worker.stop())
-        await asyncio.wait([worker.failed, stopping], timeout=STOP_PATIENCE, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([worker.failed, stopping], timeout=STOP_TIMEOUT, return_when=asyncio.FIRST_COMPLETED)
         if not stopping.done():
             log.warning("stopped without a last snapshot: the next worker will make up for it from the log")
     failure = worker.failed.result() if worker.failed.done() else None
     # However leaving goes, the others take over once the session times out.
-    await asyncio.wait([asyncio.gather(worker.app.consumer.leave(), return_exceptions=True)], timeout=LEAVE_PATIENCE)
+    await asyncio.wait([asyncio.gather(worker.app.consumer.leave(), return_exceptions=True)], timeout=LEAVE_TIMEOUT)
     if failure:
         raise _explained(worker.kafka, failure)
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from aiokafka import TopicPartition
 
-from monitor.pipeline.packets import Retire, Source, encode
+from monitor.pipeline.packets import Origin, Retire, encode
 from monitor.worker.clock import now
 from monitor.worker.judging import Judging
-from monitor.worker.topics import Topic
+from monitor.worker.topics import TopicInfo
 
 
 class Retirement:
@@ -16,26 +16,26 @@ class Retirement:
     def __init__(self, judging: Judging) -> None:
         self.judging = judging
         self._time = 0
-        self._ends: dict[Source, int] = {}
+        self._ends: dict[Origin, int] = {}
         self._waiting: set[int] = set()
 
-    async def tend(self, inputs: Mapping[str, Topic]) -> None:
+    async def retire_idle(self, inputs: Mapping[str, TopicInfo]) -> None:
         shards = self.judging.shards
-        sources = [Source(name, n, topic.id) for name, topic in inputs.items() for n in range(topic.partitions)]
+        origins = [Origin(name, n, topic.id) for name, topic in inputs.items() for n in range(topic.partitions)]
         self._waiting &= shards.keys()
-        if not self._waiting or self._ends.keys() != set(sources):
-            await self._note(sources)
+        if not self._waiting or self._ends.keys() != set(origins):
+            await self._record_ends(origins)
         ready = {n for n in self._waiting if n in shards and shards[n].judge.has_reached(self._ends)}
         self._waiting -= ready
         idle = [number for number in ready if shards[number].judge.plant.idle(self._time)]
-        await self.judging.sender.packets(dict.fromkeys(idle, encode(Retire(self._time))))
+        await self.judging.publisher.packets(dict.fromkeys(idle, encode(Retire(self._time))))
 
-    async def _note(self, sources: list[Source]) -> None:
+    async def _record_ends(self, origins: list[Origin]) -> None:
         time = now()
         self._waiting = set()
         idle = {number for number, shard in self.judging.shards.items() if shard.judge.plant.idle(time)}
-        if idle and sources:
-            partitions = [TopicPartition(source.topic, source.partition) for source in sources]
+        if idle and origins:
+            partitions = [TopicPartition(origin.topic, origin.partition) for origin in origins]
             ends = await self.judging.consumer.call(lambda client: client.end_offsets(partitions))
-            self._ends = {source: ends[partition] for source, partition in zip(sources, partitions, strict=True)}
+            self._ends = {origin: ends[partition] for origin, partition in zip(origins, partitions, strict=True)}
             self._time, self._waiting = time, idle

@@ -14,23 +14,23 @@ from confluent_kafka.admin import ConfigResource
 from monitor.broker import clients
 from monitor.broker.errors import DENIED, BrokerError, Unreachable, WrongTopic, explain
 from monitor.broker.settings import Kafka
-from monitor.pipeline.packets import LARGEST
+from monitor.pipeline.packets import MAX_PACKET_BYTES
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 3.0  # seconds for a request that will simply be made again
-LARGEST_RECORD = LARGEST + 100_000
+DESCRIBE_TIMEOUT = 3.0  # seconds for a request that will simply be made again
+MAX_RECORD_BYTES = MAX_PACKET_BYTES + 100_000
 
 # Kafka must never delete from these by itself. The worker does, once a snapshot makes it safe.
 PACKETS_NEED = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 SNAPSHOTS_NEED = {"cleanup.policy": "compact"}
 # Space is freed a whole segment at a time, and a recovery reads all that compaction has not reached.
-BOTH = {"segment.bytes": str(32 << 20), "segment.ms": "3600000", "unclean.leader.election.enable": "false"}
-PACKETS = {**PACKETS_NEED, **BOTH, "max.message.bytes": str(LARGEST_RECORD)}
-SNAPSHOTS = {**SNAPSHOTS_NEED, **BOTH, "min.cleanable.dirty.ratio": "0.2", "max.message.bytes": str(1 << 20)}
+SMALL_SEGMENTS = {"segment.bytes": str(32 << 20), "segment.ms": "3600000", "unclean.leader.election.enable": "false"}
+PACKETS = {**PACKETS_NEED, **SMALL_SEGMENTS, "max.message.bytes": str(MAX_RECORD_BYTES)}
+SNAPSHOTS = {**SNAPSHOTS_NEED, **SMALL_SEGMENTS, "min.cleanable.dirty.ratio": "0.2", "max.message.bytes": str(1 << 20)}
 
 
-class Topic(NamedTuple):
+class TopicInfo(NamedTuple):
     id: str
     partitions: int
 
@@ -90,7 +90,7 @@ class Topics:
                     f"free its space: set {key}={value}"
                 )
 
-    async def inputs(self) -> dict[str, Topic]:
+    async def inputs(self) -> dict[str, TopicInfo]:
         """The input topics that exist now."""
         self.admin.poll(0)  # or its reports of lost connections pile up
         names = {name for name in self.kafka.topics if not name.startswith("^")}
@@ -99,16 +99,16 @@ class Topics:
             names.update(filter(self.kafka.is_input, cluster.topics))
         return await self.describe(names)
 
-    async def describe(self, names: Collection[str]) -> dict[str, Topic]:
+    async def describe(self, names: Collection[str]) -> dict[str, TopicInfo]:
         """Those that exist."""
         if not names:
             return {}
         if self.embedded:
             known = (await asyncio.to_thread(clients.metadata, self.kafka, self.admin)).topics
-            return {name: Topic("embedded", len(known[name].partitions)) for name in names if name in known}
-        asked = self.admin.describe_topics(TopicCollection(list(names)), request_timeout=PATIENCE)
+            return {name: TopicInfo("embedded", len(known[name].partitions)) for name in names if name in known}
+        asked = self.admin.describe_topics(TopicCollection(list(names)), request_timeout=DESCRIBE_TIMEOUT)
         answers = {name: await self._answer(future, "Read", name) for name, future in asked.items()}
-        return {name: Topic(str(found.topic_id), len(found.partitions)) for name, found in answers.items() if found}
+        return {name: TopicInfo(str(found.topic_id), len(found.partitions)) for name, found in answers.items() if found}
 
     async def trim(self, floors: Mapping[int, int]) -> None:
         """Delete each shard's log before an offset."""

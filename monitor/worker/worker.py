@@ -1,4 +1,4 @@
-"""One member of the group: rounds of fetching, routing and judging, the chores between them, and rebalances."""
+"""One member of the group: rounds of fetching, routing and judging, the housekeeping between them, and rebalances."""
 
 import asyncio
 import logging
@@ -13,33 +13,36 @@ from aiokafka.errors import KafkaTimeoutError, OffsetOutOfRangeError
 
 from monitor.broker.errors import BrokerError, Unreachable
 from monitor.config import Config
+from monitor.core.stored import profile_records
 from monitor.metrics.worker import WorkerMetrics
 from monitor.pipeline.packets import Configure, encode
 from monitor.worker.app import Agent, make_app, make_table
 from monitor.worker.clock import now
 from monitor.worker.fetched import Polled
 from monitor.worker.judging import Judging
+from monitor.worker.publisher import Publisher
 from monitor.worker.retirement import Retirement
 from monitor.worker.routing import Routing
-from monitor.worker.sender import Sender
-from monitor.worker.topics import Topic, Topics
+from monitor.worker.topics import TopicInfo, Topics
 
 log = logging.getLogger(__name__)
 
-CHORES = 5.0  # seconds between commits, and between looks for new topics and idle tracks
-STALLED = 15.0  # seconds without progress after which the worker is unhealthy
-HOPELESS = 600.0  # and after which it exits, since a restart may help
+HOUSEKEEPING_EVERY = 5.0  # seconds between commits, and between looks for new topics and idle tracks
+UNHEALTHY_AFTER = 15.0  # seconds without progress after which the worker is unhealthy
+EXIT_AFTER = 600.0  # and after which it exits, since a restart may help
 
 
 class Worker:
-    def __init__(self, config: Config, topics: Topics, inputs: dict[str, Topic], metrics: WorkerMetrics) -> None:
+    """Runs until `stop` is called or `failed` holds an error. It is the `driver.GroupMember` of its Faust app."""
+
+    def __init__(self, config: Config, topics: Topics, inputs: dict[str, TopicInfo], metrics: WorkerMetrics) -> None:
         self.config, self.kafka, self.topics, self.metrics = config, config.kafka, topics, metrics
         self.app = app = make_app(self.kafka, self)
         self.table = make_table(app, self.kafka, lambda number: number in self.judging.shards)
         self.route, self.judge = Agent(app, "route"), Agent(app, "judge")
-        self.sender = Sender(self.kafka, app.producer, topics, metrics)
-        self.routing = Routing(config, app.consumer, self.sender, topics, metrics)
-        self.judging: Judging = Judging(self.kafka, app.consumer, self.sender, topics, self.table, metrics)
+        self.publisher = Publisher(self.kafka, app.producer, topics, metrics)
+        self.routing = Routing(config, app.consumer, self.publisher, topics, metrics)
+        self.judging: Judging = Judging(self.kafka, app.consumer, self.publisher, topics, self.table, metrics)
         self.retirement = Retirement(self.judging)
         self.failed: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
         self.inputs = inputs
@@ -49,18 +52,18 @@ class Worker:
         self._opening: asyncio.Task[None] | None = None
         self._ends: dict[TopicPartition, int | None] = {}
         self._configured = self._stopping = False
-        self._stuck = 0  # seconds
+        self._seconds_unhealthy = 0  # seconds
         self._lock = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
 
     def start(self) -> None:
-        often = min(CHORES, self.kafka.snapshot_every)
+        often = min(HOUSEKEEPING_EVERY, self.kafka.snapshot_every)
         self._spawn(self.app.start())
         self._spawn(self._rounds())
         self._spawn(self._every(often, self._commit))
         self._spawn(self._every(min(1.0, often), self._checkpoint))
-        self._spawn(self._every(CHORES, self._follow_inputs))
-        self._spawn(self._every(often, lambda: self.retirement.tend(self.inputs)))
+        self._spawn(self._every(HOUSEKEEPING_EVERY, self._follow_inputs))
+        self._spawn(self._every(often, lambda: self.retirement.retire_idle(self.inputs)))
         self._spawn(self._watch())
 
     async def stop(self) -> None:
@@ -69,16 +72,16 @@ class Worker:
 
     @property
     def healthy(self) -> bool:
-        return time.time() - self.progress < STALLED and not self.failed.done()
+        return time.time() - self.progress < UNHEALTHY_AFTER and not self.failed.done()
 
     def lag(self) -> dict[str, int]:
-        routed = {partition: feed.position for partition, feed in self.routing.feeds.items()}
+        routed = {partition: buffer.position for partition, buffer in self.routing.buffers.items()}
         return {
             stage: sum(max(0, (self._ends.get(partition) or 0) - offset) for partition, offset in positions.items())
             for stage, positions in (("route", routed), ("judge", self.judging.positions()))
         }
 
-    # The group: see `driver.Member`.
+    # The group: see `driver.GroupMember`.
 
     def wanted_topics(self) -> set[str]:
         return {*self.inputs, self.kafka.packets, self.kafka.snapshots}
@@ -89,10 +92,10 @@ class Worker:
         if self._opening:
             self._opening.cancel()
         try:
-            async with self._turn():
+            async with self._exclusive():
                 was_running, self.running = self.running, False
                 if was_running:
-                    await self.routing.commit(await self.routing.settle())
+                    await self.routing.commit(await self.routing.flush())
                     for shard in [shard for shard in self.judging.shards.values() if shard.changed]:
                         await self.judging.save(shard, self.judging.snapshot(shard))
         except Exception as error:  # aiokafka would only log it
@@ -102,7 +105,7 @@ class Worker:
         self._partitions = partitions
         self.metrics.rebalances.inc()
         self.judging.keep(self._shards() if continuous else ())
-        self.routing.feeds = {}
+        self.routing.buffers = {}
         self.table.data.clear()
 
     def recovered(self) -> None:
@@ -124,14 +127,16 @@ class Worker:
             except (Unreachable, KafkaTimeoutError) as error:
                 log.warning("waiting for Kafka: %s", error)
                 await asyncio.sleep(1)
-        log.info("routing %d input partitions, judging shards %s", len(self.routing.feeds), sorted(self._shards()))
+        log.info("routing %d input partitions, judging shards %s", len(self.routing.buffers), sorted(self._shards()))
 
     async def _configure(self) -> None:
         """Put our profiles into every log, ahead of our first packet."""
         if not self._configured:
             shards = self.kafka.shards
-            record = Configure(tuple(self.config.profiles), max(1, self.config.limits.tracks // shards), now())
-            await self.sender.packets(dict.fromkeys(range(shards), encode(record)))
+            record = Configure(
+                profile_records(self.config.profiles), max(1, self.config.limits.tracks // shards), now()
+            )
+            await self.publisher.packets(dict.fromkeys(range(shards), encode(record)))
             self._configured = True
 
     # Rounds.
@@ -141,7 +146,7 @@ class Worker:
             if self.running:
                 await self._round()
             elif await self.app.consumer.feed_recovery():
-                self._stuck = 0
+                self._seconds_unhealthy = 0
             else:
                 await asyncio.sleep(0.02)
 
@@ -152,7 +157,7 @@ class Worker:
         except OffsetOutOfRangeError as error:
             polled = Polled()
             self._out_of_range(*error.args[0])
-        async with self._turn():
+        async with self._exclusive():
             if not self.running or router is not self.routing.router:
                 return
             self._ends = polled.ends or self._ends
@@ -162,7 +167,7 @@ class Worker:
             await asyncio.gather(*steps)
             self.progress = max(self.progress, polled.answered)
             if self.routing.stale:
-                await self.routing.commit(await self.routing.settle())
+                await self.routing.commit(await self.routing.flush())
                 self.running = False
                 self.recovered()
 
@@ -175,32 +180,32 @@ class Worker:
             self.routing.stale = True
 
     @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
-        """Sole use of route and judge. A failure keeps it for good, so that nothing half done is committed or saved."""
+    async def _exclusive(self) -> AsyncIterator[None]:
+        """Lock route and judge. An exception leaves them locked, so that nothing half done is committed or saved."""
         await self._lock.acquire()
         yield
         self._lock.release()
 
-    # Chores.
+    # Housekeeping.
 
-    async def _every(self, seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+    async def _every(self, seconds: float, task: Callable[[], Awaitable[None]]) -> None:
         while True:
             await asyncio.sleep(seconds)
             try:
                 if self.running:
-                    await chore()
+                    await task()
             except (Unreachable, KafkaTimeoutError) as error:
                 log.warning("waiting for Kafka: %s", error)
 
     async def _commit(self) -> None:
-        async with self._turn():
-            offsets = await self.routing.settle() if self.running else None
+        async with self._exclusive():
+            offsets = await self.routing.flush() if self.running else None
         if offsets:
             await self.routing.commit(offsets)
 
     async def _checkpoint(self) -> None:
         for shard in [shard for shard in self.judging.shards.values() if self.judging.due(shard)]:
-            async with self._turn():
+            async with self._exclusive():
                 snapshot = self.judging.snapshot(shard) if self.running else None
             if snapshot:
                 await self.judging.save(shard, snapshot)
@@ -216,13 +221,16 @@ class Worker:
             await self.app.consumer.subscribe()
 
     async def _watch(self) -> None:
-        """Counts seconds rather than read the clock, which jumps when a machine wakes from sleep."""
-        while self._stuck < HOPELESS:
+        """Fail if Faust has crashed, or after EXIT_AFTER seconds without progress.
+
+        It counts seconds rather than read the clock, which jumps when a computer wakes from sleep.
+        """
+        while self._seconds_unhealthy < EXIT_AFTER:
             if failure := self.app.failure:
                 raise failure
             await asyncio.sleep(1)
-            self._stuck = 0 if self.healthy else self._stuck + 1
-        raise BrokerError(f"no progress with Kafka at {self.kafka.bootstrap} for {HOPELESS:.0f} s")
+            self._seconds_unhealthy = 0 if self.healthy else self._seconds_unhealthy + 1
+        raise BrokerError(f"no progress with Kafka at {self.kafka.bootstrap} for {EXIT_AFTER:.0f} s")
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)

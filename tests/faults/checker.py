@@ -13,7 +13,7 @@ import numpy as np
 
 from monitor.core.events import Events
 from monitor.core.plant import Plant
-from monitor.pipeline.snapshots import Key, Snapshot
+from monitor.pipeline.snapshots import ChunkKey, Snapshot
 from tests.faults.workload import KEYED, MACHINES, START
 
 
@@ -90,7 +90,7 @@ def check_decisions(findings, expected, delivered):
 
 def newest_snapshots(changelog):
     """The chunks of each shard's newest whole snapshot, by its first key."""
-    table = {Key.decode(message.key()): message.value() for message in changelog}
+    table = {ChunkKey.decode(message.key()): message.value() for message in changelog}
     newest = {}
     for key in sorted(key for key, value in table.items() if value and key.chunk == 0):
         chunks = [table.get(key._replace(chunk=n)) for n in range(key.chunks)]

@@ -13,7 +13,7 @@ from aiokafka.errors import RequestTimedOutError
 
 from monitor.cli import main
 from monitor.pipeline import judge, snapshots
-from monitor.worker import judging, routing, sender, table, topics
+from monitor.worker import judging, publisher, routing, table, topics
 
 ORDER = Path(os.environ["FAULT_FILE"])
 
@@ -44,7 +44,7 @@ def around(owner, name, before=None, after=None):
 
 
 def patch_sends():
-    deliver, attempt = sender.Sender.deliver, sender.Sender._attempt
+    deliver, attempt = publisher.Publisher.deliver, publisher.Publisher._attempt
 
     def kind(topic, records):
         return "deletes" if records and records[0].value is None else topic.rpartition(".")[2]
@@ -66,7 +66,7 @@ def patch_sends():
         error = await attempt(self, topic, records)
         return RequestTimedOutError() if reach(f"unanswered-{kind(topic, records)}") else error
 
-    sender.Sender.deliver, sender.Sender._attempt = stepwise, unanswered
+    publisher.Publisher.deliver, publisher.Publisher._attempt = stepwise, unanswered
 
 
 def patch_recovery():
@@ -99,12 +99,12 @@ def patch_trim():
 
 
 def keep_repeats():
-    fresh = judge.Judge._fresh
-    judge.Judge._fresh = lambda self, packet, outcome: (fresh(self, packet, outcome), packet)[1]
+    fresh = judge.Judge._drop_repeats
+    judge.Judge._drop_repeats = lambda self, packet, outcome: (fresh(self, packet, outcome), packet)[1]
 
 
 if __name__ == "__main__":
-    snapshots.CHUNK = 4000  # so that a small plant has several, and a kill can fall between them
+    snapshots.CHUNK_BYTES = 4000  # so that a small plant has several, and a kill can fall between them
     patch_sends()
     patch_recovery()
     patch_trim()

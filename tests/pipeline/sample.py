@@ -28,7 +28,7 @@ def make():
     values = [part("m2", id="a"), *[part("m1")] * 70, *[part("m1", "fail")] * 30, part("m2", id="a"), part("m2")]
     log = [CONFIGURE, *packets(route(values[:71]))]
     feed(judge := Judge(), log)
-    snapshots.CHUNK = 1000
+    snapshots.CHUNK_BYTES = 1000
     chunks = snapshots.Snapshot.of(judge, "log").chunks(0, "writer")
     log += [*packets(route(values[20:], start=20)), encode(Retire(2 * NOW))]
     return Sample(log, [(key.encode(), value) for key, value in chunks.items()])

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from monitor.pipeline.packets import MAGIC, PipelineError, Retire, Span, encode
-from tests.pipeline.parts import NOW, SOURCE, configured, feed, packets, part, route
+from tests.pipeline.parts import NOW, ORIGIN, configured, feed, packets, part, route
 
 
 def test_a_repeat_that_is_cut_differently_loses_only_what_came_before():
@@ -12,18 +12,18 @@ def test_a_repeat_that_is_cut_differently_loses_only_what_came_before():
     assert feed(judge, packets(route([part()] * 5))).applied == 5
     assert feed(judge, packets(route([part()] * 6, start=2))).applied == 3
     assert feed(judge, packets(route([part()] * 4))).applied == 0
-    assert judge.watermarks == {SOURCE: 8}
+    assert judge.watermarks == {ORIGIN: 8}
 
 
 def test_a_gap_is_reported_once_and_stops_nothing():
     judge, late = configured(), packets(route([part()], start=9))
     outcome = feed(judge, [*packets(route([part()] * 2)), *late, *late])
-    assert outcome.gaps == [Span(SOURCE, 2, 9)] and outcome.applied == 3
+    assert outcome.gaps == [Span(ORIGIN, 2, 9)] and outcome.applied == 3
 
 
 @pytest.mark.parametrize("change", [{"topic_id": "new"}, {"epoch": 1}])
 def test_offsets_that_are_handed_out_again_are_a_new_source(change):
-    records = [*packets(route([part()] * 3)), *packets(route([part()] * 2, source=SOURCE._replace(**change)))]
+    records = [*packets(route([part()] * 3)), *packets(route([part()] * 2, origin=ORIGIN._replace(**change)))]
     assert feed(configured(), records).applied == 5
 
 
@@ -42,8 +42,8 @@ def test_retirement_is_a_record_of_the_log():
 def test_it_knows_whether_all_input_up_to_a_point_is_in():
     judge = configured()
     feed(judge, packets(route([part()] * 3)))
-    assert judge.has_reached({SOURCE: 3})
-    assert not judge.has_reached({SOURCE: 4}) and not judge.has_reached({SOURCE: 3, SOURCE._replace(partition=1): 0})
+    assert judge.has_reached({ORIGIN: 3})
+    assert not judge.has_reached({ORIGIN: 4}) and not judge.has_reached({ORIGIN: 3, ORIGIN._replace(partition=1): 0})
 
 
 def test_a_strangers_record_is_skipped_but_a_later_format_is_not():

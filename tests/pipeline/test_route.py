@@ -8,19 +8,19 @@ from hypothesis import strategies as st
 
 from monitor.core.events import NO_TIME, Subject
 from monitor.pipeline import route as routing
-from monitor.pipeline.columns import SHORT, narrow, widen
+from monitor.pipeline.columns import MIN_NARROWED, narrow, widen
 from monitor.pipeline.invalid import KEPT_BYTES
-from monitor.pipeline.merge import PATIENCE
-from monitor.pipeline.packets import LARGE, Source, Span, decode
+from monitor.pipeline.merge import FETCH_TIMEOUT
+from monitor.pipeline.packets import SPLIT_BYTES, Origin, Span, decode
 from monitor.pipeline.route import Router, shards_of
-from tests.pipeline.parts import ARRAYS, NOW, PARSER, SOURCE, configured, feed, machines, packets, part, piece, route
+from tests.pipeline.parts import ARRAYS, NOW, ORIGIN, PARSER, configured, feed, machines, packets, part, piece, route
 
-OTHER = Source("in", 1, "id")
+OTHER = Origin("in", 1, "id")
 NAMES = st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1)
 
 
 def sample(numbers):
-    return st.lists(numbers, min_size=1, max_size=3).map(lambda few: few * SHORT)
+    return st.lists(numbers, min_size=1, max_size=3).map(lambda few: few * MIN_NARROWED)
 
 
 @given(sample(st.one_of(st.integers(NO_TIME, 2**63 - 1), st.integers(-300, 300), st.integers(2**60, 2**60 + 70_000))))
@@ -53,62 +53,62 @@ def arrays(size, each):
 
 def test_large_packets_are_cut_between_messages():
     routed = route(arrays(30_000, 7), parser=ARRAYS)
-    assert len(routed.waves) > 2 and max(map(len, packets(routed))) <= LARGE + 5
+    assert len(routed.waves) > 2 and max(map(len, packets(routed))) <= SPLIT_BYTES + 5
     outcome = feed(configured(), packets(routed))
     assert outcome.applied == 30_000 and not outcome.gaps
 
 
 def test_a_message_that_no_packet_can_hold_is_invalid(monkeypatch):
-    monkeypatch.setattr(routing, "LARGE", 1000)
-    monkeypatch.setattr(routing, "LARGEST", 5000)
+    monkeypatch.setattr(routing, "SPLIT_BYTES", 1000)
+    monkeypatch.setattr(routing, "MAX_PACKET_BYTES", 5000)
     routed = route([*arrays(1, 1), *arrays(50, 50), *arrays(3, 3)], parser=ARRAYS)
     assert [(each.reason, each.offset, each.count) for each in routed.invalid] == [("too_large", 1, 50)]
     assert len(machines(routed)) == 4 and not feed(configured(), packets(routed)).gaps
 
 
 def test_idle_shards_are_left_alone_until_a_commit():
-    router = Router(PARSER, 4, {SOURCE: 10})
-    assert [decode(data).spans for data in router.settle()[0].values()] == [[Span(SOURCE, 10, 10)]] * 4
-    router.feeds[0].offer([piece([part()], 10)], 11)
+    router = Router(PARSER, 4, {ORIGIN: 10})
+    assert [decode(data).spans for data in router.flush()[0].values()] == [[Span(ORIGIN, 10, 10)]] * 4
+    router.buffers[0].offer([piece([part()], 10)], 11)
     (wave,) = router.route(NOW).waves
-    rest, offsets = router.settle()
-    assert len(wave) == 1 and rest.keys() == {0, 1, 2, 3} - wave.keys() and offsets == {SOURCE: 11}
-    assert router.settle()[0] == {}
+    rest, offsets = router.flush()
+    assert len(wave) == 1 and rest.keys() == {0, 1, 2, 3} - wave.keys() and offsets == {ORIGIN: 11}
+    assert router.flush()[0] == {}
 
 
 def test_partitions_are_merged_by_timestamp_across_fetches():
-    router = Router(PARSER, 1, {SOURCE: 0, OTHER: 0})
-    sparse, dense = router.feeds
+    router = Router(PARSER, 1, {ORIGIN: 0, OTHER: 0})
+    sparse, dense = router.buffers
     sparse.offer([piece([part("m10"), part("m40")], stamps=[10, 40])], 2)
     dense.offer([piece([part("m5"), part("m20")], stamps=[5, 20])], 4)
     assert machines(router.route(NOW)) == ["m5", "m10", "m20"]
-    assert router.settle()[1] == {SOURCE: 1, OTHER: 2}
+    assert router.flush()[1] == {ORIGIN: 1, OTHER: 2}
     assert machines(router.route(NOW)) == []
     dense.offer([piece([part("m30"), part("m50")], 2, [30, 50])], 4)
     assert machines(router.route(NOW)) == ["m30", "m40", "m50"]
 
 
 def test_a_partition_that_does_not_deliver_holds_the_rest_up_for_a_while_only():
-    router = Router(PARSER, 1, {SOURCE: 0, OTHER: 0})
-    router.feeds[0].offer([piece([part()])], 1)
+    router = Router(PARSER, 1, {ORIGIN: 0, OTHER: 0})
+    router.buffers[0].offer([piece([part()])], 1)
     assert machines(router.route(NOW)) == []
-    assert machines(router.route(NOW + PATIENCE)) == ["m"]
+    assert machines(router.route(NOW + FETCH_TIMEOUT)) == ["m"]
 
 
 def test_timestamps_never_reorder_a_partition_and_the_future_is_capped():
-    router = Router(PARSER, 1, {SOURCE: 0})
-    router.feeds[0].offer([piece([part("m1"), part("m2"), part("m3")], stamps=[NOW * 2, 7, 5])], 3)
+    router = Router(PARSER, 1, {ORIGIN: 0})
+    router.buffers[0].offer([piece([part("m1"), part("m2"), part("m3")], stamps=[NOW * 2, 7, 5])], 3)
     routed = router.route(NOW)
     assert machines(routed) == ["m1", "m2", "m3"]
     assert decode(packets(routed)[0]).events.received.tolist() == [NOW, 7, 5]
 
 
 def test_a_backlog_is_unpacked_a_round_at_a_time(monkeypatch):
-    monkeypatch.setattr(routing, "ROUND", 20)
-    router = Router(PARSER, 1, {SOURCE: 0})
+    monkeypatch.setattr(routing, "ROUND_MESSAGES", 20)
+    router = Router(PARSER, 1, {ORIGIN: 0})
     for start in 0, 50:
-        router.feeds[0].offer([piece([part()] * 10, at) for at in range(start, start + 50, 10)], 1000)
-    rounds = [(router.route(NOW).messages, router.feeds[0].full) for _ in range(5)]
+        router.buffers[0].offer([piece([part()] * 10, at) for at in range(start, start + 50, 10)], 1000)
+    rounds = [(router.route(NOW).messages, router.buffers[0].full) for _ in range(5)]
     assert rounds == [(20, True), (20, True), (20, False), (20, False), (20, False)]
 
 

@@ -14,8 +14,8 @@ from tests.pipeline.world import SHARDS, TIME, World
 
 @pytest.fixture(autouse=True)
 def small_records(monkeypatch):
-    monkeypatch.setattr(snapshots, "CHUNK", 1200)
-    monkeypatch.setattr(route, "LARGE", 450)
+    monkeypatch.setattr(snapshots, "CHUNK_BYTES", 1200)
+    monkeypatch.setattr(route, "SPLIT_BYTES", 450)
 
 
 def replay(world):
@@ -54,13 +54,13 @@ def test_no_schedule_changes_what_is_concluded(first):
 
 
 def test_the_schedules_catch_a_judge_that_drops_whole_packets(monkeypatch):
-    fresh = judge.Judge._fresh
+    fresh = judge.Judge._drop_repeats
 
     def all_or_nothing(self, packet, outcome):
         kept = fresh(self, packet, outcome)
         return kept if len(kept.events) == len(packet.events) else kept._replace(events=packet.events.take(slice(0)))
 
-    monkeypatch.setattr(judge.Judge, "_fresh", all_or_nothing)
+    monkeypatch.setattr(judge.Judge, "_drop_repeats", all_or_nothing)
     with pytest.raises(AssertionError):
         for seed in range(20):
             check(seed)

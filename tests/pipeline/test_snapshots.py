@@ -4,7 +4,7 @@ from monitor.core import stored
 from monitor.pipeline import snapshots
 from monitor.pipeline.judge import Judge
 from monitor.pipeline.packets import PipelineError
-from monitor.pipeline.snapshots import Key, Shelf, Snapshot, restore
+from monitor.pipeline.snapshots import ChunkKey, Snapshot, SnapshotIndex, restore
 from tests.pipeline import sample
 from tests.pipeline.parts import configured, feed, packets, part, route
 
@@ -12,7 +12,7 @@ from tests.pipeline.parts import configured, feed, packets, part, route
 @pytest.fixture
 def taken(monkeypatch):
     """A judge, and its snapshots at offsets 2, 3 and 4."""
-    monkeypatch.setattr(snapshots, "CHUNK", 300)
+    monkeypatch.setattr(snapshots, "CHUNK_BYTES", 300)
     judge, chunks = configured(), []
     for offset in range(3):
         feed(judge, packets(route([part(f"m{offset}")], offset)))
@@ -22,17 +22,17 @@ def taken(monkeypatch):
 
 def test_the_newest_whole_snapshot_is_restored(taken):
     judge, _, older, newest = taken
-    restored, shelf = restore(older | newest, "log", 3, 9)
+    restored, index = restore(older | newest, "log", 3, 9)
     assert len(newest) > 1 and (restored.offset, restored.watermarks) == (4, judge.watermarks)
-    assert stored.dump(restored.plant) == stored.dump(judge.plant) and shelf.floor == 3
+    assert stored.dump(restored.plant) == stored.dump(judge.plant) and index.floor == 3
 
 
 @pytest.mark.parametrize("harm", [lambda chunks: chunks.popitem(), lambda chunks: chunks.update({max(chunks): b"x"})])
 def test_a_broken_snapshot_gives_way_to_the_one_before(taken, harm):
     _, _, older, newest = taken
     harm(newest)
-    restored, shelf = restore(older | newest, "log", 3, 9)
-    assert (restored.offset, shelf.newest) == (3, 3)
+    restored, index = restore(older | newest, "log", 3, 9)
+    assert (restored.offset, index.newest) == (3, 3)
     with pytest.raises(PipelineError, match="no usable snapshot"):
         restore(newest, "log", 3, 9)
     assert restore(newest, "log", 0, 9)[0].offset == 0
@@ -53,16 +53,16 @@ def test_a_later_format_is_refused_and_not_passed_over(taken):
 
 def test_two_are_kept_and_so_is_what_another_writer_may_yet_finish(taken):
     _, first, second, third = taken
-    ahead, behind = Key(0, 50, "frozen", 0, 2), Key(0, 1, "killed", 0, 2)
-    shelf = Shelf([ahead, behind])
-    assert (shelf.add(first), shelf.floor) == ([], 0)
-    assert (shelf.add(second), shelf.floor) == ([behind], 2)
-    assert (shelf.add(third), shelf.floor) == (sorted(first), 3)
+    ahead, behind = ChunkKey(0, 50, "frozen", 0, 2), ChunkKey(0, 1, "killed", 0, 2)
+    index = SnapshotIndex([ahead, behind])
+    assert (index.add(first), index.floor) == ([], 0)
+    assert (index.add(second), index.floor) == ([behind], 2)
+    assert (index.add(third), index.floor) == (sorted(first), 3)
 
 
 def test_what_the_first_release_stored_is_still_read():
     stored = sample.load()
-    judge, _ = restore({Key.decode(key): value for key, value in stored.chunks}, "log", 2, 6)
+    judge, _ = restore({ChunkKey.decode(key): value for key, value in stored.chunks}, "log", 2, 6)
     assert {status.machine: status.events for status in judge.plant.status()} == {"m1": 70, "m2": 1}
     outcome = feed(judge, stored.log[judge.offset :])
     assert (outcome.applied, outcome.repeats, outcome.gaps) == (31, 1, [])

@@ -8,15 +8,15 @@ import random
 
 import msgspec
 
-from monitor.pipeline.judge import Outcome
-from monitor.pipeline.packets import Source
+from monitor.pipeline.judge import JudgeOutput
+from monitor.pipeline.packets import Origin
 from monitor.pipeline.route import Router
 from monitor.pipeline.snapshots import Snapshot, restore
 from tests.pipeline.parts import ARRAYS, CONFIGURE, NOW, Piece
 
 SHARDS = 2
 TIME = 1_798_761_600_000_000
-SOURCES = [Source("a", 0, "x"), Source("a", 1, "x"), Source("b", 0, "y")]
+ORIGINS = [Origin("a", 0, "x"), Origin("a", 1, "x"), Origin("b", 0, "y")]
 
 
 class World:
@@ -24,9 +24,9 @@ class World:
         self.random = random.Random(seed)
         self.events = []  # the time of each is TIME plus its number
         self.junk = set()
-        self.inputs = {source: self._partition(number) for number, source in enumerate(SOURCES)}
-        self.ends = {source: messages[-1][0] + self.random.randint(1, 2) for source, messages in self.inputs.items()}
-        self.committed = dict.fromkeys(SOURCES, 0)
+        self.inputs = {origin: self._partition(number) for number, origin in enumerate(ORIGINS)}
+        self.ends = {origin: messages[-1][0] + self.random.randint(1, 2) for origin, messages in self.inputs.items()}
+        self.committed = dict.fromkeys(ORIGINS, 0)
         self.logs = [[CONFIGURE] for _ in range(SHARDS)]
         self.log_starts = [0] * SHARDS
         self.table = {}
@@ -39,7 +39,7 @@ class World:
             offset += pick.choice([1, 1, 1, 3])
             if pick.random() < 0.1:
                 value = b"junk"
-                self.junk.add((SOURCES[number][:2], offset))
+                self.junk.add((ORIGINS[number][:2], offset))
             else:
                 value = json.dumps([self._event(number) for _ in range(pick.choice([1, 1, 3]))]).encode()
             messages.append((offset, NOW - 1000 + 10 * offset + pick.randint(0, 30), value))
@@ -61,7 +61,7 @@ class World:
             elif chance < 0.11:
                 actors.remove(pick.choice(actors))
             elif chance < 0.115:
-                self.committed = dict.fromkeys(SOURCES, 0)  # the group's offsets expire
+                self.committed = dict.fromkeys(ORIGINS, 0)  # the group's offsets expire
             elif next(actor := pick.choice(actors), "ended") == "ended":
                 actors.remove(actor)
         for _ in self.router():
@@ -74,18 +74,18 @@ class World:
         router, pick = Router(ARRAYS, SHARDS, dict(self.committed)), self.random
         router.quota = pick.randint(1, 12)
         while True:
-            done = all(feed.position == self.ends[feed.source] for feed in router.feeds)
+            done = all(buffer.position == self.ends[buffer.origin] for buffer in router.buffers)
             if done or pick.random() < 0.25:
-                wave, offsets = router.settle()
+                wave, offsets = router.flush()
                 yield from self._send(wave)
                 self.committed = offsets
                 if done:
                     return
-            for feed in router.feeds:
-                start, last = feed.fetched, self.ends[feed.source]
+            for buffer in router.buffers:
+                start, last = buffer.fetched, self.ends[buffer.origin]
                 end = min(last, start + pick.choice([0, 3, 8, 20]))
-                messages = [each for each in self.inputs[feed.source] if start <= each[0] < end]
-                feed.offer([Piece(start, end, messages)] if start < end else [], last)
+                messages = [each for each in self.inputs[buffer.origin] if start <= each[0] < end]
+                buffer.offer([Piece(start, end, messages)] if start < end else [], last)
             routed = router.route(NOW)
             for wave in routed.waves:
                 yield from self._send(wave)
@@ -102,27 +102,27 @@ class World:
         return restore(stored, "log", self.log_starts[shard], len(self.logs[shard]))
 
     def judge(self, shard, last=False):
-        (judge, shelf), log, pick = self.restore(shard), self.logs[shard], self.random
+        (judge, index), log, pick = self.restore(shard), self.logs[shard], self.random
         writer = str(pick.random())
         while judge.offset >= self.log_starts[shard]:
-            outcome = Outcome()
+            outcome = JudgeOutput()
             for offset in range(judge.offset, len(log) if last else min(len(log), judge.offset + pick.randint(1, 4))):
                 judge.read(offset, log[offset], outcome)
             self.gaps += outcome.gaps
             for decision in outcome.decisions:
                 self.decisions.append(msgspec.json.encode(decision))
                 yield
-            if judge.offset > shelf.newest and (last or pick.random() < 0.6):
-                yield from self._save(Snapshot.of(judge, "log").chunks(shard, writer), shelf)
-                self.log_starts[shard] = max(self.log_starts[shard], shelf.floor)
+            if judge.offset > index.newest and (last or pick.random() < 0.6):
+                yield from self._save(Snapshot.of(judge, "log").chunks(shard, writer), index)
+                self.log_starts[shard] = max(self.log_starts[shard], index.floor)
             if last:
                 return
             yield
 
-    def _save(self, chunks, shelf):
+    def _save(self, chunks, index):
         for key in self.random.sample(sorted(chunks), len(chunks)):
             self.table[key] = chunks[key]
             yield
-        for key in shelf.add(chunks):
+        for key in index.add(chunks):
             self.table.pop(key, None)
         yield

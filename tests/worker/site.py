@@ -3,7 +3,7 @@
 import json
 import random
 
-from monitor.pipeline.snapshots import Key
+from monitor.pipeline.snapshots import ChunkKey
 from tests.support.kafka import fresh
 from tests.support.worker import PROFILE, monitor, write_config
 
@@ -44,7 +44,7 @@ class Site:
     def snapshots(self):
         """The keys in the table."""
         table = {message.key(): message.value() for message in self.broker.read(f"{self.group}.snapshots")}
-        return [Key.decode(key) for key, value in table.items() if value]
+        return [ChunkKey.decode(key) for key, value in table.items() if value]
 
     def replay(self, values, *options):
         path = self.folder / "events.jsonl"

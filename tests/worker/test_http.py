@@ -11,7 +11,7 @@ def test_scrapes_that_overlap_share_one_answer_even_if_the_first_gives_up(monkey
     monkeypatch.setattr(http, "render", lambda *_: b"%d" % next(renders))
 
     async def scrapes():
-        server = http.Server(loads(""), WorkerMetrics())
+        server = http.HttpServer(loads(""), WorkerMetrics())
         first, *others = (asyncio.create_task(server._metrics(None)) for _ in range(3))
         await asyncio.sleep(0)
         first.cancel()

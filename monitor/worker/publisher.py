@@ -17,12 +17,12 @@ from monitor.core.results import Decision
 from monitor.metrics.worker import WorkerMetrics
 from monitor.pipeline.invalid import Invalid
 from monitor.pipeline.route import Wave
-from monitor.pipeline.snapshots import Key
+from monitor.pipeline.snapshots import ChunkKey
 from monitor.worker.topics import Topics
 
 log = logging.getLogger(__name__)
 
-DEADLINE = 120.0  # seconds
+DELIVERY_TIMEOUT = 120.0  # seconds
 
 
 class Outgoing(NamedTuple):
@@ -31,7 +31,7 @@ class Outgoing(NamedTuple):
     partition: int | None = None
 
 
-class Sender:
+class Publisher:
     """Each method returns once all in-sync replicas have its records, or raises. A record may arrive twice."""
 
     def __init__(self, kafka: Kafka, producer: ProducerT, topics: Topics, metrics: WorkerMetrics) -> None:
@@ -40,7 +40,7 @@ class Sender:
     async def packets(self, wave: Wave) -> None:
         await self.deliver(self.kafka.packets, [Outgoing(None, data, shard) for shard, data in wave.items()])
 
-    async def snapshots(self, chunks: dict[Key, bytes] | dict[Key, None]) -> None:
+    async def snapshots(self, chunks: dict[ChunkKey, bytes] | dict[ChunkKey, None]) -> None:
         """Write to the table's changelog. A value of None deletes."""
         records = [Outgoing(key.encode(), value, key.shard) for key, value in chunks.items()]
         await self.deliver(self.kafka.snapshots, records)
@@ -61,14 +61,14 @@ class Sender:
             log.warning("invalid input goes to %s, such as %s: %s", self.kafka.invalid, where, first.detail)
 
     async def deliver(self, topic: str, records: Sequence[Outgoing]) -> None:
-        deadline = time.monotonic() + DEADLINE
+        deadline = time.monotonic() + DELIVERY_TIMEOUT
         while records and (error := await self._attempt(topic, records)):
             if isinstance(error, TopicAuthorizationFailedError):
                 raise missing_acl(self.kafka, "Write", "topic", topic)
-            passing = isinstance(error, KafkaTimeoutError) or (isinstance(error, KafkaError) and error.retriable)
+            temporary = isinstance(error, KafkaTimeoutError) or (isinstance(error, KafkaError) and error.retriable)
             gone = isinstance(error, UnknownTopicOrPartitionError)
             cause = "it has been deleted, or the broker does not know it" if gone else error
-            if not passing or time.monotonic() > deadline:
+            if not temporary or time.monotonic() > deadline:
                 raise BrokerError(f"cannot write to topic {topic}: {cause}. A restart goes on from what was written")
             log.warning("cannot write to topic %s yet: %s", topic, cause)
             if gone and topic in (self.kafka.decisions, self.kafka.invalid):

@@ -46,7 +46,7 @@ class Judge:
             case Packet() as packet:
                 self._judge(packet, output)
             case Configure(records, max_tracks, time):
-                profiles = tuple(stored.read_profiles(records))
+                profiles = stored.read_profiles(records)
                 output.reconfigured |= self.plant.profiles not in ((), profiles)
                 output.decisions += self.plant.configure(profiles, max_tracks, time)
             case Retire(time):

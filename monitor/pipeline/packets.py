@@ -5,7 +5,7 @@ A field may be added with a default, since readers ignore keys that they do not 
 VERSION, and an entry in DECODERS for as long as a log may hold the old one.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cramjam
 import msgspec
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.core.events import COLUMNS, Events
+from monitor.core.stored import ProfileRecord
 from monitor.pipeline.columns import PackedColumn, narrow, widen
 
 MAGIC = b"LMP"
@@ -53,7 +54,7 @@ class Packet(NamedTuple):
 class Configure(msgspec.Struct, frozen=True, tag="configure"):
     """The profiles by which the records after this one are judged. Every worker writes one when it starts."""
 
-    profiles: list[dict[str, Any]]  # from `stored.profile_records`
+    profiles: list[ProfileRecord]  # from `stored.profile_records`
     max_tracks: int  # of one shard
     time: int  # microseconds since 1970, by the worker's clock
 

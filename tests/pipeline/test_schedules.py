@@ -46,6 +46,7 @@ def check(seed):
     return world
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", range(0, 2000, 500))
 def test_no_schedule_changes_what_is_concluded(first):
     worlds = [check(seed) for seed in range(first, first + 500)]

@@ -45,6 +45,7 @@ def test_several_topics_by_name_and_by_a_pattern_that_matches_later(site):
     assert site.read("invalid") == []
 
 
+@pytest.mark.smoke
 def test_across_a_restart(site):
     site.produce(EVENTS[:3300])
     first = site.start()

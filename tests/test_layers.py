@@ -34,7 +34,7 @@ CORE = [
     "stored",
 ]
 PRIVATE = {"filter", "tracks"}
-EVENTS = ["limits", "mapping", "decoding", "validation", "native", "messages"]
+EVENTS = ["limits", "fields", "mapping", "decoding", "validation", "native", "messages"]
 PACKAGE = Path(__file__).parents[1] / "monitor"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,7 @@ from monitor.core.kinds import Kind
 
 NO_TIME = np.iinfo(np.int64).min
 EPOCH = datetime(1970, 1, 1)
+_LOOKALIKES = str.maketrans("\xa0\u2007\u202f", "   ", "\xad\u200b\u200e\u200f\u2060\ufeff")
 SEPARATOR = "\x1f"
 MAX_TRACKS = 200_000  # by default
 RECENT = 1000  # ids, and serial numbers, that a track remembers
@@ -21,6 +22,11 @@ LARGEST_VALUE = 1e30
 
 def iso(time: int) -> str | None:
     return None if time == NO_TIME else (EPOCH + timedelta(microseconds=time)).isoformat() + "Z"
+
+
+def plain_name(text: str) -> str:
+    """Without the characters that make names differ although they look the same."""
+    return text.translate(_LOOKALIKES).strip()
 
 
 class Subject(NamedTuple):
@@ -61,7 +67,7 @@ class Events:
     """Valid events in order. Whoever makes them has checked the ranges; the core trusts them.
 
     Counts are whole, with 0 <= defective <= inspected <= LARGEST_COUNT (an empty count is a sign of life only).
-    Units are above 0, and readings within LARGEST_VALUE.
+    Running totals may be any whole numbers of that size. Units are above 0, and readings within LARGEST_VALUE.
     """
 
     subjects: list[str]  # distinct `Subject.key`s; some may be unused
@@ -70,9 +76,13 @@ class Events:
     amount: NDArray[np.float64]
     outcome: NDArray[np.float64]
     time: NDArray[np.int64]  # microseconds since 1970 by the machine's clock, else the Kafka timestamp, else NO_TIME
-    received: NDArray[np.int64]  # microseconds: the Kafka timestamp, capped at the time of routing; 0 for a file
+    received: NDArray[np.int64]  # microseconds: when the monitor got it; 0 for a file
     position: NDArray[np.int64]  # the Kafka offset or the line; the events of one message share it
-    # Only the columns that some event has: "id", "part", "lot", "reason" (str or None), "lot_size" (int or None).
+    # Further columns, only those that some event has, with None where one does not. The core reads these:
+    # text: id, part, lot, reason, by, cause, incident
+    # numbers: lot_size, lsl, usl, nominal, sample_sd
+    # True: below (the reading is a detection limit), untimed (`time` is not the event's own), and good_counter (the
+    # running totals were sent as good and defective parts)
     extras: dict[str, NDArray[np.object_]] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -108,7 +118,7 @@ class Events:
         columns = {name: getattr(self, name)[which] for name in COLUMNS}
         return type(self)(self.subjects, **columns, extras={name: x[which] for name, x in self.extras.items()})
 
-    def extra(self, name: str, index: int) -> str | None:
+    def extra(self, name: str, index: int) -> Any:
         return self.extras[name][index] if name in self.extras else None
 
 

@@ -16,13 +16,17 @@ class Kind(IntEnum):
     PAUSE = 5
     RETIRE = 6
     CLOSE = 7
+    SUBGROUP = 8  # the number of readings, and their mean; the extra `sample_sd` is their standard deviation
+    REBASE = 9
+    ACKNOWLEDGE = 10
+    NOTE = 11
 
 
 # The kinds that the filter weighs. Every track is of one of them, and users see it under this name.
 KIND_NAMES = {Kind.COUNT: "parts", Kind.DEFECTS: "defects", Kind.VALUE: "values"}
 UNITS = {Kind.COUNT: "part", Kind.DEFECTS: "unit", Kind.VALUE: "reading"}  # what a track's `parts` counts
 # Inspections that are first turned into one of the kinds above.
-CONVERTED = {Kind.TOTALS: Kind.COUNT}
+CONVERTED = {Kind.TOTALS: Kind.COUNT, Kind.SUBGROUP: Kind.VALUE}
 # What a person does to tracks, by the word in an event's `action`.
 ACTIONS = {kind.name.lower(): kind for kind in Kind if kind not in KIND_NAMES | CONVERTED}
 

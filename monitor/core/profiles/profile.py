@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 import xxhash
 
-from monitor.core.events import LARGEST_VALUE, Subject
+from monitor.core.events import LARGEST_VALUE, Subject, plain_name
 from monitor.core.kinds import CONVERTED, KIND_NAMES, Kind
 from monitor.core.profiles.quantities import Rate, Rates, rate, rates, require, seconds, within
 
@@ -101,7 +101,7 @@ RANGES = {
 # A change to any other key makes a track's evidence mean something else, and so restarts it.
 NOT_STATISTICS = (
     *("name", "machines", "products", "characteristics", "streams", "kind"),
-    *("silent_after", "retire_after", "parts_per_hour", "retests", "startup_parts"),
+    *("silent_after", "retire_after", "acknowledge_within", "parts_per_hour", "retests", "startup_parts"),
 )
 
 
@@ -139,6 +139,7 @@ class Profile(Table, frozen=True):
     parts_per_hour: float | None = None
     silent_after: str | None = None
     retire_after: str = "90d"
+    acknowledge_within: str | None = None
 
     def __post_init__(self) -> None:
         _check_name("name", self.name)
@@ -208,7 +209,7 @@ def listed(patterns: Patterns) -> tuple[str, ...]:
 
 
 def _is_among(name: str, patterns: Patterns) -> bool:
-    return patterns == "*" or any(fnmatchcase(name, pattern) for pattern in listed(patterns))
+    return patterns == "*" or any(fnmatchcase(name, plain_name(pattern)) for pattern in listed(patterns))
 
 
 def _check_name(key: str, name: str) -> None:
@@ -265,7 +266,7 @@ def _check_common(profile: Profile) -> None:
     within("false_alarm_every", profile.budget, 1e-6, 1e18)
     within("wild", profile.wild or None, 1e-9, 0.2)
     within("scatter", profile.scatter or None, 0.001, 100)
-    for key in profile.given("silent_after", "retire_after"):
+    for key in profile.given("silent_after", "retire_after", "acknowledge_within"):
         seconds(key, getattr(profile, key))
     for key in ("machines", "products", "characteristics", "streams"):
         require(listed(getattr(profile, key)), f'`{key}` is an empty list: name some, or write "*"')

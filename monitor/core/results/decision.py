@@ -4,7 +4,20 @@ from typing import Literal
 
 import msgspec
 
-DecisionKind = Literal["verdict", "resurrection", "reset", "confirmed", "retired", "out_of_spec", "lot"]
+DecisionKind = Literal[
+    "verdict",
+    "resurrection",
+    "reset",
+    "confirmed",
+    "retired",
+    "out_of_spec",
+    "lot",
+    "baseline",
+    "improved",
+    "outlier",
+    "acknowledged",
+    "noted",
+]
 
 
 class Estimate(msgspec.Struct, frozen=True):
@@ -36,6 +49,8 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
     profile: str
     config: str
     time: str | None
+    received: str | None = None
+    backfill: bool = False
     events: int
     parts: int | float
     verdict: str
@@ -48,9 +63,13 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
     parts_to_limit: tuple[int, int] | None = None
     part: str | None = None
     value: float | None = None
+    lsl: float | None = None
+    usl: float | None = None
     lot: str | None = None
     outcome: Literal["accept", "reject"] | None = None
     inspected: int | None = None
     defective: int | None = None
     reason: str | None = None
+    by: str | None = None
+    cause: str | None = None
     summary: str

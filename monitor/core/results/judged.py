@@ -17,6 +17,7 @@ class TraceTrack(NamedTuple):
     stream: str
     profile: str
     hypotheses: tuple[str, ...]
+    product: str = ""  # where each product has its own track
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Trace:
     verdict: NDArray[np.int32]  # index into the track's hypotheses
     evidence_db: Floats  # by event and hypothesis; NaN past the track's last one. Under `lots` alone: the lot's
     estimate: Floats  # by event: mean, low, high, past the limit; NaN where it was not asked for
+    retest_track: NDArray[np.int32]  # like `track`, but only for a part's later attempts, which are not applied
+
+    @property
+    def retest(self) -> NDArray[np.bool_]:
+        return self.retest_track >= 0
 
 
 @dataclass
@@ -40,6 +46,8 @@ class Judged:
     decided_at: list[int] = field(default_factory=list)  # for each decision, the index of its event
     refused: list[Refusal] = field(default_factory=list)
     unmatched: list[Refusal] = field(default_factory=list)  # valid actions that name no track
+    notices: list[Refusal] = field(default_factory=list)  # intervals of running totals that had to be skipped
     applied: int = 0
-    repeats: int = 0  # dropped for a repeated id, or as a part's later attempt
+    repeats: int = 0  # dropped for a repeated id, or as a reading of running totals that came before
+    retests: int = 0  # dropped as a later attempt on a part that had failed
     trace: Trace | None = None

@@ -38,3 +38,22 @@ class TrackStatus:
     suspect_parts: float  # parts made since the output became suspect; 0 with no incident
     resurrected_at: dict[str, float]  # hypothesis to the time of its last resurrection, like `last_event`
     resurrected_now: tuple[str, ...]  # those resurrected within the open incident
+    product: str = ""  # where each product has its own track
+    learning: bool = False  # its baseline is still provisional
+    learnt: bool = False  # `limits` are its own, and not its profile's
+    incident: str | None = None  # the id of the open incident
+    incident_since: float = 0.0  # when that opened, like `last_event`
+    acknowledged: bool = False
+    acknowledge_within: float | None = None  # seconds
+    last_incident: str | None = None  # the id of the latest incident, also after it has ended
+    last_incident_verdict: str | None = None  # its most severe verdict
+    # These three are like `last_event`, and 0 if it never happened. Backfill sets neither them nor `resurrected_at`.
+    opened_at: float = 0.0  # when the latest incident got its most severe verdict
+    out_of_spec_at: float = 0.0
+    rejected_at: float = 0.0
+    last_rejected_lot: str | None = None
+    last_event_time: float = 0.0  # of its last event, by the machine's own clock; 0 if that had no time
+    dropped_repeats: int = 0
+    dropped_retests: int = 0
+    skipped_intervals: int = 0  # of running totals, where the difference could not be known
+    names_reused: bool = False  # `part` is no serial number here, so every result counts

@@ -45,4 +45,11 @@ class Tracer:
 
     def finish(self, batch: Batch) -> Trace:
         self.name_rows(len(self.arrays.row))
-        return Trace(list(self._named), self.arrays.row, batch.amount, batch.outcome, *self.arrays[1:-1])
+        return Trace(
+            list(self._named),
+            self.arrays.row,
+            batch.amount,
+            batch.outcome,
+            *self.arrays[1:-1],
+            np.full(len(batch.amount), -1, np.int32),
+        )

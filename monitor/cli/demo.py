@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 SPEED = 10
 LONGEST_START = 300  # seconds
-STORY = "Watch press-2 drift, press-3 go bad until it is reset, and press-4 break."
+STORY = "Watch press-2 drift, press-3 go bad, press-4 break, and a bad lot of resin reach presses 5 to 7."
 
 
 def demo(

@@ -58,7 +58,8 @@ def _send(config: Path, topic: str | None, seed: int, speed: float, seconds: int
     topic = input_topic(kafka, topic)
     with kafka_errors(), Sender(kafka, topic, create=True) as sender, until_stopped():
         typer.echo(f"simulating a plant into topic {topic} at {kafka.bootstrap}", err=True)
-        playback = Playback(sender, seed, speed, seconds)
+        # A lot is decided once and a part is made once, so a simulator that starts again must not reuse their names.
+        playback = Playback(sender, seed, speed, seconds, run=time.strftime(".%m%d%H%M%S"))
         while not playback.finished:
             playback.catch_up()
             time.sleep(0.05)

@@ -1,5 +1,6 @@
 import itertools
 import json
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -30,6 +31,7 @@ def story(decisions, machine):
     return [each.verdict if each.kind == "verdict" else each.kind for _, each in decisions if each.machine == machine]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(1, 6))
 def test_the_demos_story_is_told_early_and_the_other_machines_stay_quiet(seed):
     first_minute = judged(seed, 600)
@@ -37,7 +39,28 @@ def test_the_demos_story_is_told_early_and_the_other_machines_stay_quiet(seed):
     assert story(early, "press-2")[0] == "drifting"
     assert story(early, "press-3")[-3:] == ["bad", "reset", "confirmed"]
     assert [(each.machine, each.hypothesis) for _, each in early if each.hypothesis] == [("press-4", "broken")]
-    assert {each.machine for _, each in first_minute if each.kind != "lot"} == {"press-2", "press-3", "press-4"}
+    assert {each.machine for _, each in early if each.kind != "lot"} == {"press-2", "press-3", "press-4"}
+    troubled = {each.machine for _, each in first_minute if each.kind != "lot"}
+    assert troubled == {"filler-1", *(f"press-{number}" for number in range(2, 8))}
+    for machine in ("filler-1", "press-5", "press-6", "press-7"):
+        opened = [each for _, each in first_minute if each.machine == machine and each.previous == "good"]
+        assert len(opened) == 1, machine
+
+
+def test_one_lot_of_resin_and_one_nozzle_are_to_blame():
+    results = defaultdict(list)
+    for event in itertools.chain.from_iterable(itertools.islice(simulate(1), 600)):
+        for name in {"resin_lot", "nozzle"} & event.get("factors", {}).keys():
+            results[event["machine"], event["factors"][name]].append(event["result"] == "fail")
+    others = {"press-2", "press-3", "press-4"}
+    worse = {key for key, failed in results.items() if np.mean(failed) > 0.03 and key[0] not in others}
+    assert worse == {("press-5", "R2-17"), ("press-6", "R2-17"), ("press-7", "R2-17"), ("filler-1", 5)}
+
+
+def test_no_serial_number_comes_twice_at_a_machine_even_in_another_run():
+    events = [event for run in ("", ".2") for events in itertools.islice(simulate(1, run), 50) for event in events]
+    serials = [(event["machine"], event["part"]) for event in events if "part" in event]
+    assert len(set(serials)) == len(serials) > 16_000
 
 
 def test_every_kind_of_inspection_has_its_fault_and_its_repair():

@@ -5,6 +5,7 @@ Close each one. Left open, its threads may be in a TLS handshake while the proce
 
 import logging
 import signal
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,7 +14,7 @@ from typing import Any
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicCollection, TopicPartition
 from confluent_kafka.admin import AdminClient, ClusterMetadata, NewTopic, OffsetSpec
 
-from monitor.broker.errors import Unreachable, WrongTopic, explain, missing_acl, not_connected
+from monitor.broker.errors import Unreachable, WrongTopic, explain, explain_group, missing_acl, not_connected
 from monitor.broker.security import librdkafka_security
 from monitor.broker.settings import Kafka
 
@@ -68,7 +69,8 @@ def reader(kafka: Kafka, **more: Any) -> Consumer:
 def uninterrupted() -> Iterator[None]:
     """Delay Ctrl-C and SIGTERM until the block ends. Raised inside a client's callback, they would lose its report."""
     caught: list[int] = []
-    stops = signal.SIGINT, signal.SIGTERM
+    # Python runs signal handlers on the main thread only, so no other is ever interrupted.
+    stops = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     handlers = {each: signal.signal(each, lambda number, _: caught.append(number)) for each in stops}
     try:
         yield
@@ -102,6 +104,18 @@ def end_offsets(kafka: Kafka, admin: AdminClient, topic: str) -> list[TopicParti
         return [TopicPartition(topic, each.partition, answer.result().offset) for each, answer in asked.items()]
     except KafkaException:
         return []
+
+
+def group_members(kafka: Kafka) -> int:
+    """How many workers are in the consumer group. One that was killed counts until its session times out."""
+    with connect(kafka) as admin:
+        asked = admin.describe_consumer_groups([kafka.group], request_timeout=PATIENCE)
+        try:
+            return len(asked[kafka.group].result().members)
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND:
+                return 0
+            raise explain_group(kafka, error.args[0], "Describe") from None
 
 
 def copies(kafka: Kafka, admin: AdminClient) -> int:

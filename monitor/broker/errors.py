@@ -42,6 +42,13 @@ def explain(kafka: Kafka, error: KafkaError, operation: str, topic: str) -> Brok
     return BrokerError(f"{operation} on topic {topic} at {kafka.bootstrap} failed: {error.str()}")
 
 
+def explain_group(kafka: Kafka, error: KafkaError, operation: str) -> BrokerError:
+    """The error for a failed operation on the monitor's consumer group."""
+    if error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+        return missing_acl(kafka, operation, "group", kafka.group)
+    return BrokerError(f"{operation} on group {kafka.group} at {kafka.bootstrap} failed: {error.str()}")
+
+
 def not_connected(kafka: Kafka, errors: list[KafkaError]) -> BrokerError:
     """The error for a failure to connect, from what the client reported meanwhile."""
     reported = {error.code(): error.str() for error in errors}

@@ -1,7 +1,8 @@
 """What one worker has done since it started. Nothing is restored, or Prometheus would count it twice."""
 
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -9,6 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from monitor.metrics.admission import Admission
 
 STAGES = ("route", "judge")
+PROBLEMS = ("unreachable", "missing_topic", "blocked")
 SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 NAMED_MACHINES = 20  # of those that match no profile
 NAME_KEPT = 3600  # seconds after its last event, before a named machine gives way to another
@@ -31,13 +33,19 @@ class WorkerMetrics:
         histogram = partial(Histogram, namespace="monitor", registry=self.registry, buckets=SECONDS)
 
         self.events = counter("events", "Events applied to tracks.")
-        self.repeats = counter("repeats", "Events dropped as a repeated id or a retest.")
+        self.repeats = counter("repeats", "Events dropped as a repeated id or counter reading.")
+        self.retests = counter("retests", "Events left out of the evidence as a part's later attempt.")
+        self.notices = counter("skipped_intervals", "Counter intervals whose difference was unknown.")
+        self.history_rows = counter("history_rows", "Events written to the history topic.")
+        self.waiting_events = gauge("waiting_events", "Events that judge holds back to put a backlog in order.")
+        self.id_window_age = gauge("id_window_age_seconds", "How far back ids are remembered; NaN until some are lost.")
+        self.id_window_age.set(math.nan)
         self.skipped = counter("skipped", "Messages that the input mapping leaves out on purpose.")
         self.unmatched = counter("unmatched_actions", "Actions that named no track, and so changed nothing.")
         self.decisions = counter("decisions", "Decisions delivered.", ["kind"])
         self.records = counter("records", "Kafka records read: input messages by route, packets by judge.", ["stage"])
         self.lag = gauge("lag_records", "Kafka records that wait to be read.", ["stage"])
-        self.latency = histogram("latency_seconds", "From the Kafka timestamp of a batch's oldest event to judging.")
+        self.latency = histogram("latency_seconds", "From reading a batch's oldest event to judging it.")
         self.rebalances = counter("rebalances", "Times that partitions were assigned to this worker.")
         self.shards = gauge("shards", "Shards that the workers of this group share.")
         self.shards_owned = gauge("shards_owned", "Shards that this worker has recovered and is judging.")
@@ -57,6 +65,13 @@ class WorkerMetrics:
             "last_no_profile_timestamp_seconds", "When an event of this machine last matched no profile.", ["machine"]
         )
         self._named: dict[str, float] = {}
+        self._problem = gauge("problem", "1 while this keeps the worker from reading its input.", ["problem"])
+        self.set_problems(())
+
+    def set_problems(self, problems: Collection[str]) -> None:
+        """Say which of PROBLEMS the worker has now."""
+        for problem in PROBLEMS:
+            self._problem.labels(problem).set(problem in problems)
 
     def count_invalid(self, reason: str, count: int = 1, machine: str = "") -> None:
         """`reason` comes from a small fixed set. Give `machine` with `no_profile`, so that the alert can name it."""

@@ -1,6 +1,7 @@
 """Parsing a batch of Kafka messages, or of JSON lines."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +16,8 @@ from monitor.core.events import NO_TIME, Events, Refusal
 from monitor.events import native
 from monitor.events.decoding.decoder import Decoder
 from monitor.events.decoding.documents import Documents
-from monitor.events.limits import LONGEST_TEXT, MOST_EVENTS
+from monitor.events.decoding.wide import chosen
+from monitor.events.limits import LONGEST_TEXT, MOST_EVENTS, MOST_FACTORS
 from monitor.events.mapping import FieldSource, Layout, Mapping
 from monitor.events.validation import columns
 from monitor.events.validation.build import Parsed, build
@@ -50,7 +52,9 @@ class MessageParser:
         self._mapping = mapping
         self._layout = layout = layout or mapping.layout()
         objects = [field] if (field := layout.sources.get("values", FieldSource()).field) else []
-        self._values = Decoder(layout.fields, mapping.largest_message, objects, layout.assumed, mapping.unwrap)
+        self._values = Decoder(
+            layout.fields, mapping.largest_message, objects, layout.assumed, mapping.unwrap, layout.lenient_fields
+        )
         self._keys = Decoder(layout.key_fields, mapping.largest_message, unwrap=mapping.unwrap)
         plain = Mapping(largest_message=mapping.largest_message, tombstones=mapping.tombstones, file=mapping.file)
         self._native = None if mapping == plain else MessageParser(plain)
@@ -60,13 +64,20 @@ class MessageParser:
     def parse(self, messages: Messages) -> Parsed:
         events, refused, skipped = self._by_index(messages)
         received = messages.timestamps[events.position]
-        time = np.where((events.time == NO_TIME) & (received >= 0), received, events.time)
-        position = messages.offsets[events.position]
-        return Parsed(dataclasses.replace(events, time=time, received=received, position=position), refused, skipped)
+        untimed = (events.time == NO_TIME) & (received >= 0)
+        time, position, extras = (
+            np.where(untimed, received, events.time),
+            messages.offsets[events.position],
+            events.extras,
+        )
+        if "id" in extras and untimed.any():  # a copy that is sent again gets another timestamp
+            extras = extras | {"untimed": columns.objects(untimed, untimed & extras["id"].astype(bool))}
+        events = dataclasses.replace(events, time=time, received=received, position=position, extras=extras)
+        return Parsed(events, refused, skipped)
 
     def unseen(self, messages: Messages) -> list[FieldSource]:
         """The sources that the mapping names and that none of these messages has."""
-        rows = Rows(_MessageTable(messages, self._values.decode(messages.values), self._keys))
+        rows = Rows(_MessageTable(messages, self._values.decode(messages.values), self._keys, self._layout))
         return [source for source in self._layout.stated if rows.get(source) is None]
 
     def _by_index(self, messages: Messages) -> Parsed:
@@ -83,7 +94,7 @@ class MessageParser:
 
     def _mapped(self, messages: Messages) -> Parsed:
         documents = self._values.decode(messages.values)
-        events, refused, skipped = build(_MessageTable(messages, documents, self._keys), self._layout)
+        events, refused, skipped = build(_MessageTable(messages, documents, self._keys, self._layout), self._layout)
         faults = {refusal.at: refusal for refusal in refused} | documents.refused
         if self._mapping.tombstones == "skip":
             skipped += len(documents.tombstones)
@@ -99,8 +110,8 @@ class MessageParser:
 class _MessageTable:
     has_header = False
 
-    def __init__(self, messages: Messages, documents: Documents, keys: Decoder) -> None:
-        self.origin = documents.origin
+    def __init__(self, messages: Messages, documents: Documents, keys: Decoder, layout: Layout) -> None:
+        self.origin, self._layout = documents.origin, layout
         self._messages, self._documents, self._key_decoder = messages, documents, keys
 
     def column(self, leaf: FieldSource) -> Column | None:
@@ -114,13 +125,29 @@ class _MessageTable:
         raw = self._messages.keys if leaf.key else self._header(leaf.header)
         return _spread(_decoded(raw), self.origin) if raw else None
 
-    def pairs(self, field: str) -> tuple[NDArray[np.int64], Column, Column] | None:
-        if not (found := self._documents.get(field)):
+    def pairs(self, key: str) -> tuple[NDArray[np.int64], Column, Column] | None:
+        objects, index = self._objects(key)
+        if not any(objects):
             return None
-        objects = [entries or {} for entries in found[0]]
-        rows = np.repeat(np.arange(len(objects)), np.fromiter(map(len, objects), np.int64, len(objects)))
+        sizes = np.fromiter(map(len, objects), np.int64, len(objects))
         names = pa.array(list(itertools.chain.from_iterable(objects)), pa.string())
-        return rows, names, columns.from_values(list(itertools.chain.from_iterable(map(dict.values, objects))))
+        values = columns.from_values(list(itertools.chain.from_iterable(map(dict.values, objects))))
+        if index is None:
+            return np.repeat(np.arange(len(objects)), sizes), names, values
+        rows = np.repeat(np.arange(len(index)), sizes[index])
+        items = np.arange(len(rows)) + (np.cumsum(sizes)[index] - np.cumsum(sizes[index]))[rows]
+        return rows, _spread(names, items), _spread(values, items)
+
+    def _objects(self, key: str) -> tuple[list[dict[str, Any]], NDArray[np.int64] | None]:
+        """The objects that hold a key's entries, with each row's index into them unless there is one a row."""
+        if group := self._layout.groups.get(key):
+            name_of = functools.cache(lambda field: None if field in self._layout.fields else group.name_of(field))
+            decoded, unwrap = self._documents.messages, self._key_decoder.unwrap
+            values: list[Any] = [chosen(self._messages.values[at] or b"", unwrap, name_of) for at in decoded.tolist()]
+            index = None if len(decoded) == len(self.origin) else np.searchsorted(decoded, self.origin)
+        else:
+            values, index = self._documents.get(self._layout.sources[key].field or "") or ([], None)
+        return list(map(_factors, values)) if key == "factors" else [value or {} for value in values], index
 
     def _header(self, name: str | None) -> list[bytes | None]:
         return [dict(headers).get(name or "") if headers else None for headers in self._messages.headers or ()]
@@ -132,6 +159,15 @@ class _MessageTable:
         index = np.full(len(self._messages.values), len(keys.origin))
         index[keys.origin] = np.arange(len(keys.origin))
         return _spread(columns.from_values([*found[0], None]), index[self.origin])
+
+
+def _factors(value: Any) -> dict[str, Any]:
+    """An object's entries, though never many more than are allowed. Anything else is one entry without a name."""
+    if type(value) is not dict:
+        return {} if value is None else {"": value}
+    if len(value) <= MOST_FACTORS:
+        return value
+    return dict.fromkeys(map(str, range(MOST_FACTORS + 1)), "?")  # stands for all, which each row would repeat
 
 
 def _spread(column: Column, index: NDArray[np.int64] | None) -> Column:

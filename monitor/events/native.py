@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from monitor.core.events import NO_TIME, Events, Subject
 from monitor.core.kinds import Kind
+from monitor.events.fields import FACTOR
 
 # A message with this Kafka header is read in the native form, whatever the mapping says.
 HEADER = ("line-monitor", b"native")
@@ -20,7 +21,13 @@ def to_json(events: Events) -> list[bytes]:
     messages = [subjects[at] | _outcome(*rest) for at, rest in zip(events.subject.tolist(), outcomes, strict=True)]
     for key, values in {"time": _iso_times(events.time), **events.extras}.items():
         for message, value in zip(messages, values.tolist(), strict=True):
-            if value is not None:
+            if value is None or key == "untimed":
+                continue
+            if key.startswith(FACTOR):
+                message.setdefault("factors", {})[key.removeprefix(FACTOR)] = value
+            elif key == "below":
+                message["value"] = f"<{message['value']!r}"
+            else:
                 message[key] = value
     return list(map(msgspec.json.encode, messages))
 
@@ -42,4 +49,6 @@ def _outcome(kind: int, amount: float, outcome: float) -> dict[str, Any]:
         return {"defects": int(outcome), "units": amount}
     if kind == Kind.VALUE:
         return {"value": outcome}
+    if kind == Kind.SUBGROUP:
+        return {"sample_size": int(amount), "sample_mean": outcome}
     return {"action": Kind(kind).name.lower()}

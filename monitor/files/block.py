@@ -32,8 +32,8 @@ class Block:
         found = self.header.found.get(leaf.field or "")
         return self.cells[found[0]] if found else None
 
-    def pairs(self, field: str) -> tuple[NDArray[np.int64], Column, Column] | None:
-        if not (readings := self.header.readings):
+    def pairs(self, key: str) -> tuple[NDArray[np.int64], Column, Column] | None:
+        if not (readings := self.header.members.get(key)):
             return None
         values = [self.cells[at] for at in readings.values()]
         if len({column.type for column in values}) > 1:

@@ -20,12 +20,8 @@ _SPACES = " '\u2019\xa0\u202f"
 
 def numeric_columns(header: Header, layout: Layout) -> dict[int, bool]:
     """The columns that hold numbers, and whether those are whole."""
-    sources = [(layout.sources[key], rule.whole) for key, rule in NUMBERS.items() if key in layout.sources]
-    sources += [(source, False) for source in layout.readings.values()]
-    found = {
-        header.found[leaf.field][0]: whole for s, whole in sources for leaf in s.leaves() if leaf.field in header.found
-    }
-    return dict.fromkeys(header.readings.values(), False) | found
+    whole = {key: rule.whole for key, rule in NUMBERS.items()} | {"values": False, "subgroup": False}
+    return {at: whole[key] for key in whole for at in header.columns(layout, key)}
 
 
 class Decimals:
@@ -34,6 +30,7 @@ class Decimals:
     def __init__(self, header: Header, layout: Layout, stated: str | None, note: Note, semicolons: bool) -> None:
         self._note, self._suspect = note, semicolons  # spreadsheets write those where the decimal mark is a comma
         self._columns = numeric_columns(header, layout)
+        self._telling = self._columns.keys() - header.columns(layout, *(layout.lenient - {"sample_mean"}))
         self.mark = stated
         # One mistyped "74,030" among readings like 74.031 must not become 74030.
         self._grouped = stated is not None
@@ -42,7 +39,8 @@ class Decimals:
         texts = {at: block.cells[at] for at in self._columns if block.cells[at].type == pa.string()}
         doubtful = {at: pc.utf8_trim(text, columns.PADDING) for at, text in texts.items() if self._doubtful(at, text)}
         if doubtful and self.mark is None:
-            self.mark = self._decide(block, {at: pc.utf8_trim(text, columns.PADDING) for at, text in texts.items()})
+            telling = {at: pc.utf8_trim(text, columns.PADDING) for at, text in texts.items() if at in self._telling}
+            self.mark = self._decide(block, telling)
         for at, text in doubtful.items():
             block.cells[at] = self._plain(text, self._columns[at])
 

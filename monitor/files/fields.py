@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from monitor.events.fields import COUNTS, OUTCOMES
+from monitor.events.fields import COUNTS, GROUPS, OUTCOMES
 from monitor.events.limits import LONGEST_NAME
 from monitor.events.mapping import FieldSource, Layout, paths
 from monitor.files.errors import Unsettled, toml
@@ -20,12 +20,16 @@ S = TypeVar("S", bound=FieldSource)
 _FURTHER = 15  # lines searched below a row that would do
 _PUNCTUATION = re.compile(r"[\W_]+")
 _UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]\s*$")
-_NO_OUTCOME = (
-    'result = "COLUMN"         # for pass or fail',
-    '# or, for counts:         inspected = "COLUMN" and defective = "COLUMN"',
-    '# or, for defects:        defects = "COLUMN"',
-    '# or, for measurements:   value = "COLUMN", or values = ["COLUMN", "COLUMN"]',
-)
+_EXAMPLES = {
+    "machine": 'machine = "COLUMN"        # or, for one machine: machine = { const = "NAME" }',
+    "only": 'only = [{ field = "COLUMN", is = "VALUE" }]',
+    **{key: f'{key} = ["COLUMN", "COLUMN"]' for key in GROUPS},
+    "outcome": """result = "COLUMN"         # for pass or fail
+# or, for counts:         inspected = "COLUMN" and defective = "COLUMN"
+# or, for defects:        defects = "COLUMN"
+# or, for measurements:   value = "COLUMN", or values = ["COLUMN", "COLUMN"]
+# or, for subgroups:      subgroup = ["x1", "x2", "x3"]""",
+}
 
 
 def for_files(layout: Layout) -> Layout:
@@ -40,75 +44,87 @@ def for_files(layout: Layout) -> Layout:
         field = "topic" if source.topic else key if source.key else re.sub(r"[.\\\[]", r"\\\g<0>", source.header or "")
         return msgspec.structs.replace(source, field=field, topic=None, key=None, header=None)
 
-    sources, readings = ({key: rewritten(s) for key, s in group.items()} for group in (layout.sources, layout.readings))
+    sources = {key: rewritten(source) for key, source in layout.sources.items()}
+    groups = {
+        key: group._replace(named={name: rewritten(source) for name, source in group.named.items()})
+        for key, group in layout.groups.items()
+    }
     only, skip = (list(map(rewritten, group)) for group in (layout.only, layout.skip))
-    return dataclasses.replace(layout, sources=sources, readings=readings, only=only, skip=skip)
+    return dataclasses.replace(layout, sources=sources, groups=groups, only=only, skip=skip)
 
 
 class Header(NamedTuple):
     names: list[str]
     found: dict[str, list[int]]  # each field's columns: more than one if it is ambiguous
-    readings: dict[str, int]  # the columns called `values.NAME`, by NAME
-    missing: list[str]  # the event's keys that cannot be had
+    members: dict[str, dict[str, int]]  # by key and name: the columns called `KEY.NAME`, or chosen by a pattern
+    missing: dict[str, str]  # what is lacking, by the key that needs it
 
     @classmethod
     def of(cls, names: Sequence[str], layout: Layout) -> "Header":
         names = [name.strip(" \t\ufeff") for name in names]
         index = _index(names)
-        found = {field: columns for field in layout.fields if (columns := _matches(field, index))}
-        readings = {}
-        if "values" in layout.sources:
-            field = layout.sources["values"].field or ""
-            prefix = _wanted(field)[0] + "."
-            readings = {name[len(prefix) :]: at for at, name in enumerate(names) if name.startswith(prefix)}
-            found.pop(field, None)
-        have = {key for key, source in layout.sources.items() if _has(source, found)} | (
-            {"values"} if readings else set()
-        )
-        missing = [key for key in layout.sources if key not in have and (key == "machine" or key not in layout.assumed)]
-        if len(have & set(COUNTS)) == 1:
-            missing += [key for key in COUNTS if key in layout.assumed and key not in have]
-        missing += ["values"] * any(not _has(source, found) for source in layout.readings.values())
-        missing += ["only"] * any(not _has(condition, found) for condition in layout.only)
-        if not (have & {*OUTCOMES, "action"} - {"units"} or layout.readings or set(missing) & set(OUTCOMES)):
-            missing.append("outcome")
-        return cls(names, found, readings, missing)
+        objects = {layout.sources[key].field for key in GROUPS if key in layout.sources}
+        found = {field: at for field in layout.fields if field not in objects and (at := _matches(field, index))}
+        needed = {columns[0] for field, columns in found.items() if field not in layout.lenient_fields}
+        for field in layout.lenient_fields & found.keys():
+            if len(found[field]) > 1 or found[field][0] in needed:
+                del found[field]
+        read = {columns[0] for columns in found.values()}
+        members = {key: some for key in GROUPS if (some := _members(key, names, read, layout))}
+        return cls(names, found, members, _missing(found, members, layout))
 
     @property
     def merit(self) -> tuple[bool, int, int]:
-        return not self.missing, len(self.found) + len(self.readings), sum(map(bool, self.names))
+        """Of two rows that could be the header, the one with the greater merit is."""
+        width = max((at for at, name in enumerate(self.names) if name), default=-1)
+        return not self.missing, len(self.found), width
 
     @property
     def used(self) -> list[int]:
-        return sorted({columns[0] for columns in self.found.values()} | set(self.readings.values()))
+        chosen = {at for some in self.members.values() for at in some.values()}
+        return sorted(chosen | {columns[0] for columns in self.found.values()})
 
-    def require(self, layout: Layout) -> None:
+    def columns(self, layout: Layout, *keys: str) -> list[int]:
+        """The columns from which these keys of the event are read."""
+        sources = [layout.sources[key] for key in keys if key in layout.sources]
+        sources += [source for key in keys if key in layout.groups for source in layout.groups[key].named.values()]
+        found = [at for source in sources for leaf in source.leaves() for at in self.found.get(leaf.field or "", ())]
+        return found + [at for key in keys for at in self.members.get(key, {}).values()]
+
+    def require(self) -> None:
+        """Raise Unsettled unless each field that is needed is exactly one column."""
         for field, columns in self.found.items():
             if len(columns) > 1:
                 which = " and ".join(f"{at + 1} ({self.names[at]})" for at in columns)
                 raise Unsettled(f"`{field}` could be any of the columns {which}; name one exactly, or rename one")
-        if not self.missing:
-            return
-        problems, lines = zip(*(self._lack(key, layout) for key in self.missing), strict=True)
-        listed = ", ".join(toml(name[:60]) for name in self.names[:40] if name) + ", ..." * (len(self.names) > 40)
-        problem = f"{'; '.join(problems)}. The columns are {listed}. Say where it is:"
-        raise Unsettled(problem, "input", *(line for group in lines for line in group))
+        if self.missing:
+            listed = ", ".join(toml(name[:60]) for name in self.names[:40] if name)
+            more = ", ..." if len(self.names) > 40 else ""
+            problem = f"{'; '.join(self.missing.values())}. The columns are {listed}{more}. Say where it is:"
+            examples = (_EXAMPLES.get(key, f'{key} = "COLUMN"').splitlines() for key in self.missing)
+            raise Unsettled(problem, "input", *(line for lines in examples for line in lines))
 
-    def _lack(self, key: str, layout: Layout) -> tuple[str, Sequence[str]]:
-        if key == "outcome":
-            return "no column holds a result, a count or a reading", _NO_OUTCOME
-        sources = (
-            layout.only
-            if key == "only"
-            else [layout.sources[key]]
-            if key in layout.sources
-            else layout.readings.values()
-        )
-        problem = "there is no column " + ", ".join(str(source) for source in sources if not _has(source, self.found))
-        if key == "machine":
-            return problem, ['machine = "COLUMN"        # or, for one machine: machine = { const = "NAME" }']
-        shapes = {"values": '["COLUMN", "COLUMN"]', "only": '[{ field = "COLUMN", is = "VALUE" }]'}
-        return problem, [f"{key} = " + shapes.get(key, '"COLUMN"')]
+
+def _members(key: str, names: list[str], read: set[int], layout: Layout) -> dict[str, int]:
+    if key in layout.sources:
+        prefix = _wanted(layout.sources[key].field or "")[0] + "."
+        return {name.removeprefix(prefix): at for at, name in enumerate(names) if name.startswith(prefix)}
+    unread = {at: name for at, name in enumerate(names) if key in layout.groups and at not in read}
+    return {member: at for at, name in unread.items() if (member := layout.groups[key].name_of(name))}
+
+
+def _missing(found: dict[str, list[int]], members: dict[str, dict[str, int]], layout: Layout) -> dict[str, str]:
+    have = {key for key, source in layout.sources.items() if _has(source, found)} | members.keys()
+    needed = {"machine", *(layout.sources.keys() - layout.assumed), *(COUNTS if len(have & {*COUNTS}) == 1 else ())}
+    absent = {key: [str(source)] for key, source in layout.sources.items() if key in needed - have}
+    absent["only"] = [str(condition) for condition in layout.only if not _has(condition, found)]
+    for key, group in layout.groups.items():
+        absent[key] = [str(source) for source in group.named.values() if not _has(source, found)]
+        absent[key] += [f"like `{pattern.pattern}`" for pattern in group.patterns if key not in members]
+    missing = {key: f"there is no column {', '.join(names)}" for key, names in absent.items() if names}
+    if not {*have, *absent} & {*OUTCOMES, "action"} - {"units", "sample_size", "sample_sd"}:
+        missing["outcome"] = "no column holds a result, a count or a reading"
+    return missing
 
 
 def best_header(rows: Iterable[Sequence[str]], layout: Layout) -> tuple[int, Header]:

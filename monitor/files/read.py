@@ -115,7 +115,7 @@ def _reader(opened: Opened, path: Path, layout: Layout, mapping: Mapping, note: 
 def _bind(table: Tabular, layout: Layout, mapping: Mapping, note: Note) -> Layout:
     layout = settle.with_date_column(layout, table.header.names)
     table.header = Header.of(table.header.names, layout)
-    table.header.require(layout)
+    table.header.require()
     if table.header_line > 1 and mapping.file.header_line is None:
         note(f"the header is on line {table.header_line}")
     if table.units_line:

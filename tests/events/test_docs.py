@@ -18,7 +18,7 @@ def examples(page, language):
 
 def test_the_example_events_are_valid():
     [lines] = examples("events.md", "json")
-    assert len(events_of(lines.encode().splitlines())) == 7
+    assert len(events_of(lines.encode().splitlines())) == 10
 
 
 @pytest.mark.parametrize("example", examples("input.md", "toml"), ids=len)

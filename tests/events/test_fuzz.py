@@ -11,10 +11,29 @@ from monitor.events.fields import NATIVE
 from monitor.events.limits import LONGEST_NAME
 from monitor.events.messages import MessageParser
 from monitor.events.native import to_json
+from tests.events import test_fields
 from tests.events.parsing import batch, mapping, parse, written
 from tests.events.test_native import EVERY_FORM
 
-TRICKY = ["", " ", "ok", "NOK", "reset", "7", "1.0", " 4 ", "1e3", "+5", ".5", "nan", "-inf", "0x10", "\0", "e\u0301"]
+TRICKY = [
+    "",
+    " ",
+    "ok",
+    "<1",
+    "NOK",
+    "reset",
+    "7",
+    "1.0",
+    " 4 ",
+    "1e3",
+    "+5",
+    ".5",
+    "nan",
+    "-inf",
+    "0x10",
+    "\0",
+    "e\u0301",
+]
 TIMES = ["2027-01-02", "2027-01-02T08", "2027-01-02T08:00+01", "2027-02-29T00:00:00Z", "2027-01-02 08:00:60"]
 scalars = st.one_of(
     st.sampled_from([*TRICKY, *TIMES, None, True, False, 0, 1, 2, 2**53 + 1, 2**63, 10**400, -0.0, 1.8e9, 1e300]),
@@ -27,7 +46,11 @@ names = st.sampled_from([*NATIVE, "totals", "a", "b"])
 anything = st.recursive(
     scalars, lambda x: st.lists(x, max_size=3) | st.dictionaries(names, x, max_size=3), max_leaves=5
 )
-spoiled = st.builds(dict.__or__, st.sampled_from(EVERY_FORM), st.dictionaries(names, scalars | anything, max_size=2))
+spoiled = st.builds(
+    dict.__or__,
+    st.sampled_from(EVERY_FORM + test_fields.NATIVE),
+    st.dictionaries(names, scalars | anything, max_size=2),
+)
 listed = st.builds(lambda m, items: m | {"a": items}, spoiled, st.lists(spoiled, max_size=3))
 messages = st.lists(st.one_of(spoiled, spoiled, listed, anything, st.binary(max_size=12)), min_size=1, max_size=8)
 
@@ -42,6 +65,7 @@ MAPPINGS = [
     values = ['value', 'defects']
     skip = [{ field = 'b', is = [1, true] }]
     """,
+    "subgroup = ['^[ab]', 'value']\nfactors = ['lot', '^de']\nupper_tolerance = 'units'\nminus_tolerance = 'lsl'",
 ]
 
 
@@ -53,7 +77,10 @@ def assert_trustworthy(events):
         subject = Subject.of(events.subjects[at])
         assert subject.machine
         assert all(len(name) <= LONGEST_NAME and not any(c < " " for c in name) for name in subject)
-        if kind in (Kind.COUNT, Kind.TOTALS):
+        if kind == Kind.TOTALS:
+            assert max(abs(outcome), abs(amount)) <= LARGEST_COUNT
+            assert amount % 1 == outcome % 1 == 0
+        elif kind == Kind.COUNT:
             assert 0 <= outcome <= amount <= LARGEST_COUNT
             assert amount % 1 == outcome % 1 == 0
         elif kind == Kind.DEFECTS:
@@ -64,7 +91,7 @@ def assert_trustworthy(events):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("how", MAPPINGS, ids=["native", "lists", "sources"])
+@pytest.mark.parametrize("how", MAPPINGS, ids=["native", "lists", "sources", "groups"])
 @settings(max_examples=200)
 @given(messages)
 def test_a_batch_is_read_as_its_messages_are_one_by_one(how, values):

@@ -99,7 +99,7 @@ def test_more_good_parts_than_were_inspected():
 
 def test_running_counters_are_marked_as_such():
     events = events_of([{"machine": "m", "g": 1, "s": 0}], "good = 'g'\ndefective = 's'\ntotals = true")
-    assert events == [{"machine": "m", "inspected": 1, "defective": 0, "totals": True}]
+    assert events == [{"machine": "m", "inspected": 1, "defective": 0, "totals": True, "good_counter": True}]
 
 
 @pytest.mark.parametrize("how", ["values = ['a', 'b']", "values = { a = 'a', b = { field = 'b' } }"])
@@ -113,7 +113,7 @@ def test_one_field_for_each_characteristic(how):
     [
         ("format = '%d/%m/%Y %H:%M', zone = 'Europe/Berlin'", "01/07/2027 14:30"),
         ("format = ['%Y%m%d', '%d.%m.%y %H:%M:%S.%f']", "01.07.27 12:30:00.0"),
-        ("format = '%m/%d/%Y %I:%M %p %z', zone = 'Asia/Tokyo'", "07/01/2027 08:30 AM -0400"),
+        ("format = '%m/%d/%Y %I:%M %p %z'", "07/01/2027 08:30 AM -0400"),
         ("zone = 'America/New_York'", "2027-07-01 08:30:00"),
         ("zone = 'America/New_York'", "2027-07-01T12:30:00Z"),
         ("unit = 's'", 1814445000),
@@ -179,7 +179,6 @@ def test_our_own_messages_are_native_under_any_mapping():
         ("time = { format = 'DD/MM/YYYY' }", "%d/%m/%Y"),
         ("time = { format = '%H:%M' }", "%d/%m/%Y"),
         ("time = { format = '%Y-%M-%d' }", "%d/%m/%Y"),
-        ("time = { unit = 'ms', zone = 'Europe/Berlin' }", "remove zone"),
         ("inspected = 'a'\ngood = 'b'\ndefective = 'c'", "give two"),
         ("result = 'r'\ntotals = true", "counters"),
         ("values = []", "empty"),

@@ -5,7 +5,7 @@ import pytest
 
 from monitor.core.events import NO_TIME
 from monitor.core.kinds import Kind
-from monitor.events.limits import DEEPEST_NESTING, LONGEST_NAME, MOST_EVENTS
+from monitor.events.limits import DEEPEST_NESTING, LONGEST_NAME, LONGEST_TEXT, MOST_EVENTS
 from monitor.events.mapping import Mapping
 from monitor.events.messages import MessageParser
 from tests.events.parsing import batch, events_of, parse, reasons, written
@@ -157,8 +157,8 @@ def test_an_image_is_passed_over_up_to_the_largest_message():
 
 
 def test_a_reset_is_not_refused_for_the_form_of_its_reason():
-    [event] = events_of([{"machine": "m", "action": "reset", "reason": "new\ntool " + "x" * 500}])
-    assert event["reason"] == ("new tool " + "x" * 500)[:LONGEST_NAME]
+    [event] = events_of([{"machine": "m", "action": "reset", "reason": "new\ntool " + "x" * 5000}])
+    assert event["reason"] == ("new tool " + "x" * 5000)[:LONGEST_TEXT]
 
 
 def test_a_field_is_read_however_late_it_first_comes():

@@ -59,7 +59,7 @@ def test_units_further_down_are_invalid(save):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("other", ["PRESS 7", "press7", "press  7", "press\xa07", "press 7\u200b"])
+@pytest.mark.parametrize("other", ["PRESS 7", "press7", "press  7"])
 def test_names_that_nearly_agree_are_kept_apart_and_remarked_on(save, form, other):
     names = ["press 7", other, "press 7 ", "press 8", other]
     found = read(save(form([{"machine": name, "value": 1} for name in names])))

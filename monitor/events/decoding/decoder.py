@@ -16,13 +16,14 @@ from monitor.events.mapping.paths import EACH, Path, Tree
 
 _SHORT = msgspec.Meta(max_length=MOST_EVENTS)
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError)
+_IGNORED = object()  # in place of the type of a field that is passed over
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKETS = np.zeros(256, np.int8)
 _BRACKETS[list(b"[{")], _BRACKETS[list(b"]}")] = 1, -1
 
 
 class Decoder:
-    """Reads `fields`, of which `objects` hold names and values.
+    """Reads `fields`, of which `objects` hold names and values. What a `lenient` field holds never fails a message.
 
     Most `optional` fields are never sent, so the quick decoder leaves out those that no message has had yet. A message
     with such a field fails it, is read by the full decoder, and the field is added to the quick one.
@@ -38,6 +39,7 @@ class Decoder:
         objects: Collection[str] = (),
         optional: Collection[str] = (),
         unwrap: str | None = None,
+        lenient: Collection[str] = (),
     ) -> None:
         self.largest, self.unwrap = largest, unwrap
         self.tree = paths.tree(map(paths.parse, fields))
@@ -47,6 +49,7 @@ class Decoder:
         self._strict = bool(self.unseen)
         self._decode_all = self._compile((), strict=False)
         self._decode = self._compile(self.unseen, self._strict)
+        self._decode_needed = self._compile((), strict=False, ignored=set(map(paths.parse, lenient)))
 
     def decode(self, values: Sequence[bytes | None]) -> Documents:
         refused = self._past_limits(values)
@@ -72,7 +75,7 @@ class Decoder:
         if value is None or value == b"null":
             return None
         try:
-            document = self._decode_all(value.removeprefix(codecs.BOM_UTF8))
+            document = self._decode_most(value.removeprefix(codecs.BOM_UTF8))
         except msgspec.ValidationError as error:
             reason = "too_large" if "of length <=" in str(error) else "wrong_shape"
             refused[at] = Refusal(at, reason, f"the JSON is not laid out as [input] expects: {error}")
@@ -83,8 +86,14 @@ class Decoder:
             return document
         return None
 
+    def _decode_most(self, value: bytes) -> Any:
+        try:
+            return self._decode_all(value)
+        except _UNREADABLE:
+            return self._decode_needed(value)
+
     def _learn_fields(self, document: Any) -> None:
-        seen = {path for path in self.unseen if getattr(document, attribute(self.tree, path[0])) is not None}
+        seen = {path for path in self.unseen if getattr(document, attribute(self.tree, path[0]), None) is not None}
         if seen or self._strict:
             self.unseen -= seen
             self._strict = self._strict and bool(seen)
@@ -103,8 +112,8 @@ class Decoder:
                 refused[at] = Refusal(at, "too_deep", f"the JSON is nested more than {DEEPEST_NESTING} levels deep")
         return refused
 
-    def _compile(self, unseen: Collection[Path], strict: bool) -> Any:
-        leaves = self._leaves | dict.fromkeys(unseen)
+    def _compile(self, unseen: Collection[Path], strict: bool, ignored: Collection[Path] = ()) -> Any:
+        leaves = self._leaves | dict.fromkeys(unseen) | dict.fromkeys(ignored, _IGNORED)
         shape = _shape(self.tree, (), leaves, strict)
         if self.unwrap is not None and not isinstance(next(iter(self.tree), ""), int):
             wrapped = (
@@ -131,6 +140,7 @@ def _shape(node: Tree, path: Path, leaves: dict[Path, Any], strict: bool = False
     # msgspec looks keys up in the order of the fields, so those that never come go last.
     unseen = [step for step in node if leaves.get((*path, step), Any) is None]
     steps = [step for step in node if step not in unseen] + ([] if strict else unseen)
+    steps = [step for step in steps if leaves.get((*path, step)) is not _IGNORED]
     fields = [(attribute(node, step), inside(step), msgspec.field(default=None, name=str(step))) for step in steps]
     return msgspec.defstruct("Fields", fields, gc=False, forbid_unknown_fields=strict)
 

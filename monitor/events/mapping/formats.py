@@ -4,7 +4,6 @@ import datetime
 import re
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -17,6 +16,8 @@ def has_offset(format: str) -> bool:
 
 def read_formatted(texts: pa.Array, format: str) -> NDArray[np.int64]:
     """Microseconds since 1970, or NO_TIME."""
+    import polars as pl  # slow to import, and only formats need it
+
     # Python's ".%f" is a fraction of a second. Polars would take it for a count of nanoseconds.
     format = format.replace(".%f", "%.f")
     times = pl.Series(texts).str.to_datetime(format, time_unit="us", strict=False, cache=False)
@@ -25,6 +26,8 @@ def read_formatted(texts: pa.Array, format: str) -> NDArray[np.int64]:
 
 def check_format(format: str) -> None:
     """Raise ValueError unless a date written in this format is read back as that date."""
+    import polars as pl
+
     sample = datetime.datetime(2021, 11, 23, 14, 5, 6, tzinfo=datetime.UTC)
     try:
         if "%Z" in format or "%f" in format.replace(".%f", ""):

@@ -8,6 +8,8 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
+from monitor.events.mapping.formats import check_format, has_offset
+
 Scalar: TypeAlias = str | int | float | bool
 ORIGINS = ("field", "key", "header", "topic", "const", "first", "join")
 
@@ -20,7 +22,7 @@ class FieldSource(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     const: Scalar | None = None
     first: "list[str | FieldSource] | None" = None  # the first of these that is there
     join: "list[str | FieldSource] | None" = None
-    separator: str = "/"
+    separator: str | None = None  # between the parts of a join
     pattern: str | None = None  # keeps what its group matches
     default: Scalar | None = None
 
@@ -31,6 +33,12 @@ class FieldSource(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(f"{self.origins[0]} names nothing; fill it in or leave it out")
         if not all(part.origins for part in self.parts):
             raise ValueError(f"each item of {self.origins[0]} needs one of {', '.join(ORIGINS)}")
+        if self.separator is not None and not self.join:
+            raise ValueError("separator has no effect without join; remove it")
+        if self.const is not None and (self.default is not None or self.pattern is not None):
+            raise ValueError("a const is always the same, so default and pattern have no effect; remove them")
+        if self.first and any(part.const is not None or part.default is not None for part in self.parts[:-1]):
+            raise ValueError("in first, nothing after a const or a default has any effect; put that one last")
         try:
             groups = 1 if self.pattern is None else re.compile(self.pattern).groups
         except re.error as error:
@@ -45,6 +53,10 @@ class FieldSource(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def parts(self) -> "list[FieldSource]":
         return [FieldSource(part) if isinstance(part, str) else part for part in self.first or self.join or ()]
+
+    @property
+    def joiner(self) -> str:
+        return "/" if self.separator is None else self.separator
 
     def leaves(self) -> "Iterator[FieldSource]":
         if not self.parts:
@@ -70,16 +82,16 @@ class Time(FieldSource, frozen=True):
         super().__post_init__()
         if self.format and self.unit:
             raise ValueError("format is for text and unit for numbers; keep one")
-        if self.zone not in (None, "UTC") and self.unit not in (None, "excel"):
-            raise ValueError("a count since 1970 is in UTC; remove zone")
+        if self.zone not in (None, "UTC") and self.formats and all(map(has_offset, self.formats)):
+            raise ValueError("zone has no effect, since the format has an offset; remove it")
         if self.zone not in (None, "UTC") and self.zone not in zoneinfo.available_timezones():
             raise ValueError(f'zone {self.zone!r} is unknown; write it like "Europe/Berlin" or "UTC"')
         for format in self.formats:
-            from monitor.events.mapping.formats import (
-                check_format,  # Polars is slow to import, and only formats need it
-            )
-
             check_format(format)
+
+    @property
+    def joiner(self) -> str:
+        return " " if self.separator is None else self.separator
 
     @property
     def formats(self) -> list[str]:

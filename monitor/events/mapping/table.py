@@ -5,6 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 import msgspec
 
 from monitor.events.fields import LABELS, OUTCOMES
+from monitor.events.mapping.groups import Several
 from monitor.events.mapping.layout import Layout
 from monitor.events.mapping.source import Condition, FieldSource, Result, Time
 
@@ -44,6 +45,11 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     id: Where = None
     action: Where = None
     reason: Where = None
+    by: Where = None
+    cause: Where = None
+    incident: Where = None
+    defect: Where = None
+    factors: Several = None
     time: str | Time | Joined | bool | None = None
 
     result: str | Result | bool | None = None
@@ -55,7 +61,18 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     defects: Where = None
     units: Where = None
     value: Where = None
-    values: str | list[str] | dict[str, str | FieldSource] | bool | None = None
+    values: Several = None
+    subgroup: str | list[str] | dict[str, str | FieldSource] | None = None
+    sample_size: Where = None
+    sample_mean: Where = None
+    sample_sd: Where = None
+
+    lsl: Where = None
+    usl: Where = None
+    nominal: Where = None
+    upper_tolerance: Where = None
+    lower_tolerance: Where = None
+    minus_tolerance: Where = None
 
     only: list[Condition] = []
     skip: list[Condition] = []

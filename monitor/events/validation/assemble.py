@@ -26,7 +26,12 @@ def merge(found: list[Outcomes], live: Mask, named: Coded | None) -> Outcomes:
 
     names = _characteristics(found, named)
     names = names and Coded(names.codes[keep], names.texts)
-    return Outcomes(row[keep], gathered("kind", np.uint8), gathered("amount", float), gathered("outcome", float), names)
+    extras = {
+        key: np.concatenate([outcomes.extras.get(key, np.full(len(outcomes.row), None)) for outcomes in found])[keep]
+        for key in sorted({key for outcomes in found for key in outcomes.extras})
+    }
+    kind, amount, outcome = gathered("kind", np.uint8), gathered("amount", float), gathered("outcome", float)
+    return Outcomes(row[keep], kind, amount, outcome, extras, names)
 
 
 def _characteristics(found: list[Outcomes], named: Coded | None) -> Coded | None:

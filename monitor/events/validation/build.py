@@ -1,20 +1,26 @@
 """The one way from rows to events, for Kafka and files alike: filter, validate, name and time them."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import xxhash
 from numpy.typing import NDArray
 
 from monitor.core.events import NO_TIME, Events, Refusal, Subject
-from monitor.events.fields import EXTRAS
+from monitor.core.kinds import ACTIONS, TRACK_KIND, Kind
+from monitor.events.fields import LIMITS, OUTCOMES
 from monitor.events.limits import LONGEST_NAME, LONGEST_TEXT
 from monitor.events.mapping import Condition, FieldSource, Layout, Time, word, words
 from monitor.events.validation import columns
 from monitor.events.validation.assemble import merge, subjects_of
-from monitor.events.validation.columns import Coded, Column, Mask, shown_at
-from monitor.events.validation.outcomes import read_numbers, read_outcomes
+from monitor.events.validation.columns import NAME_RULE, UNKNOWN, Coded, Mask, keywords, shown_at
+from monitor.events.validation.counts import read_counts, read_defects, read_results
+from monitor.events.validation.extras import Extras, read_extras
+from monitor.events.validation.measurements import read_readings, read_summaries
+from monitor.events.validation.outcomes import Outcomes, rows_with
 from monitor.events.validation.rows import Rows, Table
 from monitor.events.validation.times import read_times
 
@@ -33,18 +39,73 @@ def build(table: Table, layout: Layout) -> Parsed:
     absent = ~_has_name(names["machine"], rows.size)
     rows.refuse(absent, "missing_field", f"no machine is named: {layout.sources['machine']} has no value")
     time = _times(rows, cast(Time | None, layout.sources.get("time")))
-    extras = _extras(rows, layout)
-    found = read_outcomes(rows, layout)
+    found = _outcomes(rows, layout)
+    extras = read_extras(rows, layout, found)
     if not rows.live.any() or not found:
         return Parsed(Events.of([], []), rows.refused, rows.skipped)
 
-    row, kind, amount, outcome, characteristic = merge(found, rows.live, names["characteristic"])
+    found = [outcomes._replace(extras=outcomes.extras | _own(outcomes, extras, layout)) for outcomes in found]
+    row, kind, amount, outcome, own, characteristic, _ = merge(found, rows.live, names["characteristic"])
     by_event = {key: coded and Coded(coded.codes[row], coded.texts) for key, coded in names.items()}
     subject, subjects = subjects_of(list({**by_event, "characteristic": characteristic}.values()))
-    extras = {key: values[row] for key, values in extras.items()}
+    extras = {key: values[row] for key, values in extras.items() if key not in own} | own
     received = np.zeros(len(kind), np.int64)
     events = Events(subjects, subject, kind, amount, outcome, time[row], received, table.origin[row], extras)
     return Parsed(events, rows.refused, rows.skipped)
+
+
+def _outcomes(rows: Rows, layout: Layout) -> list[Outcomes]:
+    """What each row reports. Refuses the rows whose outcome is unusable, which may still be among the events."""
+    parts = [*read_results(rows, layout), *read_counts(rows, layout)]
+    if len(parts) == 2:
+        _refuse_overlap(rows, parts[:1], parts[1:], "both a result and counts, which would count the parts twice")
+    found = [*parts, *read_defects(rows, layout), *read_readings(rows, layout)]
+    actions = list(_actions(rows, layout))
+    found += read_summaries(rows, layout, rows_with(rows, found + actions))
+    if actions:
+        _refuse_overlap(rows, actions, found, "both an action and an inspection")
+    if (silent := ~rows_with(rows, found + actions)).any():
+        keys = [key for key in (*OUTCOMES, "action") if key not in ("units", "sample_size", "sample_sd")]
+        expected = ", ".join(str(where) for key in keys if (where := layout.sources.get(key) or layout.groups.get(key)))
+        rows.refuse(silent, "missing_field", f"nothing is reported: no value in any of {expected}")
+    return found + actions
+
+
+def _refuse_overlap(rows: Rows, some: list[Outcomes], others: list[Outcomes], what: str) -> None:
+    both = rows_with(rows, some) & rows_with(rows, others)
+    rows.refuse(both, "conflict", f"the event holds {what}; send them apart, or name one in [input]")
+
+
+def _actions(rows: Rows, layout: Layout) -> Iterator[Outcomes]:
+    source = layout.sources.get("action")
+    if (column := rows.get(source)) is None:
+        return
+    kind = keywords(column, dict(ACTIONS))
+    fix = f"use {', '.join(ACTIONS)}, or set action = false in [input] if the field means something else"
+    rows.refuse(kind == UNKNOWN, "bad_action", lambda row: f"{source} is {shown_at(column, row)}; {fix}")
+    yield Outcomes.where(kind >= 0, kind, 0, 0)
+
+
+def _own(outcomes: Outcomes, extras: Extras, layout: Layout) -> Extras:
+    """The row's extras that differ between the events of one row: limits, and a subgroup's ids."""
+    own = {}
+    for key in sorted(extras.keys() & LIMITS):
+        # One pair of limits can hardly be meant for several characteristics, unless the mapping says so.
+        is_meant = not (outcomes.characteristic and key in layout.lenient)
+        own[key] = columns.objects(extras[key][outcomes.row], is_meant & (TRACK_KIND[outcomes.kind] == Kind.VALUE))
+    if "id" in extras and "subgroup" in layout.groups:
+        own["id"] = extras["id"][outcomes.row]
+        if outcomes.member:  # or all but the first reading would be repeats
+            members = outcomes.member.look_up(str, object)
+            own["id"] = np.array(
+                [name and _id(name, member) for name, member in zip(own["id"], members, strict=True)], object
+            )
+    return own
+
+
+def _id(name: str, member: str) -> str:
+    joined = f"{name}/{member}"
+    return joined if len(joined) <= LONGEST_NAME else xxhash.xxh3_128_hexdigest(joined.encode())
 
 
 def _filter(rows: Rows, layout: Layout) -> None:
@@ -72,15 +133,10 @@ def _names(rows: Rows, source: FieldSource | None) -> Coded | None:
     coded = Coded.of(column)
     tidy, unusable = columns.tidy_names(coded.texts)
     if unusable.any():
-        _refuse_names(rows, unusable[coded.codes], source, column)
+        rows.refuse(unusable[coded.codes], "bad_name", lambda row: f"{source} is {shown_at(column, row)}; {NAME_RULE}")
     if column.type == pa.string() and not column.null_count and tidy.equals(coded.texts):
         return coded
     return Coded(coded.codes, tidy).distinct()  # two spellings may have become one name
-
-
-def _refuse_names(rows: Rows, which: Mask, source: FieldSource | None, column: Column) -> None:
-    rule = f"a name is text of at most {LONGEST_NAME} characters, with no control character"
-    rows.refuse(which, "bad_name", lambda row: f"{source} is {shown_at(column, row)}; {rule}")
 
 
 def _has_name(names: Coded | None, size: int) -> Mask:
@@ -102,25 +158,3 @@ def _times(rows: Rows, how: Time | None) -> NDArray[np.int64]:
         fix = "write it like 2027-01-02T08:00:00Z, or give [input] time a format or a unit, or set time = false"
     rows.refuse(there & (times == NO_TIME), "bad_time", lambda row: f"{how} is {shown_at(column, row)}; {fix}")
     return times
-
-
-def _extras(rows: Rows, layout: Layout) -> dict[str, NDArray[np.object_]]:
-    """The extra fields that some row has, by row, with None where a row has none."""
-    extras = {}
-    for key, form in EXTRAS.items():
-        if form == "number":
-            if (found := read_numbers(rows, layout, key)) and found[1].any():
-                extras[key] = np.where(found[1], found[0].astype(np.int64).astype(object), np.array(None))
-        elif (column := rows.get(layout.sources.get(key))) is not None:
-            texts = (
-                columns.by_distinct(columns.text(column), _sentence) if form == "free text" else columns.text(column)
-            )
-            tidy, unusable = columns.tidy_names(texts.fill_null("") if texts.null_count else texts)
-            _refuse_names(rows, unusable, layout.sources[key], column)
-            if (there := pc.binary_length(tidy).to_numpy() > 0).any():
-                extras[key] = (tidy if there.all() else pc.if_else(there, tidy, None)).to_numpy(zero_copy_only=False)
-    return extras
-
-
-def _sentence(text: str) -> str:
-    return " ".join("".join(c if c.isprintable() else " " for c in text[:LONGEST_NAME]).split())

@@ -12,7 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from monitor.core.events import plain_name
 from monitor.events.limits import LONGEST_NAME
+from monitor.events.mapping import word
 
 Column: TypeAlias = pa.Array
 Mask: TypeAlias = NDArray[np.bool_]
@@ -20,6 +22,9 @@ Mask: TypeAlias = NDArray[np.bool_]
 # Stand-ins for values that no field can use. Each holds a control character, so no name or keyword equals one.
 NESTED = "\x01an object or a list"
 OVERLONG = "\x01a very long text"
+
+NAME_RULE = f"a name is text of at most {LONGEST_NAME} characters, with no control character"
+ABSENT, UNKNOWN = -1, -2  # what `keywords` gives beside the meanings
 
 PADDING = " \t\r\n\0\xa0\u3000\ufeff"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffd]")  # U+FFFD: bytes that did not decode
@@ -108,9 +113,20 @@ class Coded(NamedTuple):
         return np.array([meaning(value) for value in self.texts.to_pylist()], dtype).take(self.codes)
 
 
+def keywords(column: Column, meanings: dict[str, int]) -> NDArray[np.int8]:
+    """The meaning of each row's word, or ABSENT, or UNKNOWN."""
+    meanings = {"": ABSENT, **meanings}
+    return Coded.of(column).look_up(lambda text: meanings.get(word(text[: LONGEST_NAME + 1]), UNKNOWN), np.int8)
+
+
+def objects(values: NDArray, there: Mask) -> NDArray[np.object_]:
+    """A column for `Events.extras`: Python's own values, and None where there is none."""
+    return np.where(there, values.astype(object), np.array(None))
+
+
 def tidy_names(texts: Column) -> tuple[Column, Mask]:
-    """Trim and compose names. Also says which are unusable; those come back empty."""
-    names = pc.utf8_trim(texts, PADDING)
+    """Trim and compose names. Also says which are unusable; those come back empty, like the absent ones."""
+    names = pc.utf8_trim(texts.fill_null("") if texts.null_count else texts, PADDING)
     unusable = np.zeros(len(names), bool)
     unusual = ~flags(pc.ascii_is_printable(names)) | (pc.binary_length(names).to_numpy() > LONGEST_NAME)
     if unusual.any():
@@ -123,7 +139,7 @@ def tidy_names(texts: Column) -> tuple[Column, Mask]:
 def _tidy_name(name: str) -> str | None:
     if len(name) > 4 * LONGEST_NAME or _CONTROL.search(name):
         return None
-    name = unicodedata.normalize("NFC", name)
+    name = unicodedata.normalize("NFC", plain_name(name))
     return name if len(name) <= LONGEST_NAME else None
 
 

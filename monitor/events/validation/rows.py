@@ -25,8 +25,8 @@ class Table(Protocol):
     def column(self, leaf: FieldSource) -> Column | None:
         """A field, key, header or topic, by row. None if no row has it."""
 
-    def pairs(self, field: str) -> tuple[NDArray[np.int64], Column, Column] | None:
-        """The entries of the objects in a field: each one's row, name and value."""
+    def pairs(self, key: str) -> tuple[NDArray[np.int64], Column, Column] | None:
+        """The entries of a key's object, or the fields that its patterns choose: each one's row, name and value."""
 
 
 class Rows:
@@ -77,7 +77,7 @@ class Rows:
         if source.first:
             return _first([self.get(part) for part in source.parts])
         if source.join:
-            return _join([self.get(part) for part in source.parts], source.separator)
+            return _join([self.get(part) for part in source.parts], source.joiner)
         return self.table.column(source)
 
 

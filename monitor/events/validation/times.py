@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from monitor.core.events import NO_TIME
 from monitor.events.mapping import Time
+from monitor.events.mapping.formats import has_offset, read_formatted
 from monitor.events.validation import columns
 from monitor.events.validation.columns import Column, Mask
 
@@ -82,8 +83,6 @@ def _one_iso(value: str, zoned: bool) -> int:
 
 
 def _formatted(column: Column, formats: list[str], zone: str | None) -> NDArray[np.int64]:
-    from monitor.events.mapping.formats import has_offset, read_formatted  # Polars is slow to import
-
     times = np.full(len(column), NO_TIME)
     for format in formats:
         if (left := times == NO_TIME).any():
@@ -106,7 +105,7 @@ def _counted(counts: NDArray[np.float64], how: Time) -> NDArray[np.int64]:
             scaled = counts * scale
             times = np.where((scaled >= 1e15) & (scaled < 4.1e15), scaled, times)
     whole = np.where(in_range(times), np.rint(times), NO_TIME).astype(np.int64)
-    return _from_local(whole, how.zone) if how.unit == "excel" else whole
+    return _from_local(whole, how.zone)
 
 
 def _from_local(times: NDArray[np.int64], zone: str | None) -> NDArray[np.int64]:

@@ -5,7 +5,11 @@ route:
   group_interval: 5m
   repeat_interval: 4h
   routes:
-    # One group a machine, whatever the alert: a verdict that grows graver updates a page and opens no second one.
+    # The first page went unanswered, so this one is for somebody else.
+    - matchers: [alertname="IncidentUnacknowledged"]
+      receiver: quality-escalation
+      group_by: [machine]
+    # One group a machine, whatever the alert: a verdict that grows more severe updates a page and opens no second one.
     # Every alert lasts longer than these waits, or Alertmanager would never send it.
     - matchers: [team="quality", severity="critical"]
       receiver: quality-page
@@ -23,15 +27,16 @@ route:
 inhibit_rules:
   - source_matchers: [alertname="HypothesisResurrected"]
     target_matchers: ['alertname=~"MachineBad|MachineDrifting"']
-    equal: [machine, characteristic, stream, profile]
+    equal: [machine, characteristic, stream, profile, product]
   - source_matchers: [alertname="MachineBad"]
     target_matchers: [alertname="MachineDrifting"]
-    equal: [machine, characteristic, stream, profile]
+    equal: [machine, characteristic, stream, profile, product]
   - source_matchers: [alertname="WorkerDown"]
     target_matchers: [alertname="WorkerUnreachable"]
 
 # Until a receiver is given somewhere to send (docs/deploy.md), its alerts show only at http://localhost:9093.
 receivers:
   - name: quality-page
+  - name: quality-escalation
   - name: quality-warning
   - name: platform

@@ -24,7 +24,7 @@ def _flow() -> list:
     return [
         graph("Throughput", "Events applied to tracks each second.", "ops", Line(_rate("events"), "events")),
         graph("Lag", "Input messages that wait for route, and packets for judge.", "short", Line(lag, "{{stage}}")),
-        graph("Latency", "From an event's Kafka timestamp until it is judged.", "s", *_quantiles("latency")),
+        graph("Latency", "From reading an event until it is judged.", "s", *_quantiles("latency")),
         graph(
             "Decisions",
             "Decisions that each kind has had since the workers started.",
@@ -45,9 +45,11 @@ def _input() -> list:
         ).no_value("None"),
         graph(
             "Left out on purpose",
-            "Repeated ids and retests, and messages that the input mapping skips, each second.",
+            "Repeats, retests, counter intervals, and messages that the input mapping skips, each second.",
             "ops",
             Line(_rate("repeats"), "repeats"),
+            Line(_rate("retests"), "retests"),
+            Line(_rate("skipped_intervals"), "counter intervals"),
             Line(_rate("skipped"), "skipped"),
             width=8,
         ),
@@ -58,6 +60,27 @@ def _input() -> list:
             Line("sum(monitor_lost_messages_total)", "lost", colour="red"),
             width=8,
         ),
+        graph(
+            "Stalled input",
+            "Workers that cannot reach the broker, miss a topic, or are blocked by an open transaction.",
+            "short",
+            Line("sum by (problem) (monitor_problem)", "{{problem}}"),
+            width=8,
+        ),
+        graph(
+            "Id window",
+            "How far back ids are remembered. Most events that are resent later than this count twice.",
+            "s",
+            Line("min(monitor_id_window_age_seconds)", "age"),
+            width=8,
+        ).no_value("No id has been forgotten"),
+        graph(
+            "Skewed clocks",
+            "The ten machines whose clocks are furthest from the monitor's.",
+            "s",
+            Line("topk(10, abs(max by (machine) (monitor_clock_skew_seconds)))", "{{machine}}"),
+            width=8,
+        ).no_value("None"),
     ]
 
 

@@ -4,15 +4,16 @@ from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from deploy.dashboards.panels import COLOURS, TRACK, Line, board, choice, colour, graph, growth, timeline
 
-ONLY = 'machine="$machine", characteristic=~"$characteristic", stream=~"$stream", profile=~"$profile"'
-NAME = "{{profile}} {{characteristic}} {{stream}}"
+CHOICES = ("characteristic", "stream", "profile", "product")
+ONLY = ", ".join(['machine="$machine"', *(f'{label}=~"${label}"' for label in CHOICES)])
+NAME = "{{profile}} {{product}} {{characteristic}} {{stream}}"
 DEAD_DB = -30
 
 
 def machine() -> Dashboard:
     variables = [
         choice("machine", "monitor_gravity", many=False),
-        *(choice(label, 'monitor_gravity{machine="$machine"}') for label in ("characteristic", "stream", "profile")),
+        *(choice(label, 'monitor_gravity{machine="$machine"}') for label in CHOICES),
     ]
     parts = [
         timeline("Verdict", "The verdict of each of the machine's tracks.", TRACK, NAME, ONLY).height(5),
@@ -21,9 +22,11 @@ def machine() -> Dashboard:
         _estimate("Defect rate", "parts", "percentunit"),
         _estimate("Mean of the readings", "values", "none"),
         _estimate("Defects per unit", "defects", "none"),
-        *_belief(),
+        *_assessment(),
         "Output",
         *_output(),
+        "Input",
+        *_input(),
     ]
     return board("machine", "Machine", "The evidence about one machine.", variables, parts)
 
@@ -34,13 +37,14 @@ def _tracks(name: str, where: str = "", by: str = "") -> str:
 
 
 def _evidence():
+    stated = f'monitor_alarm_decibels{{machine=""}} and on (profile) {_tracks("gravity")}'
     panel = graph(
         "Evidence",
         "Each hypothesis' odds against all the others, cut off at 100 dB either way. An incident opens when good "
         "falls as far below 0 as the alarm level is above it. A hypothesis that starts under the dead level is dead.",
         "dB",
         Line(f"clamp({_tracks('evidence_decibels', by='hypothesis')}, -100, 100)", "{{hypothesis}}: " + NAME),
-        Line(f"max(monitor_alarm_decibels and on (profile) {_tracks('gravity')})", "alarm level", True, "red"),
+        Line(f"max({_tracks('alarm_decibels')} or {stated})", "alarm level", True, "red"),
         Line(f"vector({DEAD_DB})", "dead level", True, "text"),
         width=24,
     )
@@ -51,19 +55,21 @@ def _evidence():
 
 def _estimate(title: str, kind: str, unit: str):
     mean, ends = (f'kind="{kind}", statistic{match}"mean"' for match in ("=", "!="))
-    limits = f'max by (profile, side) (monitor_limit{{kind="{kind}"}}) and on (profile) {_tracks("estimate", mean)}'
+    stated = f'max by (profile, side) (monitor_limit{{kind="{kind}", machine=""}})'
+    learnt = _tracks("limit", f'kind="{kind}"', "side")
+    limits = f"{learnt} or {stated} and on (profile) {_tracks('estimate', mean)}"
     return graph(
         title,
         "The present estimate with its 90 % credible interval. Choose one characteristic if their scales differ.",
         unit,
         Line(_tracks("estimate", mean), NAME),
         Line(_tracks("estimate", ends, "statistic"), "{{statistic}}: " + NAME, True, "text"),
-        Line(limits, "{{side}} limit: {{profile}}", colour="red"),
+        Line(limits, "{{side}} limit: " + NAME, colour="red"),
         width=8,
     ).no_value("No inspection of this kind")
 
 
-def _belief() -> list:
+def _assessment() -> list:
     return [
         graph(
             "Past the limit",
@@ -122,4 +128,27 @@ def _output() -> list:
             Line(_tracks("startup_parts"), "parts: " + NAME),
             Line(_tracks("startup_defective_parts"), "defective: " + NAME),
         ).no_value("None"),
+    ]
+
+
+def _input() -> list:
+    skew = 'max(monitor_clock_skew_seconds{machine="$machine"})'
+    return [
+        graph(
+            "Learning",
+            "1 while the track's baseline is provisional.",
+            "none",
+            Line(_tracks("learning"), NAME),
+            width=8,
+        ).no_value("No track is learning"),
+        graph(
+            "Dropped events",
+            "Repeats, retests and counter intervals that were left out of the evidence since the track began.",
+            "short",
+            Line(_tracks("dropped_events", by="reason"), "{{reason}}: " + NAME),
+            width=8,
+        ).no_value("None"),
+        graph(
+            "Clock skew", "How far the machine's clock is ahead of the monitor's.", "s", Line(skew, "skew"), width=8
+        ).no_value("Under a minute"),
     ]

@@ -10,9 +10,9 @@ from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
 SOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
-TRACK = "machine, characteristic, stream, profile"
+TRACK = "machine, characteristic, stream, profile, product"
 MACHINE_PAGE = "/d/line-monitor-machine?${datasource:queryparam}&${__url_time_range}&var-machine="
-# In order of gravity. A verdict that a profile has named itself is an "other fault".
+# In order of severity. A verdict that a profile has named itself is an "other fault".
 COLOURS = {
     "good": "green",
     "other fault": "orange",
@@ -105,7 +105,7 @@ def listing(title: str, about: str, empty: str, *columns: Column, width: int = 1
 
 
 def timeline(title: str, about: str, by: str, legend: str, only: str, among: str = "") -> statetimeline.Panel:
-    """The gravest verdict for each `by`. Grafana's states are numbers, so a verdict becomes its place in COLOURS."""
+    """The worst verdict for each `by`. Grafana's states are numbers, so a verdict becomes its place in COLOURS."""
     named = [f'{at} * monitor_verdict{{{only}, verdict="{name}"}}' for at, name in enumerate(COLOURS) if at > 1]
     worst = " or ".join(f"max by ({by}) ({term})" for term in [*reversed(named), f"sgn(monitor_gravity{{{only}}})"])
     states = {str(at): model.ValueMappingResult(*state, index=at) for at, state in enumerate(COLOURS.items())}

@@ -28,7 +28,7 @@ def _counts() -> list:
     return [
         number("Machines", "Machines that the monitor shows.", machines(f"monitor_gravity{{{ONLY}}}")),
         number("Need attention", "Machines with an open incident.", machines(UNHEALTHY), alarm="red"),
-        number("Drifting", "Machines whose gravest verdict is drifting.", verdict("drifting"), alarm="yellow"),
+        number("Drifting", "Machines whose most severe verdict is drifting.", verdict("drifting"), alarm="yellow"),
         number(
             "Resurrected",
             "Machines whose open incident resurrected a dead hypothesis.",
@@ -59,9 +59,9 @@ def _attention():
 
 
 def _timeline():
-    gravest = f"topk(20, max by (machine) (max_over_time(monitor_gravity{{{ONLY}}}[$__range] @ end())))"
-    about = "The 20 machines with the gravest verdicts in this period. A machine is as bad as its worst track."
-    return timeline("Verdicts", about, "machine", "{{machine}}", ONLY, f"and on (machine) {gravest}")
+    worst = f"topk(20, max by (machine) (max_over_time(monitor_gravity{{{ONLY}}}[$__range] @ end())))"
+    about = "The 20 machines with the most severe verdicts in this period. A machine is as bad as its worst track."
+    return timeline("Verdicts", about, "machine", "{{machine}}", ONLY, f"and on (machine) {worst}")
 
 
 def _lists() -> list:
@@ -102,5 +102,17 @@ def _lists() -> list:
             "No track",
             Column(top(f"monitor_surprise_decibels{{{ONLY}}}"), "Surprise", "dB"),
             width=8,
+        ),
+        listing(
+            "Unacknowledged",
+            "Open incidents that their profile wants acknowledged, and by when.",
+            "None",
+            Column(top(f"1000 * monitor_acknowledge_by_timestamp_seconds{{{ONLY}}}"), "Due", "dateTimeFromNow"),
+        ),
+        listing(
+            "Still learning",
+            "Tracks whose baseline is provisional. They find a small fault later than the others.",
+            "None",
+            Column(top(f"monitor_parts and monitor_learning{{{ONLY}}}"), "Parts"),
         ),
     ]

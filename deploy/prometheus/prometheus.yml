@@ -3,8 +3,9 @@ global:
   scrape_interval: 10s
   evaluation_interval: 5s
   external_labels:
-    # Where an operator's browser finds Grafana. Alerts build their links from it.
+    # Where an operator's browser finds Grafana and the console. Alerts build their links from these.
     grafana: http://localhost:3000
+    console: http://localhost:8070
 
 rule_files:
   - rules/*.yml

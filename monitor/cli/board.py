@@ -17,7 +17,12 @@ from monitor.core.results import Decision
 from monitor.demo.scrape import Scrape, Track, scrape
 
 COLOURS = ("green", "yellow", "red", "bold magenta")  # by gravity
-KIND_COLOURS = {"resurrection": "bold magenta", "reset": "cyan", "confirmed": "green", "out_of_spec": "yellow"}
+KIND_COLOURS = {
+    "resurrection": "bold magenta",
+    **dict.fromkeys(("reset", "baseline", "acknowledged", "noted"), "cyan"),
+    **dict.fromkeys(("confirmed", "improved"), "green"),
+    **dict.fromkeys(("out_of_spec", "outlier"), "yellow"),
+}
 MOST_COLUMNS = 6
 FEWEST_DECISIONS = 5
 SUMMARY_EVERY = 10  # seconds, in plain lines
@@ -77,8 +82,8 @@ def _plain(frames: Frames) -> Scrape:
     for state, fresh in frames:
         for decision in fresh:
             print(decision_line(decision).plain, flush=True)
-        if time.monotonic() >= due or len(state.problems) != problems:
-            due, problems = time.monotonic() + SUMMARY_EVERY, len(state.problems)
+        if time.monotonic() >= due or len(warnings(state)) != problems:
+            due, problems = time.monotonic() + SUMMARY_EVERY, len(warnings(state))
             print(*map(printable, [headline(state), *warnings(state)]), sep="\n", flush=True)
     for _, track in sorted(state.tracks.items()):
         print(printable(f"{track.name}: {_verdict(track)}, {track.parts:,.0f} parts, {_evidence(track)}"))
@@ -92,7 +97,7 @@ def board(state: Scrape, decisions: Sequence[Decision], notes: Sequence[str], he
     tracks = [track for _, track in sorted(state.tracks.items())]
     below = []
     if len(tracks) > room:
-        below = [_line(f"and {len(tracks) - room + 1:,} more, none graver", "dim")]
+        below = [_line(f"and {len(tracks) - room + 1:,} more, none more severe", "dim")]
         tracks = sorted(tracks, key=lambda track: -track.gravity)[: room - 1]
     below.append(_line("Latest decisions", "bold"))
     left = max(1, height - len(top) - 1 - len(tracks) - len(below))
@@ -106,8 +111,9 @@ def headline(state: Scrape) -> str:
 
 
 def warnings(state: Scrape) -> list[str]:
-    if state.problems or state.complete:
-        return state.problems
+    problems = state.problems + [f"input is not being judged: {stall}" for stall in sorted(state.stalls)]
+    if problems or state.complete:
+        return problems
     owned, shards = state.totals["shards_owned"], state.totals["shards"]
     return [f"only {owned:.0f} of {shards:.0f} shards are shown: a worker is starting, or needs its own --url"]
 
@@ -138,7 +144,7 @@ def _table(tracks: Sequence[Track]) -> Table:
 
 
 def _verdict(track: Track) -> str:
-    return f"{track.verdict} (paused)" if track.paused else track.verdict
+    return f"{track.verdict} ({', '.join(track.remarks)})" if track.remarks else track.verdict
 
 
 def _level(track: Track) -> str:

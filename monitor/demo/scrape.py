@@ -10,9 +10,10 @@ from prometheus_client.samples import Sample
 
 from monitor.broker import clients
 
-TRACK_LABELS = ("machine", "characteristic", "stream", "profile")
-TRACK_SERIES = ("verdict", "gravity", "evidence_decibels", "estimate", "parts", "paused", "lots")
-WORKER_SERIES = ("events_total", "invalid_total", "shards", "shards_owned")
+TRACK_LABELS = ("machine", "characteristic", "stream", "product", "profile")
+REMARKS = ("paused", "learning", "acknowledged")  # series whose name is shown beside the verdict
+TRACK_SERIES = ("verdict", "gravity", "evidence_decibels", "estimate", "parts", "lots", *REMARKS)
+WORKER_SERIES = ("events_total", "invalid_total", "shards", "shards_owned", "problem")
 # Parsing is slow, so other lines are dropped first. A name ends at its labels or at its value.
 WANTED = tuple(f"monitor_{name}{end}" for name in TRACK_SERIES + WORKER_SERIES for end in ("{", " "))
 
@@ -26,7 +27,7 @@ class Track:
     verdict: str = ""
     gravity: float = 0
     parts: float = 0
-    paused: bool = False
+    remarks: list[str] = field(default_factory=list)
     kind: str = ""
     estimate: float | None = None
     evidence_db: dict[str, float] = field(default_factory=dict)
@@ -45,8 +46,10 @@ class Track:
                 self.kind, self.estimate = sample.labels["kind"], sample.value
             case "lots":
                 self.lots[sample.labels["state"]] = sample.value
-            case "gravity" | "parts" | "paused":
+            case "gravity" | "parts":
                 setattr(self, series, sample.value)
+            case _ if series in REMARKS:
+                self.remarks.append(series)
 
 
 @dataclass
@@ -54,6 +57,7 @@ class Scrape:
     tracks: dict[tuple[str, ...], Track] = field(default_factory=dict)
     totals: dict[str, float] = field(default_factory=lambda: dict.fromkeys(WORKER_SERIES, 0.0))
     problems: list[str] = field(default_factory=list)  # one for each source that did not answer
+    stalls: set[str] = field(default_factory=set)  # what keeps some worker from reading its input
 
     @property
     def complete(self) -> bool:
@@ -65,11 +69,14 @@ class Scrape:
             series = sample.name.removeprefix("monitor_")
             if series == "shards":
                 self.totals[series] = sample.value
+            elif series == "problem":
+                if sample.value:
+                    self.stalls.add(sample.labels["problem"])
             elif series in WORKER_SERIES:
                 self.totals[series] += sample.value
             else:
                 key = tuple(sample.labels.get(label, "") for label in TRACK_LABELS)
-                self.tracks.setdefault(key, Track(" ".join(filter(None, key[:3])))).update(series, sample)
+                self.tracks.setdefault(key, Track(" ".join(filter(None, key[:-1])))).update(series, sample)
 
 
 def scrape(urls: Sequence[str]) -> Scrape:

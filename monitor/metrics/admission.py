@@ -11,12 +11,13 @@ from monitor.core.results import TrackStatus
 
 REMEMBER_SECONDS = 2 * 3600  # a track that returns within this time finds its series still in Prometheus' memory
 REFILL_SECONDS = 24 * 3600  # a used-up quota grows back in this time
+RECENT_SECONDS = 3600  # longer than any alert lasts after its cause has ended
 FEW_EVENTS = 3  # a serial number has no more: its part's inspection, and a retest or two
 SUDDEN_TRACKS = 1000  # the quota for tracks in trouble after so few events. It is small, because each one pages
 
 
-def identity(track: TrackStatus) -> tuple[str, str, str, str]:
-    return track.machine, track.characteristic, track.stream, track.profile
+def identity(track: TrackStatus) -> tuple[str, ...]:
+    return track.machine, track.characteristic, track.stream, track.profile, track.product
 
 
 class Shown(NamedTuple):
@@ -35,18 +36,20 @@ class Admission:
     def admit(self, tracks: list[TrackStatus], now: float) -> Shown:
         """Sort tracks for a scrape at `now` (seconds). Only healthy tracks are ever left out."""
         with self._lock:
-            usual = [track for track in tracks if not self._like_a_serial(track)]
-            sudden = [track for track in tracks if self._like_a_serial(track)]
+            usual = [track for track in tracks if not self._like_a_serial(track, now)]
+            sudden = [track for track in tracks if self._like_a_serial(track, now)]
             full, rest = self._usual.admit(usual, now)
             named, overflow = self._sudden.admit(sudden, now)
-        return Shown(full + named, list(filter(_in_trouble, rest)), overflow)
+        return Shown(full + named, [track for track in rest if _in_trouble(track, now)], overflow)
 
-    def _like_a_serial(self, track: TrackStatus) -> bool:
-        return track.events <= FEW_EVENTS and _in_trouble(track) and not self._usual.knows(track)
+    def _like_a_serial(self, track: TrackStatus, now: float) -> bool:
+        return track.events <= FEW_EVENTS and _in_trouble(track, now) and not self._usual.knows(track)
 
 
-def _in_trouble(track: TrackStatus) -> bool:
-    return bool(track.gravity or track.resurrected_at)
+def _in_trouble(track: TrackStatus, now: float) -> bool:
+    """True if some alert may fire for the track."""
+    lately = max(track.opened_at, track.out_of_spec_at, track.rejected_at)
+    return bool(track.gravity or track.resurrected_at) or lately > max(0, now - RECENT_SECONDS)
 
 
 class _Quota:

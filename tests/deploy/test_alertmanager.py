@@ -9,7 +9,11 @@ from tests.support.needs import wait_for
 from tests.support.worker import fetch
 
 CONFIG = DEPLOY / "alertmanager" / "alertmanager.yml"
-PAGES = {"HypothesisResurrected", "MachineBad", "InspectionSuspiciouslyGood"}
+RECEIVERS = {
+    **dict.fromkeys(["HypothesisResurrected", "MachineBad", "InspectionSuspiciouslyGood"], "quality-page"),
+    **dict.fromkeys(["MachineDrifting", "MachineSilent", "ReadingOutOfSpec", "LotRejected"], "quality-warning"),
+    "IncidentUnacknowledged": "quality-escalation",
+}
 
 
 def labels(name, **more):
@@ -24,17 +28,17 @@ def test_amtool_accepts_the_configuration():
 def test_each_alert_reaches_its_people(name):
     pairs = [f"{key}={value}" for key, value in labels(name).items()]
     receiver = run(program("amtool"), "config", "routes", "test", f"--config.file={CONFIG}", *pairs).stdout.strip()
-    warnings = {"MachineDrifting", "MachineSilent"}
-    assert receiver == ("quality-page" if name in PAGES else "quality-warning" if name in warnings else "platform")
+    assert receiver == RECEIVERS.get(name, "platform")
 
 
 def test_the_waits_before_a_page_leave_room_within_30_seconds():
-    every, page = load("prometheus/prometheus.yml")["global"], load(CONFIG)["route"]["routes"][0]
+    every = load("prometheus/prometheus.yml")["global"]
+    [page] = [route for route in load(CONFIG)["route"]["routes"] if route["receiver"] == "quality-page"]
     waits = [int(page[key].removesuffix("s")) for key in ("group_wait", "group_interval")]
     assert max(waits) + sum(int(every[f"{key}_interval"].removesuffix("s")) for key in ("scrape", "evaluation")) <= 25
 
 
-def test_only_a_graver_alert_of_the_same_track_mutes_another(tmp_path):
+def test_only_a_more_severe_alert_of_the_same_track_mutes_another(tmp_path):
     heard = [
         labels("WorkerDown"),
         labels("HypothesisResurrected", machine="a", stream="1"),

@@ -99,7 +99,7 @@ def nobody_takes_over_the_shards_of_a_frozen_worker(scene):
 
 
 @story({0.5: [], 1: ["MachineDrifting"], 8: [("MachineBad", {"verdict": "bad"})], 13: [RESURRECTED]})
-def an_incident_grows_graver(scene):
+def an_incident_grows_more_severe(scene):
     stages = {0: {}, 1: DRIFTING, 5: BAD, 10: risen(600)}
     scene.worker(scene.track(**stages[max(start for start in stages if start <= scene.minute)]))
 
@@ -195,6 +195,90 @@ def a_flood_of_serial_numbers_in_trouble_is_counted_and_hides_no_real_machine(sc
     scene.worker(scene.track(machine="busy"), *[*serials, scene.track(**BAD, events=4)] * (scene.now > 0))
 
 
+def ended(at, verdict="bad"):
+    return {"opened_at": at, "last_incident": "i-1", "last_incident_verdict": verdict}
+
+
+def opened(at, **more):
+    return {**BAD, **ended(at), "incident": "i-1", "incident_since": at, **more}
+
+
+@story({1.5: [], **{minute: [("MachineBad", {"verdict": "bad"})] for minute in range(2, 12)}, 14: []})
+def an_incident_opens_and_ends_inside_a_late_flush(scene):
+    scene.worker(scene.track(**(ended(110) if scene.minute >= 2 else {})))
+
+
+@story({1.5: [], 2: [RESURRECTED], 11: [RESURRECTED], 14: []})
+def a_resurrection_inside_a_late_flush_pages_once(scene):
+    flushed = {**ended(110, "broken"), "resurrected_at": {"broken": 110}}
+    scene.worker(scene.track(**(flushed if scene.minute >= 2 else {})))
+
+
+@story({1: ["MachineBad"], 4.5: [], 5.5: [], 6: ["MachineBad"]})
+def an_incident_that_was_seen_open_ends_with_its_reset_and_hides_no_later_one(scene):
+    scene.worker(scene.track(**(opened(0) if scene.minute < 2 else ended(0 if scene.minute < 6 else 350))))
+
+
+@story({0: [], 5: []})
+def an_incident_that_was_over_in_a_new_groups_backfill_pages_nobody(scene):
+    scene.worker(scene.track(**ended(0), out_of_spec=3, lots_rejected=1))
+
+
+@story({4.5: ["MachineBad"], 5: ["MachineBad", ("IncidentUnacknowledged", {"machine": "press-7"})], 10: ["MachineBad"]})
+def an_incident_waits_for_its_acknowledgement(scene):
+    scene.worker(scene.track(**opened(0, acknowledge_within=300, acknowledged=scene.minute >= 7)))
+
+
+@story(
+    {
+        0.5: [],
+        1: ["ReadingOutOfSpec"],
+        1.5: ["ReadingOutOfSpec"],
+        2: ["ReadingOutOfSpec", ("LotRejected", {"lot": "L-9"})],
+        14: [],
+    }
+)
+def a_reading_is_out_of_specification_and_a_lot_is_rejected_past_the_limit_of_the_export(scene):
+    scene.exported = 1
+    lathe = scene.track(machine="lathe", out_of_spec_at=50 if scene.minute >= 1 else 0)
+    goods = scene.track(machine="goods-in", last_rejected_lot="L-9", rejected_at=110 if scene.minute >= 2 else 0)
+    scene.worker(scene.track(events=10**6), lathe, goods, held=1)
+
+
+@story({1: [], 1.5: [("InputStalled", {"problem": "missing_topic"})], 4.5: []})
+def a_topic_is_mistyped(scene):
+    scene.worker().set_problems(["missing_topic"] if 1 <= scene.minute < 3 else [])
+
+
+@story({0.5: [], 1: [("EventsDropped", {"reason": "retest"})], 60: ["EventsDropped"], 64: []})
+def a_new_track_drops_most_of_its_events_at_once(scene):
+    scene.worker(scene.track(events=79, dropped_retests=19 if scene.minute < 1 else 20) if scene.now else scene.track())
+
+
+@story({5.5: [], 6: [("EventsDropped", {"reason": "repeat"})]})
+def the_ids_of_an_old_track_get_stuck(scene):
+    scene.worker(scene.track(events=10**6, dropped_repeats=max(0, scene.now - 300) // 3 + 1))
+
+
+@story({2: [("EventsDropped", {"reason": "interval", "machine": "press-8"})], 70: ["EventsDropped"]})
+def a_usual_share_of_retests_is_quiet_and_a_counter_that_keeps_jumping_is_not(scene):
+    jumping = scene.track(machine="press-8", events=scene.now, skipped_intervals=scene.now)
+    scene.worker(scene.track(events=40 * scene.now, dropped_retests=10 * scene.now), jumping)
+
+
+@story({16.5: [], 17: ["IdWindowShort"]})
+def the_id_window_is_short(scene):
+    scene.worker(name="b", owned=0)  # it has forgotten no id
+    scene.worker().id_window_age.set(60 if scene.minute < 2 else 59)
+
+
+@story({14.5: ["MachineBad"], 15: ["MachineBad", ("ClockSkewed", {"machine": "press-7"})]})
+def a_slow_clock_is_reported_and_mutes_nothing_and_a_late_flush_is_no_slow_clock(scene):
+    flushed = scene.track(machine="flushed", last_event=1, last_event_time=-3600)
+    nearly = scene.track(machine="nearly", last_event_time=scene.now + 300)
+    scene.worker(scene.track(**opened(1), last_event_time=scene.now - 4 * DAY), flushed, nearly)
+
+
 @pytest.mark.parametrize("name", STORIES)
 def test_story(name, tmp_path):
     play(*STORIES[name], tmp_path)
@@ -214,6 +298,7 @@ def test_every_alert_fires_in_some_story():
 def test_an_alert_says_what_to_do(name):
     rule = alerts()[name]
     assert rule["labels"]["severity"] in ("critical", "warning") and "{{" not in str(rule["labels"])
-    assert rule["annotations"].keys() == {"summary", "description", "dashboard_url", "runbook"}
+    links = {"dashboard_url", "console_url"} if rule["labels"]["team"] == "quality" else {"dashboard_url"}
+    assert rule["annotations"].keys() == {"summary", "description", "runbook", *links}
     assert rule["annotations"]["runbook"] == f"docs/runbook.md#{name.lower()}"
     assert re.search(rf"^### {name}$", (ROOT / "docs" / "runbook.md").read_text(), re.MULTILINE)

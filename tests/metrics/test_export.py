@@ -27,6 +27,18 @@ BUSY = status(
     startup_defective=4,
     lots_rejected=1,
     silent_after=60.0,
+    incident="i-1",
+    last_incident="i-1",
+    last_incident_verdict="broken",
+    incident_since=4.0,
+    opened_at=5.0,
+    acknowledge_within=900.0,
+    out_of_spec_at=5.0,
+    rejected_at=5.0,
+    last_rejected_lot="L-1",
+    last_event_time=1.0,
+    dropped_retests=3,
+    names_reused=True,
 )
 
 
@@ -86,6 +98,23 @@ def test_a_machine_is_as_bad_as_its_worst_track():
     tracks = list(judge.status())
     assert [track.verdict for track in tracks] == ["bad", "drifting", "good"]
     assert values(scrape(tracks), "machine_verdict", "verdict") == {"bad": 1}
+
+
+def test_tracks_that_learn_have_their_own_limits_and_differ_by_product():
+    lid = status(profile="auto", product="lid", learnt=True, limits=(None, 0.02), alarm_db=14.0)
+    cup = status(profile="auto", product="cup", learnt=True, learning=True, limits=(None, 0.07), alarm_db=12.0)
+    samples = scrape([HEALTHY, lid, cup])
+    assert values(samples, "limit", "product") == {None: 0.03, "lid": 0.02, "cup": 0.07}
+    assert values(samples, "alarm_decibels", "product") == {None: 10, "lid": 14, "cup": 12}
+    assert values(samples, "learning", "product") == {"cup": 1}
+
+
+def test_a_machines_skew_is_that_of_its_latest_event():
+    now = HEALTHY.last_event
+    before = status(stream="old", last_event=now - 900, last_event_time=now - 9000)
+    assert values(scrape([status(last_event_time=now - 59), before]), "clock_skew_seconds") == {}
+    assert values(scrape([status(last_event_time=now + 3600), before]), "clock_skew_seconds") == {"press-7": 3600}
+    assert values(scrape([HEALTHY]), "clock_skew_seconds") == {}
 
 
 def test_any_name_stays_one_label():

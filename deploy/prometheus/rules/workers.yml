@@ -45,12 +45,23 @@ groups:
           dashboard_url: *health_dashboard
           runbook: docs/runbook.md#workerfallingbehind
 
+      - alert: InputStalled
+        expr: max by (problem) (monitor_problem) > 0
+        for: 30s
+        keep_firing_for: 1m
+        labels: {severity: critical, team: platform}
+        annotations:
+          summary: 'Input is not being judged: {{ $labels.problem }}'
+          description: A worker cannot read all of its input. Its /health and its log name the topic or the broker.
+          dashboard_url: *health_dashboard
+          runbook: docs/runbook.md#inputstalled
+
       - alert: InvalidInput
         expr: max by (reason) (monitor_last_invalid_timestamp_seconds{reason!="no_profile"}) > time() - 900
         labels: {severity: warning, team: platform}
         annotations:
           summary: 'Input is being refused: {{ $labels.reason }}'
-          description: Some input of the last 15 minutes was not judged. The invalid topic holds it, with the mend.
+          description: Some input of the last 15 minutes was not judged. The invalid topic holds it, with the fix.
           dashboard_url: *health_dashboard
           runbook: docs/runbook.md#invalidinput
 
@@ -59,9 +70,72 @@ groups:
         labels: {severity: warning, team: platform}
         annotations:
           summary: 'No profile matches {{ or $labels.machine "some further machines" }}'
-          description: Events of the last hour were not judged. Add a profile, or mend the name at the producer.
+          description: Events of the last hour were not judged. Add a profile, or correct the name at the producer.
           dashboard_url: *health_dashboard
           runbook: docs/runbook.md#machinewithoutprofile
+
+      # The counts are gauges, and move between workers. The lowest value of the last hour is where the hour began.
+      - record: track:monitor_dropped_events
+        expr: max by (machine, characteristic, stream, profile, product, reason) (monitor_dropped_events)
+
+      - record: track:monitor_applied_events
+        expr: max by (machine, characteristic, stream, profile, product) (monitor_applied_events)
+
+      - record: track:monitor_dropped_events:1h
+        expr: track:monitor_dropped_events - min_over_time(track:monitor_dropped_events[1h])
+
+      - record: track:monitor_applied_events:1h
+        expr: track:monitor_applied_events - min_over_time(track:monitor_applied_events[1h])
+
+      # At least 20 events, and more than one for every four that were applied. The second half covers a track whose
+      # first sample already held its drops.
+      - alert: EventsDropped
+        expr: |
+          (track:monitor_dropped_events:1h >= 20) > ignoring (reason) group_left track:monitor_applied_events:1h / 4
+          or (
+            (track:monitor_dropped_events >= 20) > ignoring (reason) group_left track:monitor_applied_events / 4
+            unless last_over_time(track:monitor_dropped_events[1h] offset 1h)
+          )
+        keep_firing_for: 2m
+        labels: {severity: warning, team: platform}
+        annotations:
+          summary: '{{ $labels.machine }}: an unusual share of events is dropped ({{ $labels.reason }})'
+          description: >-
+            {{ $value | humanize }} events of {{ $labels.machine }}{{ with $labels.characteristic }}, {{ . }}{{ end }}{{
+            with $labels.stream }}, stream {{ . }}{{ end }} were left out of the evidence. If they were new parts,
+            failures are going unseen: check the producer's ids, part names or counters.
+          dashboard_url: '{{ $externalLabels.grafana }}/d/line-monitor-machine?var-machine={{ $labels.machine | urlquery }}'
+          runbook: docs/runbook.md#eventsdropped
+
+      # A backlog fills the window quickly, and that passes.
+      - alert: IdWindowShort
+        expr: min(monitor_id_window_age_seconds >= 0) < 60 unless on () monitor:behind
+        for: 15m
+        labels: {severity: warning, team: platform}
+        annotations:
+          summary: Event ids are remembered for less than a minute
+          description: >-
+            The shared window of ids reaches back {{ $value | humanizeDuration }}. If a gateway resends older events,
+            all but each track's latest count twice.
+          dashboard_url: *health_dashboard
+          runbook: docs/runbook.md#idwindowshort
+
+      # One late flush also looks like a slow clock, so events must keep coming for longer than one can last here.
+      - alert: ClockSkewed
+        expr: |
+          abs(max by (machine) (monitor_clock_skew_seconds)) > 300
+          and on (machine) monitor_last_event_timestamp_seconds > time() - 600
+          unless on () monitor:behind
+        for: 15m
+        keep_firing_for: 1h
+        labels: {severity: warning, team: platform}
+        annotations:
+          summary: 'The clock of {{ $labels.machine }} is {{ $value | humanizeDuration }} off'
+          description: >-
+            Its events are judged and alert as usual, but the times in its decisions and suspect ranges are wrong.
+            Set its clock or its time zone.
+          dashboard_url: *health_dashboard
+          runbook: docs/runbook.md#clockskewed
 
       # A loss cannot be undone, so its alert outlives the worker that found it.
       - alert: InputLost

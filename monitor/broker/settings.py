@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from datetime import datetime
 from typing import Literal, get_args
 
@@ -16,6 +17,9 @@ TOPIC_NAME = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")
 ADDRESS = re.compile(r"(?:\[(?P<v6>[0-9A-Fa-f:.]+)\]|(?P<host>[A-Za-z0-9._-]+)):(?P<port>[0-9]{1,5})")
 TLS_FILES = ("ca_file", "certificate_file", "key_file", "key_password_file")
 FROM_ENVIRONMENT = ("bootstrap", "sasl", "username", "password_file", *TLS_FILES)
+# On a record of the actions topic: JSON that gives, for each input topic, where each partition ended when it was sent.
+AFTER_HEADER = "line-monitor-after"
+OWN_SUFFIXES = ("decisions", "invalid", "packets", "snapshots", "actions", "history")
 
 
 def split_address(address: str, key: str) -> tuple[str, int]:
@@ -77,8 +81,26 @@ class Kafka(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
         return f"{self.group}.snapshots"
 
     @property
+    def actions(self) -> str:
+        """What people do through the commands and the console, as native JSON."""
+        return f"{self.group}.actions"
+
+    @property
+    def history(self) -> str:
+        """Each judged event with its evidence. It is written only with a [history] table."""
+        return f"{self.group}.history"
+
+    @property
     def own_topics(self) -> tuple[str, ...]:
-        return self.decisions, self.invalid, self.packets, self.snapshots
+        return self.decisions, self.invalid, self.packets, self.snapshots, self.actions, self.history
+
+    def inputs_among(self, topics: Collection[str]) -> list[str]:
+        """The input topics among all those of a cluster. A pattern leaves out the topics of every monitor there."""
+        existing = set(topics)
+        groups = [name.removesuffix(".packets") for name in existing if name.endswith(".packets")]
+        monitors = [group for group in groups if f"{group}.snapshots" in existing]
+        outputs = {f"{group}.{suffix}" for group in monitors for suffix in OWN_SUFFIXES}
+        return sorted(filter(self.is_input, existing - outputs.difference(self.topics)))
 
     def is_input(self, topic: str) -> bool:
         """A wide pattern never takes in Kafka's topics or ours, which would feed the monitor its own output."""
@@ -108,7 +130,8 @@ class Kafka(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
                 raise ValueError(f"topics: {topic!r} is not a regular expression: {error}") from None
         for key, name in names:
             require(TOPIC_NAME.fullmatch(name), f"{key}: {name!r} may hold only letters, digits, '.', '_' and '-'")
-        require(len(set(self.own_topics)) == 4, "decisions and invalid must each be a topic of its own: rename one")
+        distinct = len(set(self.own_topics)) == len(self.own_topics)
+        require(distinct, "decisions and invalid must each be a topic of its own: rename one")
 
     def _check_numbers(self) -> None:
         require(1 <= self.shards <= 256, "shards must be from 1 to 256")

@@ -72,7 +72,7 @@ class _Packed(msgspec.Struct, tag="packet"):
     size: int  # the number of events
     subjects: str  # joined by line breaks, which no name holds
     columns: list[PackedColumn]  # those of `COLUMNS`, then `Packet.span`
-    extras: dict[str, list[str | int | None]]  # `Events.extras`: for each name, one value an event
+    extras: dict[str, list[str | bool | int | float | None]]  # `Events.extras`: for each name, one value an event
 
 
 Record = Packet | Configure | Retire

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.core.events import SEPARATOR, Events, Refusal
+from monitor.events import mapping
 from monitor.events.messages import MessageParser, Messages
 from monitor.pipeline.columns import renumber
 from monitor.pipeline.invalid import Invalid
@@ -17,6 +18,8 @@ from monitor.pipeline.merge import PartitionBuffer, RawMessages
 from monitor.pipeline.packets import MAX_PACKET_BYTES, SPLIT_BYTES, Origin, Packet, Span, encode
 
 ROUND_MESSAGES = 64_000  # messages routed at a time: enough to spread the fixed costs, few enough for the caches
+
+NATIVE = MessageParser(mapping.Mapping())
 
 Wave = dict[int, bytes]  # packets that may be sent at the same time, by shard
 
@@ -59,8 +62,8 @@ def shards_of(subjects: Sequence[str], shards: int) -> NDArray[np.uint8]:
 class Router:
     """Routes some partitions from given offsets on. What it has made counts as sent: if a send fails, drop it."""
 
-    def __init__(self, parser: MessageParser, shards: int, starts: Mapping[Origin, int]) -> None:
-        self.parser, self.shards = parser, shards
+    def __init__(self, parser: MessageParser, shards: int, starts: Mapping[Origin, int], actions: str = "") -> None:
+        self.parser, self.shards, self.actions = parser, shards, actions
         self.buffers = [PartitionBuffer(origin, start) for origin, start in starts.items()]
         self.quota = max(1, ROUND_MESSAGES // max(1, len(self.buffers)))
         self._covered = [list(starts.values()) for _ in range(shards)]  # by shard and buffer, the end of the last span
@@ -101,7 +104,7 @@ class Router:
         run = RawMessages.join([each.run for each in taken])
         buffer = np.repeat([each.buffer for each in taken], [len(each.run) for each in taken])
         indices = np.arange(len(run))
-        parsed = self.parser.parse(
+        parsed = (NATIVE if topic == self.actions else self.parser).parse(
             Messages(topic, run.values, indices, run.timestamps, run.keys or None, run.headers or None)
         )
         routed.messages += len(run)

@@ -51,7 +51,7 @@ class Routing:
         self.described = described = await self.topics.describe(self._names)
         existing = sorted(p for p in partitions if p.topic in described and p.partition < described[p.topic].partitions)
         starts = await self._starts(existing) if existing else {}
-        self.router = Router(self.router.parser, self.kafka.shards, starts)
+        self.router = Router(self.router.parser, self.kafka.shards, starts, self.kafka.actions)
         self.buffers = dict(zip(existing, self.router.buffers, strict=True))
         self.stale, self._changed, self._committed = False, set(), {}
         await self.commit(await self.flush())

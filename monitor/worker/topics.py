@@ -25,9 +25,11 @@ MAX_RECORD_BYTES = MAX_PACKET_BYTES + 100_000
 PACKETS_NEED = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 SNAPSHOTS_NEED = {"cleanup.policy": "compact"}
 # Space is freed a whole segment at a time, and a recovery reads all that compaction has not reached.
-SMALL_SEGMENTS = {"segment.bytes": str(32 << 20), "segment.ms": "3600000", "unclean.leader.election.enable": "false"}
+SMALL_SEGMENTS = {"segment.bytes": str(64 << 20), "segment.ms": "3600000", "unclean.leader.election.enable": "false"}
 PACKETS = {**PACKETS_NEED, **SMALL_SEGMENTS, "max.message.bytes": str(MAX_RECORD_BYTES)}
 SNAPSHOTS = {**SNAPSHOTS_NEED, **SMALL_SEGMENTS, "min.cleanable.dirty.ratio": "0.2", "max.message.bytes": str(1 << 20)}
+HISTORY_NEED = {"cleanup.policy": "delete"}
+HISTORY = {**HISTORY_NEED, "retention.ms": str(7 * 86_400_000), "max.message.bytes": str(1 << 20)}
 
 
 class TopicInfo(NamedTuple):
@@ -42,27 +44,41 @@ class Topics:
         # The demo's broker cannot make, describe or trim topics.
         self.embedded = os.environ.get("MONITOR_EMBEDDED_BROKER") == "1"
 
-    def prepare(self) -> None:
+    def prepare(self, history: bool = False) -> None:
         """Make those of our topics that are missing, and check the rest. Blocks."""
         kafka = self.kafka
-        own = {kafka.packets: PACKETS, kafka.snapshots: SNAPSHOTS, kafka.decisions: {}, kafka.invalid: {}}
-        for name, settings in own.items():
-            if not clients.partition_count(kafka, self.admin, name, "Write"):
-                self._create(name, settings)
+        for name in kafka.own_topics:
+            operation = "Read" if name == kafka.actions else "Write"
+            if (history or name != kafka.history) and not clients.partition_count(kafka, self.admin, name, operation):
+                self._create(name)
         self._check(kafka.packets, PACKETS_NEED)
         self._check(kafka.snapshots, SNAPSHOTS_NEED)
 
     async def make_again(self, name: str) -> None:
-        """For the decisions or the invalid topic, when a write did not find it. Neither holds any state."""
+        """Create one of our topics that holds no state, if it has been deleted."""
         with suppress(Unreachable):
             if not await self.describe([name]):
                 log.error("topic %s has been deleted, with all that it held: making it again", name)
-                await asyncio.to_thread(self._create, name, {})
+                await asyncio.to_thread(self._create, name)
 
-    def _create(self, name: str, settings: dict[str, str]) -> None:
-        copies = clients.copies(self.kafka, self.admin)
+    def _create(self, name: str) -> None:
+        """With the preferred settings, or with only the required ones where a hosted service refuses those."""
+        kafka = self.kafka
+        required, preferred = {
+            kafka.packets: (PACKETS_NEED, PACKETS),
+            kafka.snapshots: (SNAPSHOTS_NEED, SNAPSHOTS),
+            kafka.history: (HISTORY_NEED, HISTORY),
+        }.get(name, ({}, {}))
+        partitions = 1 if name == kafka.actions else kafka.shards
+        copies = clients.copies(kafka, self.admin)
         durable = {"min.insync.replicas": str(max(1, min(2, copies - 1)))}
-        clients.create_topic(self.kafka, self.admin, name, self.kafka.shards, settings | durable)
+        try:
+            clients.create_topic(kafka, self.admin, name, partitions, preferred | durable)
+        except (Unreachable, WrongTopic):
+            raise
+        except BrokerError as refusal:
+            clients.create_topic(kafka, self.admin, name, partitions, required)
+            log.warning("made topic %s with the required settings only, because: %s", name, refusal)
 
     def _check(self, name: str, needed: dict[str, str]) -> None:
         partitions = clients.partition_count(self.kafka, self.admin, name)
@@ -96,7 +112,7 @@ class Topics:
         names = {name for name in self.kafka.topics if not name.startswith("^")}
         if any(name.startswith("^") for name in self.kafka.topics):
             cluster = await asyncio.to_thread(clients.metadata, self.kafka, self.admin)
-            names.update(filter(self.kafka.is_input, cluster.topics))
+            names.update(self.kafka.inputs_among(cluster.topics))
         return await self.describe(names)
 
     async def describe(self, names: Collection[str]) -> dict[str, TopicInfo]:

@@ -84,7 +84,7 @@ class Worker:
     # The group: see `driver.GroupMember`.
 
     def wanted_topics(self) -> set[str]:
-        return {*self.inputs, self.kafka.packets, self.kafka.snapshots}
+        return {*self.inputs, self.kafka.actions, self.kafka.packets, self.kafka.snapshots}
 
     async def release(self) -> None:
         """Stop, and leave as little as possible for the next owner to do again. Any shard may be about to leave."""
@@ -117,7 +117,7 @@ class Worker:
         return {each.partition for each in self._partitions or () if each.topic == self.kafka.packets}
 
     async def _open(self, partitions: set[TopicPartition]) -> None:
-        inputs = [each for each in partitions if each.topic not in self.kafka.own_topics]
+        inputs = [each for each in partitions if each.topic not in (self.kafka.packets, self.kafka.snapshots)]
         while not self.running:
             try:
                 await self._configure()
@@ -213,7 +213,7 @@ class Worker:
 
     async def _follow_inputs(self) -> None:
         found = await self.topics.inputs()
-        self.routing.notice(found)
+        self.routing.notice(found | await self.topics.describe([self.kafka.actions]))
         before, self.inputs = self.inputs, found
         if found.keys() != before.keys():
             log.info("the input topics are now: %s", ", ".join(sorted(found)) or "none")

@@ -73,7 +73,7 @@ def _input() -> list:
             "s",
             Line("min(monitor_id_window_age_seconds)", "age"),
             width=8,
-        ).no_value("No id has been forgotten"),
+        ).no_value("No event has an id"),
         graph(
             "Skewed clocks",
             "The ten machines whose clocks are furthest from the monitor's.",

@@ -13,17 +13,14 @@ from monitor.broker.reader import decode
 from monitor.broker.settings import Kafka
 
 Record = dict[str, Any]
-KINDS = {"reset": "reset", "retire": "retired", "close": "lot"}  # the decision that follows; a pause has none
 
 
 class Answers:
     def __init__(self, kafka: Kafka, consumer: Consumer | None) -> None:
         self.kafka, self.consumer = kafka, consumer
 
-    def wait(self, event: Record, sent: Message, seconds: float) -> Record | None:
-        """The decision that the action led to, or its record on the invalid topic, which alone has a `detail`."""
-        decided = {"machine": event["machine"], "kind": KINDS.get(event["action"])}
-        decided |= {key: event[key] for key in ("characteristic", "stream", "lot") if key in event}
+    def wait(self, decided: Record, sent: Message, seconds: float) -> Record | None:
+        """The next decision with the fields `decided`, or the invalid record of `sent`, which alone has a `detail`."""
         origin = {"topic": sent.topic(), "partition": sent.partition(), "offset": sent.offset()}
         deadline = time.monotonic() + seconds
         while self.consumer and time.monotonic() < deadline:

@@ -98,12 +98,29 @@ def partition_count(kafka: Kafka, admin: AdminClient, topic: str, operation: str
 
 def end_offsets(kafka: Kafka, admin: AdminClient, topic: str) -> list[TopicPartition]:
     """Where each partition ends. Empty if there is no such topic, or a partition has no leader that answers."""
-    latest = {TopicPartition(topic, n): OffsetSpec.latest() for n in range(partition_count(kafka, admin, topic))}
-    asked = admin.list_offsets(latest, request_timeout=PATIENCE) if latest else {}
+    return _offsets(kafka, admin, topic, OffsetSpec.latest())
+
+
+def start_offsets(kafka: Kafka, admin: AdminClient, topic: str) -> list[TopicPartition]:
+    """The oldest offset that each partition still has. Empty in the same cases as `end_offsets`."""
+    return _offsets(kafka, admin, topic, OffsetSpec.earliest())
+
+
+def _offsets(kafka: Kafka, admin: AdminClient, topic: str, which: OffsetSpec) -> list[TopicPartition]:
+    partitions = [TopicPartition(topic, number) for number in range(partition_count(kafka, admin, topic))]
+    asked = admin.list_offsets(dict.fromkeys(partitions, which), request_timeout=PATIENCE) if partitions else {}
     try:
-        return [TopicPartition(topic, each.partition, answer.result().offset) for each, answer in asked.items()]
+        return [TopicPartition(topic, each.partition, asked[each].result().offset) for each in partitions]
     except KafkaException:
         return []
+
+
+def topic_id(kafka: Kafka, admin: AdminClient, topic: str) -> str:
+    """Kafka's id of the topic, which differs between clusters and changes when the topic is made again."""
+    try:
+        return str(admin.describe_topics(TopicCollection([topic]), request_timeout=PATIENCE)[topic].result().topic_id)
+    except KafkaException as error:
+        raise explain(kafka, error.args[0], "Describe", topic) from None
 
 
 def group_members(kafka: Kafka) -> int:

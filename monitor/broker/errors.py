@@ -23,6 +23,14 @@ class WrongTopic(BrokerError):
     """One of our topics, as it is or as it would be made, does not fit the configuration."""
 
 
+class ActionRefused(BrokerError):
+    """An action changed nothing: it is not valid, or names nothing that the monitor knows."""
+
+
+class InvalidAction(ActionRefused):
+    """An action is not valid, and was not sent."""
+
+
 DENIED = {KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.GROUP_AUTHORIZATION_FAILED}
 
 

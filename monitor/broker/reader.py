@@ -1,16 +1,19 @@
 """Reads one of the monitor's topics from outside. It joins no consumer group, so it disturbs no worker."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import Any
 
 import msgspec
-from confluent_kafka import OFFSET_BEGINNING, KafkaError, Message, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, KafkaError, Message, TopicPartition
 
 from monitor.broker import clients
-from monitor.broker.errors import BrokerError, explain
+from monitor.broker.errors import BrokerError, Unreachable, explain
 from monitor.broker.settings import Kafka
 
 SILENT_SECONDS = 3  # a broker answers a fetch ten times a second, even when it has nothing new
+STALLED_SECONDS = 30
 
 
 def decode(message: Message, form: Any) -> Any:
@@ -69,3 +72,28 @@ class TopicReader:
         partitions = statistics["topics"].get(self.topic, {}).get("partitions", {})
         leaders = {partitions.get(str(number), {}).get("leader") for number in self.partitions}
         self._silent_seconds = 0 if leaders <= answering else self._silent_seconds + 1
+
+
+def read_to_end(
+    kafka: Kafka, topic: str, partition: int | None = None, start: int = OFFSET_BEGINNING
+) -> Iterator[Message]:
+    """All that the topic, or one of its partitions, holds now. Raises if some of it cannot be read."""
+
+    def first_offset(number: int) -> int:
+        return start if partition in (None, number) else OFFSET_END
+
+    with closing(TopicReader(kafka, topic, first_offset)) as reader, clients.connect(kafka) as admin:
+        ends = {end.partition: end.offset for end in clients.end_offsets(kafka, admin, topic)}
+        unread = set(reader.partitions) if partition is None else {partition}
+        deadline = time.monotonic() + STALLED_SECONDS
+        while unread := unread & reader.behind:
+            if not ends or time.monotonic() > deadline:
+                raise Unreachable(f"cannot read all of topic {topic} from Kafka at {kafka.bootstrap}")
+            for message in reader.poll(0.02, most=500):
+                if (number := message.partition()) not in unread:
+                    continue
+                if message.offset() < ends[number]:
+                    yield message
+                else:  # written since this began; a busy partition may never show its end
+                    unread.remove(number)
+                deadline = time.monotonic() + STALLED_SECONDS

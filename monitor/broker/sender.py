@@ -1,7 +1,8 @@
-"""Sends native events to an input topic: each machine's in order, and every one acknowledged or reported."""
+"""Writes to a topic: in order within each partition, and every message acknowledged or reported."""
 
+from collections.abc import Sequence
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 from confluent_kafka import KafkaError, KafkaException, Message
 
@@ -15,9 +16,11 @@ DELIVERY_SECONDS = 60
 
 
 class Sender:
-    """Use it on the main thread, in a `with`, whose end waits for Kafka to acknowledge everything."""
+    """Use it in a `with`, whose end waits for Kafka to acknowledge everything."""
 
-    def __init__(self, kafka: Kafka, topic: str, create: bool, timeout: float = DELIVERY_SECONDS) -> None:
+    def __init__(
+        self, kafka: Kafka, topic: str, create: bool, timeout: float = DELIVERY_SECONDS, largest: int = 1_000_000
+    ) -> None:
         self.kafka, self.topic = kafka, topic
         self.delivered = 0
         self.last: Message  # the latest that Kafka has answered
@@ -25,17 +28,26 @@ class Sender:
         with clients.connect(kafka) as admin:
             self.created = not clients.partition_count(kafka, admin, topic, "Write")
             if self.created and not create:
-                raise BrokerError(f"there is no topic {topic} at {kafka.bootstrap}: check `topics`, or give --topic")
+                raise BrokerError(f"there is no topic {topic} at {kafka.bootstrap}: start `monitor run` first")
             if self.created:
                 clients.create_topic(kafka, admin, topic, NEW_PARTITIONS)
-        settings = {"on_delivery": self._report, "message.timeout.ms": int(1000 * timeout)}
+        settings = {
+            "on_delivery": self._report,
+            "message.timeout.ms": int(1000 * timeout),
+            "message.max.bytes": largest,
+        }
         self.producer = clients.producer(kafka, **settings)
 
-    def send(self, machine: str, event: bytes) -> None:
+    def send(self, machine: str, event: bytes, headers: Sequence[tuple[str, bytes]] = ()) -> None:
+        """Send one native event, keyed by its machine."""
+        self.write(event, key=machine.encode(), headers=[HEADER, *headers])
+
+    def write(self, value: bytes, **options: Any) -> None:
+        """Send any message. `options` are those of `Producer.produce`."""
         # After a loss nothing more is sent, so that no later event overtakes the lost one.
         while not self.failure:
             try:
-                self.producer.produce(self.topic, event, machine.encode(), headers=[HEADER])
+                self.producer.produce(self.topic, value, **options)
                 return
             except BufferError:
                 self.check(0.1)

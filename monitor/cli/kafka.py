@@ -31,12 +31,12 @@ def input_topic(kafka: "Kafka", given: str | None) -> str:
 
 @contextmanager
 def kafka_errors() -> Iterator[None]:
-    from monitor.broker.errors import BadCredentials, BrokerError, WrongTopic
+    from monitor.broker.errors import BadCredentials, BrokerError, InvalidAction, WrongTopic
 
     try:
         yield
     except BrokerError as error:
-        fail(str(error), WRONG_CALL if isinstance(error, BadCredentials | WrongTopic) else FAILED)
+        fail(str(error), WRONG_CALL if isinstance(error, BadCredentials | WrongTopic | InvalidAction) else FAILED)
 
 
 @contextmanager

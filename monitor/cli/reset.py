@@ -1,17 +1,22 @@
-"""`monitor reset`, `pause`, `retire` and `close`: each sends one action down the same path as the plant's events."""
+"""The commands that each send one action: `reset`, `rebase`, `pause`, `retire`, `close`, `acknowledge` and `note`."""
 
+import getpass
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from monitor.cli.common import WRONG_CALL, ConfigPath, fail, load_config, printable
-from monitor.cli.kafka import Topic, input_topic, kafka_errors
+from monitor.cli.kafka import kafka_errors
 
 Machine = Annotated[str, typer.Argument(help="The machine's name, exactly as in its events.")]
 Characteristic = Annotated[str | None, typer.Option(help="Only the tracks of this characteristic.")]
 Stream = Annotated[str | None, typer.Option(help="Only the tracks of this cavity, nozzle or spindle.")]
+Incident = Annotated[str | None, typer.Option(help="Only the incident with this id.")]
 Reason = Annotated[str | None, typer.Option(help="Why, for the record.")]
+Cause = Annotated[str | None, typer.Option(help="What caused the incident. 'false alarm' marks it as false.")]
+By = Annotated[str | None, typer.Option(help="Who did it, for the record. By default your login name.")]
 Wait = Annotated[float, typer.Option(min=0, help="The most seconds to wait for the monitor's answer.")]
 WAIT = 3
 
@@ -20,13 +25,27 @@ def reset(
     machine: Machine,
     config: ConfigPath,
     reason: Reason = None,
+    cause: Cause = None,
     characteristic: Characteristic = None,
     stream: Stream = None,
-    topic: Topic = None,
+    by: By = None,
     wait: Wait = WAIT,
 ) -> None:
     """Start a machine's evidence afresh, after a repair or a tool change."""
-    _send(config, topic, wait, "reset", machine, reason=reason, characteristic=characteristic, stream=stream)
+    _send(config, wait, "reset", machine, by, reason=reason, cause=cause, characteristic=characteristic, stream=stream)
+
+
+def rebase(
+    machine: Machine,
+    config: ConfigPath,
+    reason: Reason = None,
+    characteristic: Characteristic = None,
+    stream: Stream = None,
+    by: By = None,
+    wait: Wait = WAIT,
+) -> None:
+    """Learn a machine's baseline afresh, after a change that is meant to last."""
+    _send(config, wait, "rebase", machine, by, reason=reason, characteristic=characteristic, stream=stream)
 
 
 def pause(
@@ -34,11 +53,11 @@ def pause(
     config: ConfigPath,
     characteristic: Characteristic = None,
     stream: Stream = None,
-    topic: Topic = None,
+    by: By = None,
     wait: Wait = WAIT,
 ) -> None:
     """Say that a machine has stopped on purpose, so that its silence is no alarm."""
-    _send(config, topic, wait, "pause", machine, characteristic=characteristic, stream=stream)
+    _send(config, wait, "pause", machine, by, characteristic=characteristic, stream=stream)
 
 
 def retire(
@@ -47,59 +66,77 @@ def retire(
     reason: Reason = None,
     characteristic: Characteristic = None,
     stream: Stream = None,
-    topic: Topic = None,
+    by: By = None,
     wait: Wait = WAIT,
 ) -> None:
     """Forget a machine, and take it out of the metrics."""
-    _send(config, topic, wait, "retire", machine, reason=reason, characteristic=characteristic, stream=stream)
+    _send(config, wait, "retire", machine, by, reason=reason, characteristic=characteristic, stream=stream)
 
 
 def close(
     machine: Machine,
     lot: Annotated[str, typer.Argument(help="The lot's name.")],
     config: ConfigPath,
-    topic: Topic = None,
+    by: By = None,
     wait: Wait = WAIT,
 ) -> None:
     """Decide an open lot now, on what has been inspected so far."""
-    _send(config, topic, wait, "close", machine, lot=lot)
+    _send(config, wait, "close", machine, by, lot=lot)
 
 
-def _send(config: Path, topic: str | None, wait: float, action: str, machine: str, **fields: str | None) -> None:
-    import json
+def acknowledge(
+    machine: Machine,
+    config: ConfigPath,
+    incident: Incident = None,
+    reason: Reason = None,
+    cause: Cause = None,
+    characteristic: Characteristic = None,
+    stream: Stream = None,
+    by: By = None,
+    wait: Wait = WAIT,
+) -> None:
+    """Say that somebody is dealing with a machine's open incidents. They stay open."""
+    names = {"incident": incident, "characteristic": characteristic, "stream": stream}
+    _send(config, wait, "acknowledge", machine, by, reason=reason, cause=cause, **names)
 
-    from monitor.broker.answers import listening
-    from monitor.broker.sender import Sender
+
+def note(
+    machine: Machine,
+    config: ConfigPath,
+    reason: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="What was found or done.")] = None,
+    incident: Incident = None,
+    cause: Cause = None,
+    characteristic: Characteristic = None,
+    stream: Stream = None,
+    by: By = None,
+    wait: Wait = WAIT,
+) -> None:
+    """Record a remark or a cause for a machine, or for an incident, even one that has ended."""
+    if not (reason or cause):
+        fail("there is nothing to record: give a text, or --cause", WRONG_CALL)
+    names = {"incident": incident, "characteristic": characteristic, "stream": stream}
+    _send(config, wait, "note", machine, by, reason=reason, cause=cause, **names)
+
+
+def _send(config: Path, wait: float, action: str, machine: str, by: str | None, **fields: str | None) -> None:
+    from monitor.broker.actions import Action, send_action
+    from monitor.broker.clients import group_members
+    from monitor.broker.errors import BrokerError
 
     kafka = load_config(config).kafka
-    topic = input_topic(kafka, topic)
-    for name, value in fields.items():
-        # An empty name counts as none, so an unset shell variable would widen the action to the whole machine.
-        if name != "reason" and value is not None and not value.strip():
-            fail(f"the {name} is empty: give its name", WRONG_CALL)
-    event = {"machine": machine, "action": action} | {name: value for name, value in fields.items() if value}
-    message = json.dumps(event).encode()
-    _check(message)
-    with kafka_errors(), listening(kafka) as answers:
-        with Sender(kafka, topic, create=False) as sender:
-            sender.send(machine, message)
-        typer.echo(f"sent `{action}` for {machine!r} to topic {topic}")
-        answer = answers.wait(event, sender.last, wait)
-    if answer is None:
+    with kafka_errors():
+        decision = send_action(kafka, Action(action=action, machine=machine, by=by or _login_name(), **fields), wait)
+    typer.echo(f"sent `{action}` for {machine!r} to topic {kafka.actions}")
+    if decision is None:
         typer.echo(f"no objection was heard; if the monitor knows no such name, it will say so on {kafka.invalid}")
-    elif "detail" in answer:
-        fail(answer["detail"])
+        with suppress(BrokerError):  # sending needs no ACL on the group
+            if not group_members(kafka):
+                typer.echo(f"no worker of group {kafka.group} is running: the action waits for one")
     else:
-        typer.echo(printable(answer["summary"]) if action == "close" else "the monitor has applied it")
+        typer.echo(printable(decision.summary) if action == "close" else "the monitor has applied it")
 
 
-def _check(message: bytes) -> None:
-    """Fail now for an action that the worker would send to the invalid topic."""
-    import numpy as np
-
-    from monitor.events.mapping import Mapping
-    from monitor.events.messages import MessageParser, Messages
-
-    zero = np.zeros(1, np.int64)
-    if refused := MessageParser(Mapping()).parse(Messages("", [message], zero, zero)).refused:
-        fail(refused[0].detail, WRONG_CALL)
+def _login_name() -> str | None:
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        return getpass.getuser()
+    return None

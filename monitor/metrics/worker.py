@@ -38,7 +38,7 @@ class WorkerMetrics:
         self.notices = counter("skipped_intervals", "Counter intervals whose difference was unknown.")
         self.history_rows = counter("history_rows", "Events written to the history topic.")
         self.waiting_events = gauge("waiting_events", "Events that judge holds back to put a backlog in order.")
-        self.id_window_age = gauge("id_window_age_seconds", "How far back ids are remembered; NaN until some are lost.")
+        self.id_window_age = gauge("id_window_age_seconds", "How far back ids are remembered; NaN until one has come.")
         self.id_window_age.set(math.nan)
         self.skipped = counter("skipped", "Messages that the input mapping leaves out on purpose.")
         self.unmatched = counter("unmatched_actions", "Actions that named no track, and so changed nothing.")

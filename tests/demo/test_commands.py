@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from monitor.broker.settings import AFTER_HEADER
 from monitor.demo.plant import PROFILES
 from tests.support.kafka import fresh
 from tests.support.needs import free_port, wait_for
@@ -56,21 +57,23 @@ def test_actions_reach_a_worker_whatever_its_mapping(broker, configure, start_wo
     assert "sent" in monitor("simulate", "--config", config, "--seconds", 10, "--speed", 1000).stderr
     for action in (
         ["reset", "lathe-1", "--characteristic", "length", "--reason", "new insert"],
-        ["retire", "press-5"],
+        ["retire", "press-1"],
         ["close", "goods-in", next(filter(None, (json.loads(each.value()).get("lot") for each in broker.read(name))))],
         ["pause", "mould-1", "--stream", "cavity-2"],
     ):
-        assert monitor(*action, "--config", config).returncode == 0
+        done = monitor(*action, "--config", config)
+        assert (done.returncode, "no worker of group" in done.stdout) == (0, True), done.stderr
+    assert not any(b"new insert" in message.value() for message in broker.read(name))
     worker = start_worker(config)
     worker.wait_until(lambda: worker.metric("monitor_paused") and len(decisions(broker, name)) >= 3)
     told = [(each["machine"], each["kind"], each["characteristic"]) for each in decisions(broker, name)]
-    assert told == [("goods-in", "lot", ""), ("lathe-1", "reset", "length"), ("press-5", "retired", "")]
+    assert told == [("goods-in", "lot", ""), ("lathe-1", "reset", "length"), ("press-1", "retired", "")]
     assert decisions(broker, name)[1]["reason"] == "new insert"
     assert worker.metric("monitor_invalid_total") == 0
-    worker.wait_until(lambda: worker.metric("monitor_parts", machine="press-1") == 200)
+    worker.wait_until(lambda: worker.metric("monitor_parts", machine="press-5") == 200)
     shown = monitor("watch", "--config", config, "--url", worker.url, "--seconds", 0).stdout
     assert "mould-1 cavity-2: good (paused), 200 parts" in shown and "mould-1 cavity-1: good, " in shown
-    assert "press-1: good, 200 parts" in shown and "press-5: good" not in shown
+    assert "press-5: good, 200 parts" in shown and "press-1: good" not in shown
     assert " retired " in shown
     gone = monitor("watch", "--config", config, "--url", f"http://127.0.0.1:{free_port()}", "--seconds", 0)
     assert gone.returncode == 1 and "no metrics from" in gone.stderr
@@ -97,6 +100,33 @@ def test_an_action_that_names_no_track_is_reported_and_raises_no_alert(broker, c
     assert worker.metric("monitor_invalid_total") == worker.metric("monitor_last_invalid_timestamp_seconds") == 0
 
 
+def test_an_incident_is_acknowledged_reset_and_given_its_cause(broker, configure, start_worker):
+    config, name = configure(PROFILE + 'acknowledge_within = "10m"\n')
+    broker.produce(broker.create_topic(name, 2), ['{"machine": "press-7", "result": "fail"}'] * 40)
+    worker = start_worker(config)
+    worker.wait_until(lambda: worker.metric("monitor_acknowledge_by_timestamp_seconds"))
+    incident = decisions(broker, name)[0]["incident"]
+
+    def applied(*action):
+        done = monitor(*action, "--config", config, "--wait", 60, env={"LOGNAME": "shift-b"})
+        return "the monitor has applied it" in done.stdout
+
+    assert not applied("acknowledge", "press-7", "--incident", "another")
+    assert applied("acknowledge", "press-7", "--by", "shift-a")
+    assert (worker.metric("monitor_acknowledged"), worker.metric("monitor_acknowledge_by_timestamp_seconds")) == (1, 0)
+    assert applied("reset", "press-7")
+    assert applied("note", "press-7", "punch replaced", "--incident", incident, "--cause", "tool wear")
+    assert applied("rebase", "press-7")
+    told = [(each["kind"], each["by"], each["cause"], each["incident"]) for each in decisions(broker, name)[-4:-1]]
+    assert told == [
+        ("acknowledged", "shift-a", None, incident),
+        ("reset", "shift-b", None, incident),
+        ("noted", "shift-b", "tool wear", incident),
+    ]
+    for message in broker.read(f"{name}.actions"):
+        assert json.loads(dict(message.headers())[AFTER_HEADER]) == {name: broker.end_offsets(name)}
+
+
 def test_simulate_runs_until_it_is_stopped_and_then_delivers_the_rest(broker, configure):
     config, name = configure()
     command = [*MONITOR, "simulate", "--config", config, "--speed", "50"]
@@ -115,7 +145,9 @@ def test_simulate_runs_until_it_is_stopped_and_then_delivers_the_rest(broker, co
     [
         (["reset", "press-1"], 1, "there is no topic"),
         (["watch"], 1, "start `monitor run` first"),
-        (["reset", "press-1", "--topic", "other"], 2, "the worker does not read 'other'"),
+        (["note", "press-1"], 2, "nothing to record"),
+        (["acknowledge", "press-1", "--incident", " "], 2, "the incident is empty"),
+        (["simulate", "--topic", "other"], 2, "the worker does not read 'other'"),
         (["retire", "press-1", "--stream", ""], 2, "the stream is empty"),
         (["reset", "press\x1b[2J"], 2, "control character"),
         (["watch", "--url", "press-1"], 2, "--url must look like"),
@@ -126,7 +158,7 @@ def test_a_mistake_is_named_and_creates_nothing(broker, configure, arguments, st
     config, name = configure()
     done = monitor(*arguments, "--config", config)
     assert (done.returncode, complaint in done.stderr) == (status, True), done.stderr
-    assert name not in broker.admin.list_topics().topics
+    assert not [topic for topic in broker.admin.list_topics().topics if topic.startswith(name)]
 
 
 SECOM = """[[profile]]

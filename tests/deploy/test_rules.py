@@ -268,7 +268,7 @@ def a_usual_share_of_retests_is_quiet_and_a_counter_that_keeps_jumping_is_not(sc
 
 @story({16.5: [], 17: ["IdWindowShort"]})
 def the_id_window_is_short(scene):
-    scene.worker(name="b", owned=0)  # it has forgotten no id
+    scene.worker(name="b", owned=0)  # its events have no id
     scene.worker().id_window_age.set(60 if scene.minute < 2 else 59)
 
 

@@ -1,6 +1,7 @@
 """The configuration file. Whatever is wrong with it is reported at once, with the key's name and the mend."""
 
 import difflib
+import os
 import re
 import tomllib
 from collections import Counter
@@ -9,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import force_setattr, replace
 
 from monitor.broker.settings import Http, Kafka
 from monitor.core.events import MAX_TRACKS
 from monitor.core.models import models_of
-from monitor.core.profiles import Profile, Table, require, within
+from monitor.core.profiles import Profile, Table, require, seconds, within
 from monitor.events.mapping import Mapping
 
 MOST_PROFILES = 20_000
@@ -32,12 +34,41 @@ class Limits(Table, frozen=True):
         within("exported_tracks", self.exported_tracks, 0, 100_000_000)
 
 
+class HistorySettings(Table, frozen=True):
+    """With this table, workers record every event, and the console keeps them under `path`."""
+
+    path: str = "history"
+    keep: str = "90d"
+
+    def __post_init__(self) -> None:
+        require(self.path and "\0" not in self.path, "`path` must name a folder")
+        seconds("keep", self.keep)
+
+    @property
+    def keep_seconds(self) -> float:
+        return seconds("keep", self.keep)
+
+
+class Console(Table, frozen=True):
+    bind: str = "127.0.0.1:8070"
+    users: str | None = None  # the path of the users file
+    proxy_header: str | None = None  # the header in which a trusted proxy names the user
+    proxies: tuple[str, ...] = ("127.0.0.1", "::1")  # addresses or networks that may send that header
+    operators: tuple[str, ...] = ()  # behind a proxy: who may act ("*" for all)
+    anonymous: bool = False  # anyone may view
+    hosts: tuple[str, ...] = ()  # further names by which the console is reached
+    causes: tuple[str, ...] = ("tool wear", "material", "setup", "machine fault", "gauge", "operator")
+    timezone: str | None = None  # else that of [input], else UTC
+
+
 class Config(Table, frozen=True):
     kafka: Kafka = msgspec.field(default_factory=Kafka)
     http: Http = msgspec.field(default_factory=Http)
     limits: Limits = Limits()
     profiles: tuple[Profile, ...] = msgspec.field(default=(), name="profile")
     input: Mapping = msgspec.field(default_factory=Mapping)
+    history: HistorySettings | None = None
+    console: Console = Console()
 
     def __post_init__(self) -> None:
         require(len(self.profiles) <= MOST_PROFILES, f"there are more than {MOST_PROFILES:,} profiles: use patterns")
@@ -48,11 +79,13 @@ class Config(Table, frozen=True):
                 models_of(profile)
             except ValueError as error:
                 raise ValueError(f"profile {profile.name!r}: {error}") from error
+        if path := os.environ.get("MONITOR_HISTORY"):  # it also switches the history on
+            force_setattr(self, "history", replace(self.history or HistorySettings(), path=path))
 
 
 def load(path: str | PathLike[str]) -> Config:
     try:
-        return loads(Path(path).read_text(encoding="utf-8-sig"))
+        return _beside(loads(Path(path).read_text(encoding="utf-8-sig")), Path(path).absolute().parent)
     except OSError as error:
         raise ConfigError(f"cannot read the configuration {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -76,6 +109,13 @@ def convert(tables: dict[str, Any]) -> Config:
         return msgspec.convert(tables, Config)
     except ValueError as error:
         raise ConfigError(_explain(str(error), tables)) from error
+
+
+def _beside(config: Config, folder: Path) -> Config:
+    """A relative `path` counts from the configuration's folder, so that every command finds the same history."""
+    if config.history and not os.environ.get("MONITOR_HISTORY"):
+        force_setattr(config.history, "path", str(folder / config.history.path))
+    return config
 
 
 def _explain(message: str, tables: dict[str, Any]) -> str:

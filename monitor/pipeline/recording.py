@@ -1,0 +1,230 @@
+"""The records of the history topic: each event that judge counted, with its track's evidence just after it.
+
+A row is named by the log's topic id, its shard, and its number among that shard's events. A record also says which
+numbers it covers, since refused and repeated events have a number but no row. So a reader can drop what it has seen,
+however it was cut, and can tell when something is missing.
+"""
+
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.core.events import Events
+from monitor.core.kinds import IS_ACTION, TRACK_KIND, Kind
+from monitor.core.plant import Plant
+from monitor.core.results import Judged, Trace
+from monitor.core.rules import Rule
+from monitor.pipeline.columns import PackedColumn, narrow, renumber, widen
+from monitor.pipeline.packets import SPLIT_BYTES, PipelineError
+
+MAGIC = b"LMH"
+VERSION = 1
+ROWS = 8_000  # in one record, at most
+ESTIMATES = 64  # in one batch; an estimate costs as much as a hundred events
+
+
+class Start(NamedTuple):
+    """The name of a batch's first event."""
+
+    log: str
+    shard: int
+    number: int
+
+
+class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a reader must know of a track's profile to make sense of its evidence."""
+
+    hypotheses: tuple[str, ...]  # the healthy one first
+    severities: tuple[int, ...]
+    alarm_db: float
+    budget: float | None = None  # parts to a false alarm
+    silent_after: float | None = None  # seconds
+    lots_only: bool = False
+    accept_db: float | None = None
+    reject_db: float | None = None
+    sample: int | None = None  # readings that are taken together
+
+
+class Levels(NamedTuple):
+    """The lines on a track's chart, in the unit of its readings or its rate."""
+
+    baseline: float | None
+    sigma: float | None
+    limit_low: float | None  # of the mean or the rate
+    limit_high: float | None
+    lsl: float | None
+    usl: float | None
+
+
+class Judgement(msgspec.Struct, frozen=True, array_like=True):
+    """How some rows of a record were judged."""
+
+    profile: str
+    per_product: bool  # each product has its own track
+    settings: Settings
+    levels: Levels
+
+
+class Rows(NamedTuple):
+    """The rows of the events numbered from `start.number` up to, but without, `start.number + covered`."""
+
+    start: Start
+    covered: int
+    subjects: list[str]
+    judgements: list[Judgement]
+    columns: dict[str, NDArray]  # `at` counts from `start.number`; `judgement` is -1 for an action
+    extras: dict[str, list]
+
+
+class _Packed(msgspec.Struct):
+    start: Start
+    covered: int
+    size: int
+    subjects: list[str]
+    judgements: list[Judgement]
+    columns: dict[str, tuple[str, PackedColumn]]  # each with its NumPy type
+    extras: dict[str, list]
+
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(_Packed).decode
+
+
+def estimate_at(size: int, most: int = ESTIMATES) -> NDArray[np.bool_]:
+    """The events of a batch after which to estimate the level: all of a small one, and some of a large one."""
+    if size <= most:
+        return np.ones(size, bool)
+    wanted = np.zeros(size, bool)
+    # Steps of the golden ratio fall evenly on machines that take turns, whatever their number.
+    wanted[(np.arange(most) * 0.6180339887498949 % 1 * size).astype(np.intp)] = True
+    return wanted
+
+
+def rows_of(plant: Plant, events: Events, judged: Judged, start: Start) -> Rows:
+    """A row for each event that was applied, each retest and each action. `judged` must have its trace."""
+    trace = judged.trace
+    if trace is None:
+        raise ValueError("the history needs the trace: call Plant.apply with trace=True")
+    track = np.maximum(trace.track, trace.retest_track)
+    kept = (track >= 0) | IS_ACTION[events.kind]
+    kept[[refusal.at for refusal in judged.refused + judged.unmatched]] = False
+    judgements, judgement = _judgements(plant, trace, track, events.kind)
+    columns = {
+        "at": np.arange(len(events)),
+        "judgement": judgement,
+        "retest": trace.retest.view(np.uint8),
+        **{name: getattr(events, name) for name in ("subject", "kind", "time", "received", "position")},
+        **{name: getattr(trace, name) for name in ("amount", "outcome", "events", "parts", "verdict")},
+        **{f"evidence{n}": column for n, column in enumerate(trace.evidence_db.T.astype(np.float32, order="C"))},
+        **dict(zip(("estimate", "estimate_low", "estimate_high"), _estimates(trace, judged), strict=True)),
+    }
+    which = slice(None) if kept.all() else np.flatnonzero(kept)
+    extras = {name: values[which].tolist() for name, values in events.extras.items()}
+    return Rows(start, len(events), events.subjects, judgements, {n: c[which] for n, c in columns.items()}, extras)
+
+
+def encode(plant: Plant, events: Events, judged: Judged, start: Start) -> list[bytes]:
+    """The records of a judged batch, in order. Each fits Kafka's default limit."""
+    return _records(rows_of(plant, events, judged, start))
+
+
+def decode(data: bytes | None) -> Rows | None:
+    """None for what no release of the monitor wrote."""
+    if not data or not data.startswith(MAGIC) or len(data) < 4:
+        return None
+    if data[3] != VERSION:
+        raise PipelineError(f"a history record has format {data[3]}, and this release reads {VERSION}: upgrade")
+    try:
+        packed = _decode(memoryview(data)[4:])
+    except msgspec.DecodeError:
+        return None
+    columns = {name: widen(column, dtype, packed.size) for name, (dtype, column) in packed.columns.items()}
+    return Rows(packed.start, packed.covered, packed.subjects, packed.judgements, columns, packed.extras)
+
+
+def _records(rows: Rows) -> list[bytes]:
+    size = len(rows.columns["at"])
+    pieces = -(-size // ROWS)
+    if pieces <= 1:
+        data = _pack(rows)
+        if len(data) <= SPLIT_BYTES or size == 1:
+            return [data]
+        pieces = min(size, len(data) // SPLIT_BYTES + 1)
+    cuts = [size * piece // pieces for piece in range(pieces + 1)]
+    return [data for piece in range(pieces) for data in _records(_piece(rows, cuts[piece], cuts[piece + 1]))]
+
+
+def _piece(rows: Rows, first: int, end: int) -> Rows:
+    """Some consecutive rows. The pieces of a cut cover the same numbers as the whole."""
+    at = rows.columns["at"]
+    since, until = int(at[first]) if first else 0, int(at[end]) if end < len(at) else rows.covered
+    columns = {name: column[first:end] for name, column in rows.columns.items()}
+    columns["at"] = columns["at"] - since
+    subjects, columns["subject"] = renumber(columns["subject"], len(rows.subjects))
+    used, numbers = renumber(columns["judgement"] + 1, len(rows.judgements) + 1)
+    columns["judgement"] = numbers - (used[0] == 0)
+    return Rows(
+        rows.start._replace(number=rows.start.number + since),
+        until - since,
+        [rows.subjects[n] for n in subjects],
+        [rows.judgements[n - 1] for n in used if n],
+        columns,
+        {name: values[first:end] for name, values in rows.extras.items()},
+    )
+
+
+def _pack(rows: Rows) -> bytes:
+    columns = {name: (column.dtype.str, _narrow(column)) for name, column in rows.columns.items()}
+    size = len(rows.columns["at"])
+    packed = _Packed(rows.start, rows.covered, size, rows.subjects, rows.judgements, columns, rows.extras)
+    return MAGIC + bytes((VERSION,)) + _encode(packed)
+
+
+def _narrow(column: NDArray) -> PackedColumn:
+    return PackedColumn(None, 4, column.astype("<f4").tobytes()) if column.dtype == np.float32 else narrow(column)
+
+
+def _estimates(trace: Trace, judged: Judged) -> NDArray:
+    """Mean, low and high, each by event. At a decision they are the decision's own."""
+    estimates = trace.estimate[:, :3].T.copy()
+    for at, decision in zip(judged.decided_at, judged.decisions, strict=True):
+        if decision.estimate and trace.track[at] >= 0 and decision.events == trace.events[at]:
+            estimates[:, at] = decision.estimate.mean, decision.estimate.low, decision.estimate.high
+    return estimates
+
+
+def _judgements(plant: Plant, trace: Trace, track: NDArray, kind: NDArray) -> tuple[list[Judgement], NDArray]:
+    """The distinct ways in which the events were judged, and an index into them for each event that has a track."""
+    tracked = np.flatnonzero(track >= 0)
+    kinds = np.zeros(len(trace.tracks), np.uint8)
+    kinds[track[tracked]] = TRACK_KIND[kind[tracked]]
+    rules = {(rule.profile.name, rule.model.kind): rule for rule in plant.rules.built}
+    numbers: dict[tuple[str, int, bool], int] = {}
+    by_track = [
+        numbers.setdefault((one.profile, number, bool(one.product)), len(numbers))
+        for one, number in zip(trace.tracks, kinds.tolist(), strict=True)
+    ]
+    judgements = [
+        Judgement(name, per_product, _settings(rules[name, kind]), _levels(rules[name, kind]))
+        for name, kind, per_product in numbers
+    ]
+    return judgements, np.array([*by_track, -1], np.int32)[track]
+
+
+def _settings(rule: Rule) -> Settings:
+    profile, plan = rule.profile, rule.plan
+    severities = tuple(hypothesis.severity for hypothesis in rule.model.hypotheses)
+    thresholds = (float(plan.accept_db), float(plan.reject_db)) if plan else (None, None)
+    budget = float(rule.model.budget) if profile.judges and rule.model.budget else None
+    watch = profile.alarm_db, budget, rule.silent_after
+    return Settings(rule.names, severities, *watch, not profile.judges, *thresholds, profile.sample)
+
+
+def _levels(rule: Rule) -> Levels:
+    model = rule.model
+    low, high = (None if limit is None else float(model.target + model.sigma * limit) for limit in model.limits)
+    if model.kind == Kind.VALUE:
+        return Levels(model.target, model.sigma, low, high, rule.profile.lsl, rule.profile.usl)
+    return Levels(float(model.usual), None, low, high, None, None)

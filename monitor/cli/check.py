@@ -49,13 +49,11 @@ def _remarks(settings: "Config") -> Iterator[str]:
 def _check_file(file: Path, settings: "Config", all_invalid: bool) -> None:
     from monitor.core.plant import Plant
     from monitor.files.census import Census
-    from monitor.files.replay import replay
 
     # The file is judged as well, so that `check` finds just the invalid rows that `replay` would.
     plant, census = Plant(settings.profiles, settings.limits.tracks), Census(settings.profiles, settings.limits.tracks)
     with Reading(file, settings.input, all_invalid, settings.profiles) as reading:
-        for events, _, refused in replay(reading, plant.apply):
-            reading.refuse(refused)
+        for events, _ in reading.judged(plant.apply):
             census.add(events)
     typer.echo(printable("\n".join(["", *_table(census)])))
     reading.finish()

@@ -1,0 +1,1 @@
+"""How often the causes of an incident are named rightly, beside Fisher's test and the chi-square test."""

@@ -1,0 +1,99 @@
+"""Print the tables of docs/causes.md."""
+
+import argparse
+import time
+
+import numpy as np
+
+from benchmarks.causes import peers, planted
+from monitor.causes.engine import incident, period
+from monitor.causes.engine.candidates import evidence_db
+from monitor.causes.engine.rows import Rows
+from monitor.core.kinds import Kind
+
+SURE_DB = 10
+LOT_PARTS = (100, 200, 400, 800, 1600, 3200, 6400, 12800)
+
+
+def _percent(flags) -> str:
+    return f"{100 * np.mean(flags):.1f}" if len(flags) else "-"
+
+
+def _judge(trials: list[planted.Trial], moment: str) -> list[str]:
+    first, three, sure, blamed = [], [], [], []
+    for trial in trials:
+        rows = Rows(trial.kind, trial.amount, trial.outcome, trial.factors).take(slice(getattr(trial, moment)))
+        rivals = incident.weigh(rows, trial.suspect, trial.alarm)
+        named = [rival.candidate for rival in rivals]
+        is_sure = evidence_db(np.array([rival.log_weight for rival in rivals]))[0] >= SURE_DB
+        first.append(named[0] == trial.truth)
+        three.append(trial.truth in named[:3])
+        sure += [first[-1]] * int(is_sure)
+        blamed += [is_sure and named[0] is not None] * (trial.truth is None)
+    rivals_right = [_peer(test, trials, moment) for test in peers.PEERS.values()]
+    share_sure = f"{100 * len(sure) / len(trials):.0f}"
+    return [
+        _percent(first),
+        *rivals_right,
+        _percent(three),
+        share_sure,
+        _percent(sure),
+        f"{sum(blamed)} of {len(blamed)}",
+    ]
+
+
+def _peer(test, trials: list[planted.Trial], moment: str) -> str:
+    if trials[0].kind == Kind.VALUE:
+        return "-"
+    found = [peers.findings(test, trial, getattr(trial, moment)) for trial in trials]
+    return _percent([peers.best_share_right(found, [trial.truth for trial in trials])])
+
+
+def incidents(options: argparse.Namespace) -> None:
+    print(
+        "| Scenario | Judged | First right, % | Fisher | Chi-square | In first three | At +10 dB | Of those right |",
+        end="",
+    )
+    print(" Factor blamed for none |\n" + "|---" * 9 + "|")
+    for scenario in planted.SCENARIOS:
+        if not options.only or scenario.name in options.only:
+            trials = list(planted.trials(scenario, options.seed, options.runs))
+            for moment in options.moments:
+                print("|", " | ".join([scenario.name, moment, *_judge(trials, moment)]), "|", flush=True)
+
+
+def _lot_is_named(seed: int, run: int, machines: int, parts: int) -> bool:
+    plant = planted.resin_lot_plant(np.random.default_rng([seed, machines, parts, run]), machines, parts)
+    found, _ = period.rivals([Rows(Kind.COUNT, np.ones(len(outcome)), outcome, factors) for outcome, factors in plant])
+    return found[0].candidate == ("resin_lot", 4) and found[0].evidence_db >= SURE_DB
+
+
+def pooling(options: argparse.Namespace) -> None:
+    print("| Machines | Parts of the lot on each | Named at +10 dB, % |\n|---|---|---|")
+    for machines, ladder in ((20, LOT_PARTS[:4]), (1, LOT_PARTS[3:])):
+        for parts in ladder:
+            named = [_lot_is_named(options.seed, run, machines, parts) for run in range(max(options.runs // 10, 1))]
+            print(f"| {machines} | {parts:,} | {_percent(named)} |", flush=True)
+
+
+def speed(options: argparse.Namespace) -> None:
+    outcome, factors = planted.million_events(np.random.default_rng(options.seed))
+    began = time.process_time()
+    best = incident.weigh(Rows(Kind.COUNT, np.ones(len(outcome)), outcome, factors), 899_000, 901_000)[0]
+    print(f"A million events with 10 factors: {time.process_time() - began:.2f} s of CPU, naming {best.candidate}")
+
+
+def main() -> None:
+    tables = {table.__name__: table for table in (incidents, pooling, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=tables)
+    parser.add_argument("--runs", type=int, default=200, help="incidents a scenario; a tenth as many plants a row")
+    parser.add_argument("--seed", type=int, default=planted.REPORTED_SEED, help=f"tune with {planted.TUNING_SEED}")
+    parser.add_argument("--only", nargs="+", help="the names of some scenarios")
+    parser.add_argument("--moments", nargs="+", choices=("alarm", "later"), default=("alarm", "later"))
+    options = parser.parse_args()
+    tables[options.table](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Rival explanations of an incident, weighed in dB."""

@@ -23,7 +23,7 @@ def _judge(trials: list[planted.Trial], moment: str) -> list[str]:
     first, three, sure, blamed = [], [], [], []
     for trial in trials:
         rows = Rows(trial.kind, trial.amount, trial.outcome, trial.factors).take(slice(getattr(trial, moment)))
-        rivals = incident.weigh(rows, trial.suspect, trial.alarm)
+        rivals = incident.weigh(rows, trial.suspect, trial.alarm).rivals
         named = [rival.candidate for rival in rivals]
         is_sure = evidence_db(np.array([rival.log_weight for rival in rivals]))[0] >= SURE_DB
         first.append(named[0] == trial.truth)
@@ -79,7 +79,7 @@ def pooling(options: argparse.Namespace) -> None:
 def speed(options: argparse.Namespace) -> None:
     outcome, factors = planted.million_events(np.random.default_rng(options.seed))
     began = time.process_time()
-    best = incident.weigh(Rows(Kind.COUNT, np.ones(len(outcome)), outcome, factors), 899_000, 901_000)[0]
+    best = incident.weigh(Rows(Kind.COUNT, np.ones(len(outcome)), outcome, factors), 899_000, 901_000).rivals[0]
     print(f"A million events with 10 factors: {time.process_time() - began:.2f} s of CPU, naming {best.candidate}")
 
 

@@ -81,9 +81,13 @@ class Blocks:
         return _from_each_on(log_ratio) + summed.reshape(moved.shape)
 
     def log_contrasts(self, cells: Sums) -> Floats:
-        """By candidate and size: a difference in all blocks, judged only against the other rows of the same block."""
+        """By candidate and size: a difference in all blocks, judged only against the other rows of the same block.
+
+        Only levels compare in this way, so a size that is a wider spread gets no weight.
+        """
         log_ratio, moved = self._changed(cells)
-        return np.sum(log_ratio + moved * (self._residual + moved / 2), axis=-1)
+        contrasts = np.sum(log_ratio + moved * (self._residual + moved / 2), axis=-1)
+        return np.where(self.family.spreads == 1, contrasts, -np.inf)
 
     def _changed(self, cells: Sums) -> tuple[Floats, Floats]:
         """By candidate, size and block: the log likelihood ratio, and how far the block's residual moves."""

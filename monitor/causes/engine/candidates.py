@@ -12,6 +12,8 @@ from monitor.core.arrays import Floats
 
 MOST_WEIGHED = 32  # values of one factor; the others, which look the least like a cause, are left out
 DB = 10 / np.log(10)
+SURE_DB = 10.0
+LARGEST_DB = 200.0  # that is shown, since no model deserves more trust
 
 
 @dataclass(frozen=True)

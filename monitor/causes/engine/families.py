@@ -43,6 +43,7 @@ def _size_masses(excess: Floats, typical: Floats) -> Floats:
 
 class Family(ABC):
     wander_unit: float  # a large wander of the level: in log rate, or in sigmas
+    spreads: Floats  # for each size, by what it multiplies the spread of readings
 
     @abstractmethod
     def size_prior(self, scale: Floats) -> Floats:
@@ -70,6 +71,7 @@ class Defects(Family):
 
     wander_unit = 0.6
     ratios = 1.25 * np.cumprod([1] + [1.25] * 12 + [1.6] * 10 + [5] * 4)
+    spreads = np.ones(len(ratios))
 
     def size_prior(self, scale: Floats) -> Floats:
         return _size_masses(self.ratios - 1, 2 * scale)
@@ -109,17 +111,18 @@ class Parts(Defects):
 
 
 class Readings(Family):
-    """Normal scores. A change shifts them up or down, or widens their spread."""
+    """Normal scores. A change shifts them up or down, widens their spread, or does both."""
 
     wander_unit = 0.8
     _shifts = np.array([0.25, 0.4, 0.6, 0.8, 1.05, 1.35, 1.7, 2.2, 2.8, 3.5, 4.3, 5.2])
     _spreads = np.array([1.5, 2.2, 3.3])
-    shifts = np.concatenate([_shifts, -_shifts, 0 * _spreads])
-    spreads = np.concatenate([np.ones(2 * len(_shifts)), _spreads])
+    _wide_shifts = np.array([0.7, 1.3, 2.2, 3.4])
+    shifts = np.concatenate([_shifts, -_shifts, _wide_shifts, -_wide_shifts, 0 * _spreads])
+    spreads = np.concatenate([np.ones(2 * len(_shifts)), np.full(2 * len(_wide_shifts), 1.5), _spreads])
 
     def size_prior(self, scale: Floats) -> Floats:
-        one_way = 0.425 * _size_masses(self._shifts, scale)
-        return np.hstack([one_way, one_way, 0.15 * _size_masses(self._spreads - 1, scale)])
+        shift, both = 0.35 * _size_masses(self._shifts, scale), 0.075 * _size_masses(self._wide_shifts, scale)
+        return np.hstack([shift, shift, both, both, 0.15 * _size_masses(self._spreads - 1, scale)])
 
     def change(self, cells: Sums) -> Change:
         shift, spread = self.shifts[:, None], self.spreads[:, None]

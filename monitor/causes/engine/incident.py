@@ -1,6 +1,7 @@
 """The rival explanations of one incident: "from some part on, those with this value got worse", or all of them did."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ UNCHANGED = 0.02  # the prior that nothing changed: the alarm came of chance or 
 FROM_THE_START = 0.02  # the prior that the change is older than the first row
 ENDED = 0.3  # the prior that it has ended since the alarm
 FOLLOWED = 4  # how many of the leading values are also weighed as changes that ended
-NOTABLE_MIX = 0.3  # a rise that a change in the mix of values would bring: of the rate, or in sigmas
+NOTABLE = 0.3  # a difference of level that is worth naming: in log rate, or in sigmas
 
 
 @dataclass(frozen=True)
@@ -28,20 +29,25 @@ class Rival:
     used_more: bool = False  # the value is as bad as it always was, and has been used more
 
 
-def weigh(rows: Rows, suspect: int, alarm: int) -> list[Rival]:
-    """The rivals, best first. The suspect range began at row `suspect`, and the incident opened after `alarm` rows."""
+class Weighed(NamedTuple):
+    rivals: list[Rival]  # best first
+    always_worse: list[Candidate]  # of each factor at most one, which differed notably before the incident
+
+
+def weigh(rows: Rows, suspect: int, alarm: int) -> Weighed:
+    """The suspect range began at row `suspect`, and the incident opened after `alarm` rows."""
     reference = reference_rows(suspect, alarm)
     usual = learn(rows, reference)
     blocks = Blocks(rows, usual, incident_edges(suspect, alarm, len(rows)), rows.amount[suspect:alarm].sum())
     listed = shortlist([blocks], (reference, suspect, (suspect + alarm) // 2))
     if not listed.candidates:
-        return [Rival(None, 0.0, suspect, len(rows))]
+        return Weighed([Rival(None, 0.0, suspect, len(rows))], [])
     weighing = _Weighing(blocks, listed, alarm)
     machine = weighing.machine(reference)
     rivals = weighing.values()
     if mixed_in := _used_more(rows, usual, reference, suspect):
         rivals = _with_used_more(rivals, mixed_in, suspect, len(rows))
-    return sorted([machine, *rivals], key=lambda rival: -rival.log_weight)
+    return Weighed(sorted([machine, *rivals], key=lambda rival: -rival.log_weight), _always_worse(rows, usual))
 
 
 def reference_rows(suspect: int, alarm: int) -> int:
@@ -145,9 +151,14 @@ class _Weighing:
         return Rival(candidate, total, int(edges[onset]), int(edges[self.ends[end - len(weights)]]))
 
 
+def _always_worse(rows: Rows, usual: Usual) -> list[Candidate]:
+    worse = {name: np.abs(effect) if rows.kind == Kind.VALUE else effect for name, effect in usual.standing.items()}
+    return [Candidate(name, int(effect.argmax())) for name, effect in worse.items() if effect.max() > NOTABLE]
+
+
 def _used_more(rows: Rows, usual: Usual, reference: int, suspect: int) -> Candidate | None:
     """The value that always differed, and whose greater use would by itself have moved the level notably."""
-    found, largest = None, NOTABLE_MIX
+    found, largest = None, NOTABLE
     for factor, effect in usual.standing.items():
         before, since = (
             by_value(rows.factors[factor][part], rows.amount[part], len(effect)) / rows.amount[part].sum()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.causes.engine.blocks import Blocks, log_sum
-from monitor.causes.engine.candidates import evidence_db, shortlist
+from monitor.causes.engine.candidates import SURE_DB, evidence_db, shortlist
 from monitor.causes.engine.rows import Candidate, Rows
 from monitor.causes.engine.usual import learn
 from monitor.core.arrays import Floats
@@ -14,7 +14,7 @@ from monitor.core.arrays import Floats
 BLOCKS = 32
 AFFECTED = 0.9  # the prior that a value which is bad on some machines is bad on any one of them
 STEPPED = 0.2  # the prior that a machine as a whole was worse for some part of the period
-SURE_DB = 10.0
+TYPICAL = 0.6  # the size of a difference that raised no alarm, against that of a fault which did
 
 
 class Difference(NamedTuple):
@@ -40,22 +40,28 @@ class Track:
             stepped = log_sum(self.blocks.log_ratios(self.blocks.whole(), ends) + np.log(prior))
         return float(np.logaddexp(np.log(1 - STEPPED), np.log(STEPPED) + stepped))
 
-    def log_ratios(self, candidates: Sequence[Candidate], since: int = 0) -> Floats:
-        """By candidate and size: that its rows differ from row `since` on, against no factor. 0 if it has none."""
+    def log_ratios(self, candidates: Sequence[Candidate]) -> Floats:
+        """By candidate and size: that its rows differ, against no factor. It is 0 for a value that has no rows."""
         cells = self.blocks.cells(candidates)
-        onset = min(int(np.searchsorted(self.blocks.edges, since, "right")) - 1, self.blocks.count - 1)
-        steady = self.blocks.log_ratios(cells)[:, :, 0, onset]
-        # The value may differ beside whatever the machine as a whole did. Then only rows of one block compare.
-        later = cells.map(lambda column: column * (np.arange(self.blocks.count) >= onset))
-        machine_share = 1 - np.exp(np.log(1 - STEPPED) - self._log_no_factor)
-        beside = self.blocks.log_contrasts(later) + np.log(max(machine_share, 1e-300))
-        return np.logaddexp(steady + np.log(1 - STEPPED) - self._log_no_factor, beside)
+        log_steady = np.log(1 - STEPPED) - self._log_no_factor  # the posterior that the machine did not change
+        alone = self.blocks.log_ratios(cells)[:, :, 0, 0] + log_steady
+        # If it did, the value may differ beside that, and only the rows of one block compare.
+        beside = self.blocks.log_contrasts(cells) + np.log(max(-np.expm1(log_steady), 1e-300))
+        return np.where(cells.parts.any(axis=1, keepdims=True), np.logaddexp(alone, beside), 0)
 
 
-def pooled(tracks: Sequence[Track], log_ratios: Sequence[Floats]) -> Floats:
-    """By candidate, the log likelihood ratio of all tracks together: one size for all, though some may be spared."""
-    total = sum(np.logaddexp(np.log(AFFECTED) + one, np.log(1 - AFFECTED)) for one in log_ratios)
-    return log_sum(total + np.log(tracks[0].blocks.family.size_prior(np.array([0.6]))), 1)
+class Pooled(NamedTuple):
+    """By candidate, log likelihood ratios against no factor on any track."""
+
+    shared: Floats  # the value differs by one size on nearly all tracks
+    each: Floats  # it differs on one track, whatever the others show; the first axis is the track
+
+
+def pool(tracks: Sequence[Track], candidates: Sequence[Candidate]) -> Pooled:
+    by_size = np.array([track.log_ratios(candidates) for track in tracks])
+    log_prior = np.log(tracks[0].blocks.family.size_prior(np.array([TYPICAL])))
+    together = np.logaddexp(np.log(AFFECTED) + by_size, np.log(1 - AFFECTED)).sum(axis=0)
+    return Pooled(log_sum(together + log_prior, 1), log_sum(by_size + log_prior, 2))
 
 
 def rivals(tracks: Sequence[Rows]) -> tuple[list[Difference], float]:
@@ -67,7 +73,8 @@ def rivals(tracks: Sequence[Rows]) -> tuple[list[Difference], float]:
     listed = shortlist([track.blocks for track in ready]) if ready else None
     if not listed or not listed.candidates:
         return [], 0.0
-    weights = pooled(ready, [track.log_ratios(listed.candidates) for track in ready])
+    pooled = pool(ready, listed.candidates)
+    weights = np.logaddexp(pooled.shared, log_sum(pooled.each, 0) - np.log(len(ready))) - np.log(2)
     evidence = evidence_db(np.append(weights + np.log(listed.one_in() / len(listed.values)), 0.0))
     found = map(Difference, listed.candidates, evidence[:-1].tolist())
     return sorted(found, key=lambda one: -one.evidence_db), float(evidence[-1])

@@ -44,18 +44,27 @@ def _learn_rates(rows: Rows, early: slice, factors: dict[str, Codes]) -> Usual:
         relative = np.exp(offset)
         return np.minimum(relative * (past.outcome.sum() + 0.5) / (past.amount @ relative[early]), ceiling)
 
-    offset, standing = np.zeros(len(rows)), {}
+    offset = np.zeros(len(rows))
+    standing: dict[str, Floats] = {}
     rate = rates(offset)
     dispersion = 1 + _scatter(past, rate[early]) * overdispersion(past, rate[early]).mean()
     for name in _sweeps(factors, standing):
         codes, effect = factors[name], standing.get(name, np.zeros(factors[name].max() + 1))
         seen = by_value(codes[early], past.outcome, len(effect)) / dispersion
         due = by_value(codes[early], past.amount * rate[early], len(effect)) / np.exp(effect) / dispersion
-        new = _shrunk(np.log((seen + 0.5) / (due + 0.5)), (seen + due) / 2, codes, early)
+        new = _shrunk(*_log_ratio(seen, due), codes, early)
         if _update(standing, name, new, effect, offset, codes):
             rate = rates(offset)
     sums = Sums(rows.amount, rows.outcome, rows.amount * rate, np.zeros(len(rows)))
     return Usual(sums, _scatter(past, rate[early]), standing)
+
+
+def _log_ratio(seen: Floats, due: Floats) -> tuple[Floats, Floats]:
+    """The log of seen over due, and the information that gives it the same significance as the Poisson deviance."""
+    estimate = np.log((seen + 0.5) / (due + 0.5))
+    deviance = 2 * ((seen + 0.5) * estimate - (seen - due))
+    is_small = np.abs(estimate) < 0.01
+    return estimate, np.where(is_small, due, deviance / np.where(is_small, 1, estimate**2)) * (due > 0)
 
 
 def _scatter(rows: Rows, rate: Floats) -> float:
@@ -71,7 +80,8 @@ def _learn_readings(rows: Rows, early: slice, factors: dict[str, Codes]) -> Usua
     if np.ptp(rows.outcome[early]) == 0:
         early, factors = slice(None), {}
     past = np.clip(rows.outcome[early], *np.quantile(rows.outcome[early], [0.005, 0.995]))
-    offset, standing = np.zeros(len(rows)), {}
+    offset = np.zeros(len(rows))
+    standing: dict[str, Floats] = {}
     sigma = _short_term_sd(past)
     for name in _sweeps(factors, standing) if sigma else ():
         codes, effect = factors[name], standing.get(name, np.zeros(factors[name].max() + 1))
@@ -95,10 +105,13 @@ def normal_scores(readings: Floats, early: slice) -> Floats:
     knots = knots if len(knots) > 1 else np.unique(past)
     scores = ndtri((np.searchsorted(past, knots, "left") + np.searchsorted(past, knots, "right")) / 2 / len(past))
     middle = len(knots) // 2
-    low, high = max(middle, 1), min(middle, len(knots) - 2)  # beyond the knots, go on along each half's chord
-    below = np.minimum(readings - knots[0], 0) * (scores[low] - scores[0]) / (knots[low] - knots[0])
-    above = np.maximum(readings - knots[-1], 0) * (scores[-1] - scores[high]) / (knots[-1] - knots[high])
-    scored = np.clip(np.interp(readings, knots, scores) + below + above, -LARGEST_SCORE, LARGEST_SCORE)
+    low, high = max(middle, 1), min(middle, len(knots) - 2)
+    # Beyond the knots, go on at the slope of the longer tail. The shorter one's would blow up the spread of a shift.
+    slope = min(
+        (scores[low] - scores[0]) / (knots[low] - knots[0]), (scores[-1] - scores[high]) / (knots[-1] - knots[high])
+    )
+    beyond = readings - np.clip(readings, knots[0], knots[-1])
+    scored = np.clip(np.interp(readings, knots, scores) + slope * beyond, -LARGEST_SCORE, LARGEST_SCORE)
     return np.clip(scored / max(_short_term_sd(scored[early]), 0.3), -LARGEST_SCORE, LARGEST_SCORE)
 
 

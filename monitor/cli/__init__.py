@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+from collections.abc import Callable
 
 import typer
 
@@ -25,7 +26,22 @@ def monitor() -> None:
     """Sequential tests for production lines: inspection events in; evidence, decisions and metrics out."""
 
 
-COMMANDS = [demo, run, replay, check, fit, compare, design, watch, reset, pause, retire, close, send, simulate]
+COMMANDS: list[Callable[..., None]] = [
+    demo,
+    run,
+    replay,
+    check,
+    fit,
+    compare,
+    design,
+    watch,
+    reset,
+    pause,
+    retire,
+    close,
+    send,
+    simulate,
+]
 for command in COMMANDS:
     app.command()(command)
 

@@ -26,7 +26,7 @@ def iso(time: int) -> str | None:
 
 def plain_name(text: str) -> str:
     """Without the characters that make names differ although they look the same."""
-    return text.translate(_LOOKALIKES).strip()
+    return text if text.isascii() else text.translate(_LOOKALIKES).strip()
 
 
 class Subject(NamedTuple):

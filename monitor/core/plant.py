@@ -1,21 +1,25 @@
 """All the tracks of one shard or one replay: the core's main interface."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from monitor.core.events import MAX_TRACKS, Events
-from monitor.core.profiles import Profile, select
-from monitor.core.results import Decision, Judged, TrackStatus
+from monitor.core.filter.records import BEGUN, FILLED, FILLING
+from monitor.core.profiles import Profile
+from monitor.core.results import Change, Decision, Judged, TrackStatus
 from monitor.core.rules import Rules
-from monitor.core.tracks import announce, readout
+from monitor.core.tracks import changes, readout
 from monitor.core.tracks.announce import Moment
 from monitor.core.tracks.batch_run import BatchRun
 from monitor.core.tracks.roster import Roster
 from monitor.core.tracks.table import Tracks
 from monitor.core.tracks.tracing import Tracer
+
+LONGEST_WAIT = 90 * 86_400 * 10**6  # the default of `retire_after`, in microseconds
 
 
 class Plant:
@@ -43,19 +47,34 @@ class Plant:
     def max_tracks(self) -> int:
         return self.roster.max_tracks
 
+    @max_tracks.setter
+    def max_tracks(self, limit: int) -> None:
+        self.roster.set_limit(limit)
+
     @property
     def evicted(self) -> int:
         """How many tracks have had to make room since this object was made or loaded."""
         return self.roster.evicted
 
-    def apply(self, events: Events, trace: bool = False, estimate_at: NDArray[np.bool_] | None = None) -> Judged:
-        """Judge events in order. On request, trace the evidence after each, and the estimate after some."""
+    def apply(
+        self,
+        events: Events,
+        trace: bool = False,
+        estimate_at: NDArray[np.bool_] | None = None,
+        backfill: NDArray[np.bool_] | None = None,
+    ) -> Judged:
+        """Judge events in order. On request, trace the evidence after each, and the estimate after some.
+
+        `backfill` marks the events that were already in Kafka when the monitor first started.
+        """
+        if backfill is not None:
+            events = replace(events, extras={**events.extras, "backfill": backfill})  # type: ignore[dict-item]
         return BatchRun(self.roster, events, Tracer(self.tracks, len(events), estimate_at) if trace else None).run()
 
     def status(self, limit: int | None = None, machine: str | None = None) -> Iterator[TrackStatus]:
         """The tracks, or those of one machine, as they are at this call, in no order; iterate in any thread.
 
-        With a `limit`: that many of the most used, and all others that are not healthy or have had a resurrection.
+        With a `limit`: that many of the most used, and all others that are not healthy or have lately paged.
         """
         return readout.statuses(self.tracks, limit, machine)
 
@@ -67,57 +86,34 @@ class Plant:
         rows = self.tracks.in_order(self._idle_rows(now))
         return [decision for row in rows for decision in self.roster.retire(row, Moment(now, now), "idle for too long")]
 
-    def configure(self, profiles: Sequence[Profile], max_tracks: int, time: int) -> list[Decision]:
-        """Change the profiles. A track keeps its evidence unless the one that now matches it has other statistics."""
-        if max_tracks != self.max_tracks:
-            self.roster.max_tracks = max_tracks
-            self.roster.clear_caches()
-        if msgspec.json.encode(tuple(profiles)) == msgspec.json.encode(self.profiles):  # the order of hypotheses counts
-            return []
-        tracks, rules, moment = self.tracks, Rules(profiles), Moment(time, time)
-        targets, decisions = {}, []
-        for row, profile in self._new_profiles(rules).items():
-            if profile is None:
-                decisions += self.roster.retire(row, moment, "it has no place under the new profiles")
-                continue
-            if profile.lots is None:
-                decisions += announce.close_lots(tracks, row, moment)
-            targets[row] = tracks.rule(row).fingerprint, rules.of(profile, tracks.by_row[row].kind)
-        tracks.use(rules)
-        tracks.rename({row: rule.profile.name for row, (_, rule) in targets.items()})
-        changed = [row for row, (fingerprint, rule) in targets.items() if fingerprint != rule.fingerprint]
-        for row, (_, rule) in targets.items():
-            tracks.assign(row, rule)
-        self.roster.clear_caches()
-        for row in changed:
-            decision = announce.reset(tracks, row, moment, "the profile's statistics changed")
-            decisions += [decision] if decision.events else []
-        return decisions
+    def configure(self, profiles: Sequence[Profile], max_tracks: int, time: int = 0) -> list[Decision]:
+        """Change the profiles. This decides nothing: see `tracks.changes`."""
+        self.max_tracks = max_tracks
+        if msgspec.json.encode(tuple(profiles)) != msgspec.json.encode(self.profiles):  # the order of hypotheses counts
+            changes.configure(self.tracks, profiles)
+            self.roster.profiles_changed()
+        return []
 
-    def _new_profiles(self, rules: Rules) -> dict[int, Profile | None]:
-        """Each track's profile among other rules. Where two would become one, the one that keeps its name stays.
+    def preview(self, profiles: Sequence[Profile]) -> list[Change]:
+        """The tracks that `configure` would affect, in the order of their names. Nothing is changed."""
+        return changes.preview(self.tracks, profiles)
 
-        A track that no profile matches lies dormant under its own, so that a mistyped pattern costs no evidence.
-        """
-        rows = self.tracks.in_order(self.tracks.by_row)
-        held = [self.tracks.by_row[row] for row in rows]
-        targets = [select(rules.candidates(track.machine), track.subject, track.kind) for track in held]
-        by_name = {profile.name: profile for profile in rules.profiles}
-        for i in [i for i, target in enumerate(targets) if target is None]:
-            own = by_name.get(held[i].profile) or self.tracks.rule(rows[i]).profile
-            targets[i] = own if own.fits(held[i].kind) else None
-        taken = {
-            track.key for track, target in zip(held, targets, strict=True) if target and target.name == track.profile
-        }
-        for i, (track, target) in enumerate(zip(held, targets, strict=True)):
-            if target and target.name != track.profile:
-                key = (*track.source, target.name)
-                targets[i] = None if key in taken else target
-                taken.add(key)
-        return dict(zip(rows, targets, strict=True))
+    def id_window_age(self, now: int) -> float | None:
+        """In seconds, how old an event can be and still be known again by its `id`. None until an id has come."""
+        state, window = self.tracks.store.window_state, self.tracks.store.window
+        if not state[FILLED]:
+            return None
+        older = 1 - state[FILLING]
+        return max(0, now - int(state[BEGUN + (older if window[older, :1000].any() else 1 - older)])) / 1e6
 
     def _idle_rows(self, now: int) -> list[int]:
+        """A track with an open incident or lot waits for at least the default time, so that a typo cannot end those."""
         rows = np.fromiter(self.tracks.by_row, np.int64)
         records = self.tracks.store.tracks
         allowed = np.array([rule.retire_after * 1e6 for rule in self.tracks.rules.built])[records["model"][rows]]
-        return rows[now - records["received"][rows] > allowed].tolist()
+        idle = rows[now - records["received"][rows] > allowed].tolist()
+        return [
+            row
+            for row in idle
+            if not self.tracks.by_row[row].has_open_business or now - records["received"][row] > LONGEST_WAIT
+        ]

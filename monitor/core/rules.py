@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from glob import has_magic
+from itertools import product
 
-from monitor.core.events import Subject
+from monitor.core.events import Subject, plain_name
 from monitor.core.kinds import Kind
 from monitor.core.lots.plan import LotPlan
 from monitor.core.models import Model, model_of
@@ -26,41 +27,48 @@ class Rule:
     plan: LotPlan | None
     silent_after: float | None
     retire_after: float
+    acknowledge_within: float | None
 
     def severity(self, verdict: str) -> int:
         return self.model.hypotheses[self.names.index(verdict)].severity
 
 
 class Rules:
+    """The configured profiles, and a rule for each profile and kind that some track has needed."""
+
     def __init__(self, profiles: Sequence[Profile]) -> None:
         self.profiles = tuple(profiles)
         self.built: list[Rule] = []
-        self._by_name: dict[tuple[str, Kind], Rule] = {}
-        # A fitted configuration has a profile for each machine, and must not be searched from end to end for each.
-        self._for_machine: dict[str, list[int]] = defaultdict(list)
-        self._for_many: list[int] = []
+        self.has_earlier = False  # some track is still under a profile that is no longer configured
+        self._configured = set(map(id, self.profiles))
+        self._by_profile: dict[
+            tuple[int, Kind], Rule
+        ] = {}  # by the profile's identity: an earlier one may share its name
+        # A file may have a profile for each machine or product, and must not be searched from end to end for each.
+        # So profiles are indexed: by which of a subject's fields they name literally, and then by those names.
+        self._index: dict[tuple[int, ...], dict[tuple[str, ...], list[int]]] = defaultdict(lambda: defaultdict(list))
         for place, profile in enumerate(profiles):
-            machines = listed(profile.machines)
-            if any(map(has_magic, machines)):
-                self._for_many.append(place)
-            else:
-                for machine in machines:
-                    self._for_machine[machine].append(place)
-        self._general = [self.profiles[place] for place in self._for_many]
+            literal = _literal_names(profile)
+            for names in product(*literal.values()):
+                self._index[tuple(literal)][names].append(place)
+
+    def select(self, subject: Subject, kind: Kind) -> Profile | None:
+        """The first profile that matches the subject and fits the kind of event."""
+        places = (by_names.get(tuple(subject[f] for f in fields), ()) for fields, by_names in self._index.items())
+        return select(map(self.profiles.__getitem__, heapq.merge(*places)), subject, kind)
 
     def candidates(self, machine: str) -> Iterable[Profile]:
-        named = self._for_machine.get(machine)
-        return (self.profiles[i] for i in heapq.merge(named, self._for_many)) if named else self._general
+        return self.profiles
 
     def find(self, subject: Subject, kind: Kind) -> Rule | None:
-        profile = select(self.candidates(subject.machine), subject, kind)
+        profile = self.select(subject, kind)
         return None if profile is None else self.of(profile, kind)
 
     def of(self, profile: Profile, kind: Kind) -> Rule:
-        if rule := self._by_name.get((profile.name, kind)):
+        if rule := self._by_profile.get((id(profile), kind)):
             return rule
         model = model_of(profile, kind)
-        rule = self._by_name[profile.name, kind] = Rule(
+        rule = self._by_profile[id(profile), kind] = Rule(
             index=len(self.built),
             profile=profile,
             fingerprint=profile.fingerprint,
@@ -70,6 +78,21 @@ class Rules:
             plan=LotPlan(profile) if profile.lots else None,
             silent_after=seconds("silent_after", profile.silent_after) if profile.silent_after else None,
             retire_after=seconds("retire_after", profile.retire_after),
+            acknowledge_within=seconds("acknowledge_within", profile.acknowledge_within)
+            if profile.acknowledge_within
+            else None,
         )
         self.built.append(rule)
+        self.has_earlier |= id(profile) not in self._configured
         return rule
+
+
+def _literal_names(profile: Profile) -> dict[int, list[str]]:
+    """By the field's place in `Subject`. Only one field may have several names, to keep the index small."""
+    literal: dict[int, list[str]] = {}
+    for field, patterns in enumerate(
+        map(listed, (profile.machines, profile.characteristics, profile.streams, profile.products))
+    ):
+        if not any(map(has_magic, patterns)) and (len(patterns) == 1 or all(len(x) == 1 for x in literal.values())):
+            literal[field] = list(map(plain_name, patterns))
+    return literal

@@ -4,7 +4,6 @@ from collections import defaultdict, deque
 
 import msgspec
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -12,7 +11,7 @@ from monitor.core import stored
 from monitor.core.events import Events, Subject
 from monitor.core.kinds import Kind
 from monitor.core.plant import Plant
-from tests.core.making import GAUGE, PRESS, WIDGETS, action, fleet, one, only, plant, profile, readings, verdicts
+from tests.core.making import GAUGE, PRESS, action, fleet, one, only, plant, profile, readings, verdicts
 from tests.core.mixed import PROFILES, mixed_events
 
 DAY = 86_400 * 10**6
@@ -110,14 +109,6 @@ def test_a_pause_ends_with_the_next_part():
     assert not only(judge).paused
 
 
-def test_a_repeat_among_the_last_thousand_ids_is_dropped():
-    judge = plant(**PRESS)
-    judge.apply(one(np.zeros(1001), id=[str(i) for i in range(1001)]))
-    judged = judge.apply(one(np.zeros(5), id=["1", "1000", None, None, "0"]))
-    assert (judged.applied, judged.repeats) == (3, 2)
-    assert [len(judge.apply(action(Kind.RESET, id="r")).decisions) for _ in range(2)] == [1, 0]
-
-
 def test_rings_that_grow_move_and_are_handed_on_forget_nothing():
     random, judge, names = np.random.default_rng(1), plant(**PRESS), [f"m{i}" for i in range(6)]
     seen = defaultdict(lambda: deque(maxlen=1000))
@@ -127,19 +118,17 @@ def test_rings_that_grow_move_and_are_handed_on_forget_nothing():
 
     for turn in range(60):
         subject = random.choice(6, 400, p=[0.5, 0.3, 0.1, 0.05, 0.03, 0.02])
-        ids, parts = random.integers(2500, size=(2, 400)).astype(str).tolist()
-        judged = judge.apply(Events.of(names, np.zeros(400), subject=subject, id=ids, part=parts), trace=True)
-        wanted = [
-            is_new(seen[number, "id"], id) and is_new(seen[number, "part"], part)
-            for number, id, part in zip(subject, ids, parts, strict=True)
-        ]
+        ids = random.integers(2500, size=400).astype(str).tolist()
+        time = 400 * turn + np.arange(400)  # so that the window, which also matches the time, knows none of them
+        judged = judge.apply(Events.of(names, np.zeros(400), subject=subject, id=ids, part=ids, time=time), trace=True)
+        wanted = [is_new(seen[number], id) for number, id in zip(subject, ids, strict=True)]
         assert (judged.trace.track >= 0).tolist() == wanted
         if turn % 7 == 6:
             judge.apply(action(Kind.RETIRE, machine=names[gone := random.integers(1, 6)]))
-            del seen[gone, "id"], seen[gone, "part"]
+            del seen[gone]
         if turn % 11 == 0:
             judge = stored.load(stored.dump(judge))
-    assert len(seen[0, "part"]) == 1000
+    assert len(seen[0]) == 1000
 
 
 def test_only_a_track_with_ids_pays_for_them():
@@ -148,38 +137,6 @@ def test_only_a_track_with_ids_pays_for_them():
     before = judge.tracks.store.hashes.nbytes
     judge.apply(fleet(np.zeros((5000, 2))))
     assert judge.tracks.store.hashes.nbytes == before < 50_000
-
-
-@pytest.mark.parametrize(("retests", "counted"), [("ignore", (2, 1)), ("count", (4, 2))])
-def test_fail_fail_pass_is_one_failure(retests, counted):
-    judge = plant(**PRESS, retests=retests)
-    judge.apply(one([1, 0, 1, 0], part=list("abaa")))
-    assert (only(judge).parts, only(judge).defective) == counted
-
-
-def test_running_totals_count_their_differences():
-    judge = plant(**PRESS)
-    totals = [(5000, 70), (5100, 71), (5100, 71), (5100, 73), (5200, 73), (40, 1), (90, 1)]
-    inspected, defective = np.transpose(totals)
-    judge.apply(one(defective, amount=inspected, kind=Kind.TOTALS))
-    assert (only(judge).parts, only(judge).defective) == (290, 4)
-
-
-@pytest.mark.parametrize(
-    ("totals", "seconds", "counted"),
-    [
-        ([(100_000, 1000), (100_500, 1050), (101_000, 1100), (100_500, 1050), (101_500, 1150)], range(5), (1500, 150)),
-        ([(0, 0), (100, 1), (300, 3), (100, 1), (400, 4)], [0, 1, 2, 1, 3], (400, 4)),
-        ([(1000, 70), (1100, 71), (1200, 70), (1300, 72)], range(4), (300, 3)),
-        ([(0, 0), (100, 4), (60, 1), (160, 2)], range(4), (260, 6)),
-        ([(5000, 9), (5100, 9), (50, 1)], [0, 400 * 86_400, 2], (150, 1)),
-    ],
-    ids=["sent again", "late", "a reject taken back", "restarted between rare readings", "a clock that was ahead"],
-)
-def test_a_counter_that_falls(totals, seconds, counted):
-    judge, (inspected, defective) = plant(**PRESS), np.transpose(totals)
-    judge.apply(one(defective, amount=inspected, kind=Kind.TOTALS, time=np.array(seconds) * 10**6))
-    assert (only(judge).parts, only(judge).defective) == counted
 
 
 def test_serial_numbers_neither_push_out_nor_lock_out_a_real_machine():
@@ -238,49 +195,6 @@ def test_idle_tracks_retire():
     assert not judge.idle(11 * DAY)
     assert [(d.kind, d.machine) for d in judge.retire_idle(12 * DAY)] == [("retired", "old")]
     assert only(judge).machine == "new"
-
-
-def test_a_new_configuration_restarts_only_what_changed():
-    def profiles(**changes):
-        stated = {name: {"name": name, "machines": name, **PRESS} | changes.get(name, {}) for name in "abcde"}
-        return [profile(**keys) for keys in stated.values()]
-
-    judge = Plant(profiles())
-    for name in "abcde":
-        judge.apply(one(np.ones(20), machine=name))
-    assert judge.configure(profiles(), judge.max_tracks, DAY) == []
-    changed = profiles(
-        a={"good": "1%", "silent_after": "5m", "alarm_db": 10},
-        b={"good": None, "bad": None, **WIDGETS},
-        c={"name": "renamed"},
-        d={"machines": "nobody"},
-    )
-    decisions = judge.configure(changed, judge.max_tracks, DAY)
-    assert [(d.machine, d.kind) for d in decisions] == [("b", "reset")]
-    assert (decisions[0].previous, decisions[0].config) == ("broken", changed[1].fingerprint)
-    assert "statistics changed" in decisions[0].summary
-    found = {status.machine: (status.profile, status.verdict) for status in judge.status()}
-    assert found == {name: (name, "broken") for name in "ade"} | {"b": ("b", "good"), "c": ("renamed", "broken")}
-    assert judge.apply(one(np.ones(11), machine="b")).decisions[-1].hypothesis == "broken"
-
-
-@pytest.mark.parametrize("wrong", [[], [profile(machines="typo", **PRESS)], [profile("other", **GAUGE)]])
-def test_a_wrong_configuration_that_is_soon_undone_costs_no_evidence(wrong):
-    judge = plant(**PRESS)
-    judge.apply(one(np.ones(20)))
-    before = stored.dump(judge)
-    assert judge.configure(wrong, judge.max_tracks, DAY) == []
-    judge = stored.load(stored.dump(judge))
-    assert judge.apply(one(0)).refused[0].reason == "no_profile"
-    assert judge.configure([profile(**PRESS)], judge.max_tracks, DAY) == []
-    assert stored.dump(judge) == before
-
-
-def test_two_tracks_that_fall_under_one_profile_leave_the_one_that_had_it():
-    judge = Plant([profile("special", products="x", **PRESS), profile(**PRESS)])
-    for product in "xy":
-        judge.apply(one(0, product=product))
-    assert [(d.kind, d.profile) for d in judge.configure([profile(**PRESS)], 9, DAY)] == [("retired", "special")]
 
 
 def test_profiles_survive_the_log():

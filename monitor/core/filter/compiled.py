@@ -5,6 +5,7 @@ because every worker must reach the same decisions.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -41,9 +42,10 @@ def inner(function: Function) -> Function:
 
 
 def compiled(function: Function) -> Function:
-    """For a function that Python calls. The machine code is cached on disk."""
+    """For a function that Python calls. The machine code is cached on disk where that is possible."""
     dispatcher: Any = numba.njit(function, nogil=True, **_OPTIONS)
-    dispatcher._cache = _Cache(function)
+    with suppress(RuntimeError):  # Numba found no folder that it can write to, so each start compiles afresh
+        dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
 

@@ -4,14 +4,15 @@ It cannot allocate memory or build a decision. So it runs until an event needs P
 and the reason. `tracks.batch_run` deals with it, and starts the loop again.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.core.filter import estimate, forward, rings, update, verdicts
+from monitor.core.filter import estimate, forward, repeats, rings, update, verdicts
 from monitor.core.filter.compiled import compiled, inner, prefetch
-from monitor.core.filter.records import APPLIED, IDS, REPEATED, SERIALS, Floats, Record, Store
+from monitor.core.filter.records import APPLIED, IDS, REPEATED, RETESTED, SERIALS, Floats, Record, Store
 from monitor.core.kinds import IS_WEIGHED, Kind
 
 # Why the loop stopped before an event, which it has not applied:
@@ -25,7 +26,7 @@ NONE = np.uint64(0)  # the hash of an absent id or serial number
 
 
 class Batch(NamedTuple):
-    """The columns of `Events`. The last three are empty if no event has them."""
+    """The columns of `Events`. The last four are empty if no event has them."""
 
     rows: NDArray[np.int32]  # by kind and subject: the track, or -1
     subject: NDArray[np.int32]
@@ -36,7 +37,8 @@ class Batch(NamedTuple):
     received: NDArray[np.int64]
     ids: NDArray[np.uint64]  # hashed
     serials: NDArray[np.uint64]
-    samples: NDArray[np.void]
+    samples: NDArray[np.void]  # of `SAMPLE`
+    details: NDArray[np.void]  # of `DETAIL`
 
 
 class Tracing(NamedTuple):
@@ -49,6 +51,7 @@ class Tracing(NamedTuple):
     evidence_db: Floats
     estimate: Floats
     estimate_at: NDArray[np.bool_]
+    retest: NDArray[np.bool_]  # only `row` is written for these
 
 
 @compiled
@@ -61,32 +64,38 @@ def restart(store: Store, row: int) -> None:
     track.smallest_change = track.run_length = track.repeats = track.pairs = 0.0
     track.log_z = track.block_log_z = track.log_z + (np.log(track.z) if track.z else 0.0)
     track.z = 1.0
-    track.fault_favoured = track.repairs_off = False
+    track.fault_favoured = track.repairs_off = track.carried_over = False
 
 
 @compiled
-def is_repeat(store: Store, row: int, id: np.uint64, serial: np.uint64) -> bool:
-    """True if the track has lately seen this id or serial number. It remembers those that are new."""
-    track = store.tracks[row]
-    if id:
-        if not rings.remember(store, row, IDS, track.ids, id):
-            return True
-        track.ids += 1
-    if serial:
-        if not rings.remember(store, row, SERIALS, track.serials, serial):
-            return True
-        track.serials += 1
-    return False
+def is_repeat(store: Store, batch: Batch, row: int, i: int) -> bool:
+    """True if event `i`, which has an id, has come to this track before. The track's ring must have room."""
+    untimed = len(batch.details) and batch.details[i].untimed
+    time = 0 if untimed else batch.time[i]
+    return repeats.is_repeated_id(store, row, batch.ids[i], time, batch.outcome[i], batch.received[i])
 
 
 @inner
-def _judge(store: Store, model: Record, row: int, amount: float, outcome: float) -> int:
+def _is_out_of_spec(batch: Batch, model: Record, i: int) -> bool:
+    """An event's own limits take the place of the profile's. A reading below a detection limit is never too high."""
+    lsl, usl = model.lsl, model.usl
+    if len(batch.details):
+        detail = batch.details[i]
+        lsl = lsl if math.isnan(detail.lsl) else detail.lsl
+        usl = math.inf if detail.below else usl if math.isnan(detail.usl) else detail.usl
+    return not lsl <= batch.outcome[i] <= usl
+
+
+@inner
+def _judge(store: Store, model: Record, row: int, amount: float, outcome: float, sd: float) -> int:
     """Weigh one event and update the verdict. Returns VERDICT or CONFIRMED if there is one to announce, else 0."""
     track, weights, powers = store.tracks[row], store.weights[row], store.powers[row]
     if track.has_powers:
         forward.clear_tiny_cells(model, track, weights, powers)
     if model.kind == Kind.COUNT and amount == 1 and model.all_entered:
         update.by_result(model, track, weights, outcome, store.scratch[0])
+    elif model.kind == Kind.VALUE and amount > 1:
+        update.by_subgroup(model, track, weights, powers, amount, outcome, sd, store.long_moves, store.scratch)
     elif model.kind == Kind.VALUE:
         update.by_reading(model, track, weights, powers, outcome, store.scratch)
     else:
@@ -119,7 +128,10 @@ def _apply(store: Store, batch: Batch, model: Record, row: int, i: int) -> int:
         track.startup_defective += failed
     elif model.judges and amount:
         update.leave_mark(track, batch.time[i], store.marks[row])
-        reasons = _judge(store, model, row, amount, outcome)
+        reasons = _judge(
+            store, model, row, amount, outcome, batch.details[i].sample_sd if len(batch.details) else math.nan
+        )
+    update.note_time(track, batch.time[i], store.marks[row])
     if not track.events:
         track.started = batch.time[i]
     store.tally[APPLIED] += 1
@@ -129,10 +141,10 @@ def _apply(store: Store, batch: Batch, model: Record, row: int, i: int) -> int:
     track.defective += failed
     track.received = max(track.received, batch.received[i])
     track.paused = track.paused and not amount
-    if model.kind == Kind.VALUE and not model.lsl <= outcome <= model.usl:
+    if model.kind == Kind.VALUE and _is_out_of_spec(batch, model, i):
         track.out_of_spec += 1
         reasons |= OUT_OF_SPEC
-    if model.lots and len(batch.samples) and batch.samples[i].named:
+    if (model.lots or track.has_old_lots) and len(batch.samples) and batch.samples[i].named:
         sample = batch.samples[i]
         sample.row, sample.events, sample.parts = row, track.events, track.parts
     return reasons
@@ -163,6 +175,7 @@ def advance(store: Store, batch: Batch, start: int, stop: int) -> tuple[int, int
         model = store.models[store.tracks[row].model]
         if not model.judges and not (len(batch.samples) and batch.samples[i].fits):
             return i, NO_LOT  # it names none, or one that is smaller than the sample
+        # A count moves many steps at once, by a table that Python may first have to extend.
         if (
             model.moves
             and batch.amount[i] != model.step
@@ -175,8 +188,13 @@ def advance(store: Store, batch: Batch, start: int, stop: int) -> tuple[int, int
             return i, ID_RING_FULL
         if serial and rings.is_full(store, row, SERIALS, store.tracks[row].serials):
             return i, SERIAL_RING_FULL
-        if is_repeat(store, row, id, serial):
+        if id and is_repeat(store, batch, row, i):
             store.tally[REPEATED] += 1
+            store.tracks[row].dropped_repeats += 1
+            continue
+        if serial and repeats.is_retest(store, row, serial, batch.outcome[i] > 0):
+            store.tally[RETESTED] += 1
+            store.tracks[row].dropped_retests += 1
             continue
         reasons = _apply(store, batch, model, row, i)
         if reasons:
@@ -188,9 +206,11 @@ def advance(store: Store, batch: Batch, start: int, stop: int) -> tuple[int, int
 def advance_traced(store: Store, batch: Batch, start: int, stop: int, trace: Tracing) -> tuple[int, int]:
     """Like `advance`, and write each applied event's track, evidence and verdict into `trace`."""
     for i in range(start, stop):
-        before = store.tally[APPLIED]
+        before, retests = store.tally[APPLIED], store.tally[RETESTED]
         _, reasons = advance(store, batch, i, i + 1)
-        if store.tally[APPLIED] > before:
+        if store.tally[RETESTED] > retests:
+            trace.row[i], trace.retest[i] = batch.rows[batch.kind[i], batch.subject[i]], True
+        elif store.tally[APPLIED] > before:
             row = batch.rows[batch.kind[i], batch.subject[i]]
             track = store.tracks[row]
             trace.row[i], trace.events[i], trace.parts[i] = row, track.events, track.parts

@@ -84,6 +84,20 @@ def of_reading(model: Record, z: float, previous: float, correlation: float, ste
 
 
 @inner
+def of_subgroup(model: Record, size: float, z: float, variance: float, logs: Floats) -> float:
+    """Like `of_reading`, for `size` readings with the mean z. If `variance` is NaN, only the mean counts."""
+    broken = model.levels - 1 - model.stuck
+    for i in range(broken):
+        spread = model.spread[i]
+        logs[i] = -0.5 * size * ((z - model.mean[i]) / spread) ** 2 - model.log_spread[i] - size * LOG_ROOT_TWO_PI
+        logs[i] -= (size - 1) * (0.5 if math.isnan(variance) else 0.5 * variance / spread**2 + model.log_spread[i])
+    width = model.spread[broken]
+    wild = -size * math.log(math.pi * (width + (z * z + (0.0 if math.isnan(variance) else variance)) / width))
+    logs[broken : model.levels] = wild
+    return wild
+
+
+@inner
 def of_stretch(model: Record, level: int, amount: float, total: float, squares: float) -> float:
     """Of a run of events at one level, from its sums. These already allow for scatter and correlation."""
     mean = model.mean[level]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.core.arrays import Floats
+from monitor.core.kinds import Kind
 from monitor.core.models.model import MOST_CELLS, Model
 from monitor.core.profiles import Profile
 
@@ -14,7 +15,7 @@ Record = Any  # one element of a structured array, as Numba sees it
 
 # A mark is where a track stood just before some event. Marks are what lets an alarm say when the fault began.
 MARK_TIERS = 22  # tier n keeps two marks, 2^(n+1) events apart: dense for the recent past, thin for the distant
-PARTS, AMOUNT, SUM, SQUARES, TIME = range(5)  # a mark's columns: four fields of `TRACK`, and that event's time
+PARTS, AMOUNT, SUM, SQUARES, TIME = range(5)  # a mark's columns: four fields of `TRACK`, and the earliest time since
 
 INT, FLAG, FLOAT = np.int64, np.bool_, np.float64
 
@@ -91,11 +92,18 @@ TRACK = np.dtype(
         ("paused", FLAG),  # from a `pause` action until the next part
         ("unconfirmed", FLAG),  # from a `reset` action until `confirmed` or an alarm
         ("resurrected", FLAG),  # a dead hypothesis has been the verdict at some time
+        (
+            "carried_over",
+            FLAG,
+        ),  # its incident began under other statistics, and the new evidence has not yet reached it
+        ("has_old_lots", FLAG),  # it has had lots open when its profile changed
         ("events", INT),  # applied, in the track's whole life
         ("weighed", INT),  # events that went into the evidence, since the last restart
         ("last_used", INT),  # how many events all tracks together had applied, at this one's last event
         ("started", INT),  # the time of its first event, in microseconds since 1970
         ("received", INT),  # the latest `Events.received` among its events
+        ("last_time", INT),  # the time of its last event that had one, or NO_TIME
+        ("earliest", INT),  # the earliest time of any event since its last reset or end of an incident, or NO_TIME
         ("parts", FLOAT),  # in the track's whole life
         ("defective", FLOAT),  # defective parts, or defects, among them
         ("startup_left", FLOAT),  # parts still to be counted but not weighed, after a reset
@@ -119,6 +127,13 @@ TRACK = np.dtype(
         ("out_of_spec", INT),  # readings outside the specification
         ("ids", INT),  # ids that its ring has taken; the ring holds the last `RECENT`
         ("serials", INT),  # the same for serial numbers
+        ("salt", INT),  # mixed into its ids in the window, where other tracks may have the same
+        ("window_off_until", INT),  # the window drops none of its events until `ids` has reached this
+        ("reuse", FLOAT),  # how strongly its `part` names seem to be reused: see `repeats.py`
+        ("dropped_repeats", INT),
+        ("dropped_retests", INT),
+        ("skipped_intervals", INT),  # of running totals
+        ("alerted", INT),  # the latest of the times in `Track.alerts`
     ],
     align=True,
 )
@@ -135,6 +150,13 @@ SAMPLE = np.dtype(
     align=True,
 )
 
+# One for each event of a batch that has any of these extras. An absent number is NaN.
+DETAIL = np.dtype(
+    [("lsl", FLOAT), ("usl", FLOAT), ("nominal", FLOAT), ("sample_sd", FLOAT), ("below", FLAG), ("untimed", FLAG)],
+    align=True,
+)
+WINDOW_BITS = 18  # each of the id window's two tables has 2^18 places: 4 MiB in all
+
 
 class Store(NamedTuple):
     """All that compiled code reads and writes. The arrays from `tracks` to `rings` have one row a track."""
@@ -145,13 +167,16 @@ class Store(NamedTuple):
     marks: Floats  # [track, mark, PARTS to TIME]
     rings: NDArray[np.int64]  # [track, IDS or SERIALS, AT or CAPACITY]: where in `hashes` a ring lies, and its size
     hashes: NDArray[np.uint64]  # all the rings
+    window: NDArray[np.uint64]  # [2, place]: the ids that all tracks share; see `repeats.py`
+    window_state: NDArray[np.int64]  # which table is FILLING, how far it is FILLED, and when each was BEGUN
     models: NDArray[np.void]  # of `MODEL`
     long_moves: Floats  # every model's table from `long_moves_of`
-    tally: NDArray[np.int64]  # [APPLIED or REPEATED]: events of all tracks together
+    tally: NDArray[np.int64]  # [APPLIED, REPEATED or RETESTED]: events of all tracks together
     scratch: Floats  # [3, cell]: working space
 
 
-APPLIED, REPEATED = range(2)
+APPLIED, REPEATED, RETESTED = range(3)
+FILLING, FILLED, BEGUN = range(3)
 IDS, SERIALS = AT, CAPACITY = range(2)
 
 
@@ -188,7 +213,7 @@ def _numbers(model: Model, profile: Profile) -> dict[str, Any]:
         "alarm": 10 ** (profile.alarm_db / 10),
         "judges": profile.judges,
         "lots": profile.lots is not None,
-        "ignores_retests": profile.retests == "ignore",
+        "ignores_retests": profile.retests == "ignore" and model.kind != Kind.VALUE,  # every reading counts
         "end": np.cumsum([len(hypothesis.cells) for hypothesis in model.hypotheses]),
         "rank": [hypothesis.rank for hypothesis in model.hypotheses],
         "yields": [hypothesis.yields for hypothesis in model.hypotheses],

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from monitor.core.arrays import grown
 from monitor.core.events import RECENT
-from monitor.core.filter.compiled import compiled
+from monitor.core.filter.compiled import compiled, inner
 from monitor.core.filter.records import AT, CAPACITY, Store
 
 NAMES = ("ids", "serials")  # in the order of `Store.rings`; a track's record counts what each has taken
@@ -23,15 +23,19 @@ def is_full(store: Store, row: int, ring: int, count: int) -> bool:
     return store.rings[row, ring, CAPACITY] <= count < RECENT
 
 
-@compiled
-def remember(store: Store, row: int, ring: int, count: int, hashed: np.uint64) -> bool:
-    """Add a hash to a ring that has taken `count` so far. False if it is there already."""
-    hashes, found = store.hashes[store.rings[row, ring, AT] :], 0
-    for i in range(min(count, RECENT)):
-        found += hashes[i] == hashed
-    if not found:
-        hashes[count % RECENT] = hashed
-    return not found
+@inner
+def find(store: Store, row: int, ring: int, count: int, hashed: np.uint64, ignored: np.uint64) -> int:
+    """Where a ring that has taken `count` hashes holds this one, or -1. The low bits in `ignored` do not count."""
+    hashes, place = store.hashes[store.rings[row, ring, AT] :], -1
+    for i in range(min(count, RECENT)):  # with no early exit, the processor compares several at once
+        place = max(place, i if hashes[i] ^ hashed <= ignored else -1)
+    return place
+
+
+@inner
+def append(store: Store, row: int, ring: int, count: int, hashed: np.uint64) -> None:
+    """The caller must then raise its count."""
+    store.hashes[store.rings[row, ring, AT] + count % RECENT] = hashed
 
 
 class RingPool:

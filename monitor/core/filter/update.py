@@ -2,6 +2,7 @@
 
 import math
 
+from monitor.core.events import NO_TIME
 from monitor.core.filter import forward, likelihood
 from monitor.core.filter.compiled import inner
 from monitor.core.filter.records import AMOUNT, MARK_TIERS, PARTS, SQUARES, SUM, TIME, Floats, Record
@@ -48,17 +49,59 @@ def by_count(
 ) -> None:
     """Weigh `outcome` defective parts, or defects, in `amount` parts or units."""
     moved, factors, exponents = scratch[0], scratch[1], scratch[2]
-    steps = steps_of(model, amount)
-    if steps == 1 or not model.moves:
-        forward.move_once(model, track, weights, moved)
-    else:
-        forward.move_many(model, track, weights, powers, steps, long_moves, scratch)
+    steps = _move(model, track, weights, powers, amount, long_moves, scratch)
     log_wild = likelihood.of_count(model, track, amount, outcome, factors)
     top = forward.to_factors(model, factors, _wild_chance(model, amount, steps), log_wild, 1.0, exponents)
     track.log_z += top + forward.weigh(model, track, moved, factors, exponents, weights, powers)
     inflation = 1 + model.scatter * (amount - 1 if model.kind == Kind.COUNT else model.usual * amount)
     track.amount += amount / inflation
     track.sum += outcome / inflation
+
+
+@inner
+def _move(
+    model: Record, track: Record, weights: Floats, powers: Floats, amount: float, long_moves: Floats, scratch: Floats
+) -> int:
+    """Move over an amount, into `scratch[0]`, and return the number of steps."""
+    steps = steps_of(model, amount)
+    if steps == 1 or not model.moves:
+        forward.move_once(model, track, weights, scratch[0])
+    else:
+        forward.move_many(model, track, weights, powers, steps, long_moves, scratch)
+    return steps
+
+
+@inner
+def by_subgroup(
+    model: Record,
+    track: Record,
+    weights: Floats,
+    powers: Floats,
+    size: float,
+    mean: float,
+    sd: float,
+    long_moves: Floats,
+    scratch: Floats,
+) -> None:
+    """Weigh `size` readings by their mean and standard deviation, in the user's unit. `sd` may be NaN."""
+    moved, factors, exponents = scratch[0], scratch[1], scratch[2]
+    score, variance = (mean - model.target) / model.sigma, (sd / model.sigma) ** 2
+    _move(model, track, weights, powers, size, long_moves, scratch)
+    log_wild = likelihood.of_subgroup(model, size, score, variance, factors)
+    top = forward.to_factors(model, factors, model.wild, log_wild, model.worth, exponents)
+    track.log_z += (
+        top - size * math.log(model.sigma) + forward.weigh(model, track, moved, factors, exponents, weights, powers)
+    )
+    _add_to_sums(model, track, model.worth * size, score)
+    track.squares += model.worth * (size - 1) * (1.0 if math.isnan(variance) else min(variance, CLIP**2))
+
+
+@inner
+def _add_to_sums(model: Record, track: Record, readings: float, score: float) -> None:
+    clipped = min(max(score, max(model.lower, -1e9) - CLIP), min(model.upper, 1e9) + CLIP)
+    track.amount += readings
+    track.sum += readings * clipped
+    track.squares += readings * clipped * clipped
 
 
 @inner
@@ -105,10 +148,7 @@ def by_reading(model: Record, track: Record, weights: Floats, powers: Floats, va
     track.log_z += top - math.log(model.sigma)
 
     track.previous = score
-    clipped = min(max(score, max(model.lower, -1e9) - CLIP), min(model.upper, 1e9) + CLIP)
-    track.amount += worth
-    track.sum += worth * clipped
-    track.squares += worth * clipped * clipped
+    _add_to_sums(model, track, worth, score)
 
 
 @inner
@@ -166,6 +206,18 @@ def leave_mark(track: Record, time: int, marks: Floats) -> None:
 
 
 @inner
+def note_time(track: Record, time: int, marks: Floats) -> None:
+    """Keep each mark's time the earliest of any event since it, so that a suspect range covers parts logged late."""
+    if time == NO_TIME:
+        return
+    if time < track.last_time:
+        for i in range(len(marks)):
+            marks[i, TIME] = min(marks[i, TIME], time)
+    track.last_time = time
+    track.earliest = time if track.earliest == NO_TIME else min(track.earliest, time)
+
+
+@inner
 def update_surprise(model: Record, track: Record, amount: float, outcome: float) -> None:
     """Multiply Z by the event's probability. At the end of a block, compare it with a hypothesis made to fit it."""
     track.z *= track.total
@@ -180,7 +232,8 @@ def update_surprise(model: Record, track: Record, amount: float, outcome: float)
         scatter = model.scatter if track.block_amount == amount else 0.0
         best = likelihood.best_possible(model, track.block_amount, track.block_outcome, scatter)
         # A true hypothesis falls short of the fitted one by half a nat on average.
-        shortfall = DECIBELS * (best - (track.log_z - track.block_log_z) - 0.5)
+        readings = amount if model.kind == Kind.VALUE else 1.0  # a subgroup is several
+        shortfall = DECIBELS * (best - (track.log_z - track.block_log_z) / readings - 0.5)
         track.surprise += (min(max(shortfall, -5.0), LARGEST_SURPRISE) - track.surprise) / SURPRISE_MEMORY
         track.block_amount = track.block_outcome = 0.0
         track.block_log_z = track.log_z

@@ -22,7 +22,11 @@ def next_verdict(model: Record, track: Record, weights: Floats, powers: Floats, 
     track.fault_favoured = rest > good
     if not track.verdict and (rest < model.alarm * good or needs_second_reading):
         return 0
-    if track.verdict and good >= model.alarm * rest:
+    if rest >= model.alarm * good:
+        track.carried_over = False
+    # Fresh evidence starts above the level that clears, so an incident that was carried over needs more than that.
+    if track.verdict and good >= model.alarm * rest and (not track.carried_over or is_confirmed(model, track)):
+        track.carried_over = False
         return 0
     leader, leading = 0, 0.0
     for rival in range(1, model.hypotheses):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from monitor.core.lots.plan import LotPlan, Outcome
+from monitor.core.lots.plan import LotPlan, Outcome, stored_plan
 
 MOST_LOTS = 1000  # open lots that a track keeps, and decided lots that it remembers
 
@@ -18,6 +18,7 @@ class Finished(NamedTuple):
     outcome: Outcome
     reason: str
     evidence_db: tuple[float, ...]
+    plan: LotPlan
 
 
 class LotBook(msgspec.Struct, omit_defaults=True):
@@ -27,25 +28,41 @@ class LotBook(msgspec.Struct, omit_defaults=True):
     finished: dict[str, Sample] = {}  # the latest decided lots, as they were when decided
     accepted: int = 0  # lots, in the track's whole life
     rejected: int = 0
+    plans: dict[str, str] = {}  # open lots that began under an earlier profile: its `LotPlan.text`
 
-    def add(self, plan: LotPlan, lot: str, inspected: int, defective: int, size: int | None) -> Finished | None:
+    def plan_of(self, lot: str, present: LotPlan | None) -> LotPlan | None:
+        """A lot finishes under the plan that it began with."""
+        return stored_plan(self.plans[lot]) if lot in self.plans else present
+
+    def keep_plan(self, plan: LotPlan | None) -> None:
+        """The track is leaving the profile that has this plan."""
+        if plan:
+            self.plans = dict.fromkeys(self.open, plan.text) | self.plans
+
+    def add(
+        self, present: LotPlan | None, lot: str, inspected: int, defective: int, size: int | None
+    ) -> Finished | None:
         """Add results to a lot, and return the lot that this decides, if any. Results for a decided lot are ignored."""
-        if lot in self.finished or not inspected:
+        plan = self.plan_of(lot, present)
+        if plan is None or lot in self.finished or not inspected:
             return None
         before = self.open.pop(lot, (0, 0, None))
         self.open[lot] = sample = (before[0] + inspected, before[1] + defective, size or before[2])
         if decided := plan.outcome(*sample):
             return self._finish(plan, lot, *decided)
-        return self.close(plan, next(iter(self.open)), "too_many_open") if len(self.open) > MOST_LOTS else None
+        return self.close(present, next(iter(self.open)), "too_many_open") if len(self.open) > MOST_LOTS else None
 
-    def close(self, plan: LotPlan, lot: str, reason: str) -> Finished:
+    def close(self, present: LotPlan | None, lot: str, reason: str) -> Finished:
         """Decide an open lot now, by the better guess."""
+        plan = self.plan_of(lot, present)
+        assert plan
         return self._finish(plan, lot, plan.forced(*self.open[lot]), reason)
 
     def _finish(self, plan: LotPlan, lot: str, outcome: Outcome, reason: str) -> Finished:
         inspected, defective, size = self.finished[lot] = self.open.pop(lot)
+        self.plans.pop(lot, None)
         if len(self.finished) > MOST_LOTS:
             del self.finished[next(iter(self.finished))]
         self.accepted += outcome == "accept"
         self.rejected += outcome == "reject"
-        return Finished(lot, inspected, defective, outcome, reason, plan.evidence_db(inspected, defective, size))
+        return Finished(lot, inspected, defective, outcome, reason, plan.evidence_db(inspected, defective, size), plan)

@@ -4,6 +4,7 @@ import math
 from functools import lru_cache
 from typing import Literal
 
+import msgspec
 import numpy as np
 
 from monitor.core.filter.beta import log_mass
@@ -30,6 +31,8 @@ class LotPlan:
         lots = profile.lots
         if lots is None:
             raise ValueError(f"profile {profile.name!r} has no `lots`")
+        stated = profile.given("good", "bad", "hypotheses", "limit", "lots")
+        self.text = msgspec.json.encode({key: getattr(profile, key) for key in ("name", *stated)}).decode()
         self.model = build_for_lots(profile)
         self.largest_sample = lots.largest_sample
         self._levels = [cell.level for cell in self.model.cells]
@@ -89,6 +92,12 @@ class LotPlan:
         worse = level.mean > self.model.usual
         defectives = math.ceil(level.mean * size - 1e-9) if worse else math.floor(level.mean * size + 1e-9)
         return finite.log_given_defectives(defectives, size, inspected, defective)
+
+
+@lru_cache(maxsize=256)
+def stored_plan(text: str) -> LotPlan:
+    """The plan that has this `text`."""
+    return LotPlan(msgspec.json.decode(text, type=Profile))
 
 
 def _log_endless(level: Level, inspected: int, defective: int) -> float:

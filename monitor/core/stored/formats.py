@@ -5,30 +5,16 @@ Weights are stored by cell, so a change to the cells that a profile builds is a 
 To change the format, raise `VERSION`, add a migration, and store a new sample with `python -m tests.core.mixed`.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import msgspec
 
 from monitor.core.filter.records import TRACK
+from monitor.core.stored.migrations import MIGRATIONS
 from monitor.core.stored.profiles import ProfileRecord
-from monitor.core.tracks.counters import Totals
-from monitor.core.tracks.table import Track
+from monitor.core.tracks.counters import Counter
+from monitor.core.tracks.track import Track
 
-VERSION = 1
-# By format: a function that turns its decoded MessagePack into that of the next format.
-MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {}
-
-_STORED_AS = {
-    "has_powers": "sunk",
-    "fault_favoured": "leaning",
-    "repairs_off": "held",
-    "last_used": "turn",
-    "smallest_change": "finest",
-    "run_length": "run",
-}
-# Each stored field of `TRACK`, and the name of its column. A model's number means nothing in another process.
-COLUMN_NAMES = {field: _STORED_AS.get(field, field) for field in TRACK.names or () if field != "model"}
+VERSION = 2
+COLUMN_NAMES = [field for field in TRACK.names or () if field != "model"]  # a model's number means nothing elsewhere
 
 
 class StateError(Exception):
@@ -45,9 +31,13 @@ class State(Versioned):
     max_tracks: int
     turn: int  # events applied to all tracks together
     tracks: list[Track]
-    totals: list[tuple[tuple[str, str, str], Totals]]  # running counters, by machine, characteristic and stream
-    columns: dict[str, memoryview]  # the fields of `TRACK`: one number a track
+    track_profiles: list[int]  # for each track, its place among `profiles` and then `dormant`
+    generations: list[tuple[int, int]]  # `Tracks.generations`
+    totals: list[tuple[tuple[str, str, str], Counter]]  # running counters, by machine, characteristic and stream
+    columns: dict[str, memoryview]  # the fields of `TRACK`: one number a track. One that is absent is all 0
     arrays: dict[str, memoryview]  # weights, powers, ids, serials and marks: one track's after another
+    window: list[memoryview]  # the entries of the id window's two tables, sorted
+    window_state: list[int]
 
 
 def decode(data: bytes) -> State:

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.core.filter import rings
+from monitor.core.filter import repeats, rings
 from monitor.core.filter.records import APPLIED, TRACK, Store
 from monitor.core.plant import Plant
 from monitor.core.profiles import Profile
@@ -19,6 +19,7 @@ def dump(plant: Plant) -> bytes:
     tracks, store = plant.tracks, plant.tracks.store
     order = tracks.in_order(tracks.by_row)
     rows = np.array(order, np.int64)
+    dormant, places = _profiles_in_use(tracks, rows)
     cells = _cells(store, rows)
     arrays = {name: getattr(store, name)[rows][cells] for name in BY_CELL}
     arrays |= {name: rings.contents(store, rows, ring) for ring, name in enumerate(rings.NAMES)}
@@ -26,12 +27,16 @@ def dump(plant: Plant) -> bytes:
         State(
             version=VERSION,
             profiles=profile_records(plant.profiles),
-            dormant=profile_records(_dormant(tracks)),
+            dormant=profile_records(dormant),
+            track_profiles=places,
+            generations=sorted(tracks.generations.items()),
+            window=[_bytes(np.sort(table[table != 0])) for table in store.window],
+            window_state=store.window_state.tolist(),
             max_tracks=plant.max_tracks,
             turn=int(store.tally[APPLIED]),
             tracks=[tracks.by_row[row] for row in order],
             totals=sorted(plant.roster.totals.items()),
-            columns={column: _bytes(store.tracks[field][rows]) for field, column in COLUMN_NAMES.items()},
+            columns={name: _bytes(store.tracks[name][rows]) for name in COLUMN_NAMES},
             arrays={name: _bytes(array) for name, array in {**arrays, "marks": store.marks[rows]}.items()},
         )
     )
@@ -40,20 +45,20 @@ def dump(plant: Plant) -> bytes:
 def load(data: bytes) -> Plant:
     try:
         return _restore(decode(data))
-    except (ValueError, KeyError) as error:
+    except (ValueError, LookupError) as error:
         raise StateError(f"the state is damaged: {error}") from error
 
 
 def _restore(state: State) -> Plant:
     plant = Plant(read_profiles(state.profiles), state.max_tracks)
-    tracks, by_name = (
-        plant.tracks,
-        {profile.name: profile for profile in (*plant.profiles, *read_profiles(state.dormant))},
-    )
+    tracks, profiles = plant.tracks, (*plant.profiles, *read_profiles(state.dormant))
     tracks.reserve(len(state.tracks))
-    rows = np.array([tracks.add(t, tracks.rules.of(by_name[t.profile], t.kind)) for t in state.tracks], np.int64)
-    for field, column in COLUMN_NAMES.items():
-        tracks.store.tracks[field][rows] = _array(state.columns[column], TRACK[field])
+    placed = zip(state.tracks, state.track_profiles, strict=True)
+    rows = np.array(
+        [tracks.add(track, tracks.rules.of(profiles[place], track.kind)) for track, place in placed], np.int64
+    )
+    for name, column in state.columns.items():
+        tracks.store.tracks[name][rows] = _array(column, TRACK[name])
     marks = tracks.store.marks
     marks[rows] = _array(state.arrays["marks"], marks.dtype).reshape(-1, *marks.shape[1:])
     for name in BY_CELL:
@@ -62,14 +67,29 @@ def _restore(state: State) -> Plant:
     for ring, name in enumerate(rings.NAMES):
         tracks.store = tracks.pool.fill(tracks.store, rows, ring, _array(state.arrays[name], tracks.store.hashes.dtype))
     tracks.store.tally[APPLIED] = state.turn
+    for table, entries in zip(tracks.store.window, state.window, strict=True):
+        if len(entries):
+            repeats.fill_table(table, _array(entries, table.dtype).copy())
+    tracks.store.window_state[:] = state.window_state
+    tracks.generations = dict(state.generations)
     plant.roster.totals = dict(state.totals)
+    plant.roster.profiles_changed()
     return plant
 
 
-def _dormant(tracks: Tracks) -> list[Profile]:
-    used = {track.profile for track in tracks.by_row.values()} - {profile.name for profile in tracks.rules.profiles}
-    built = {rule.profile.name: rule.profile for rule in tracks.rules.built}
-    return [built[name] for name in sorted(used)]
+def _profiles_in_use(tracks: Tracks, rows: NDArray) -> tuple[list[Profile], list[int]]:
+    """The profiles that tracks have but the configuration does not, and each track's place as `State` has it."""
+    models = tracks.store.tracks["model"][rows].tolist()
+    places = {msgspec.json.encode(profile): place for place, profile in enumerate(tracks.rules.profiles)}
+    dormant: list[Profile] = []
+    by_model = {}
+    for model in dict.fromkeys(models):
+        profile = tracks.rules.built[model].profile
+        if (text := msgspec.json.encode(profile)) not in places:
+            places[text] = len(tracks.rules.profiles) + len(dormant)
+            dormant.append(profile)
+        by_model[model] = places[text]
+    return dormant, [by_model[model] for model in models]
 
 
 def _cells(store: Store, rows: NDArray) -> NDArray[np.bool_]:

@@ -7,13 +7,14 @@ import xxhash
 from msgspec.structs import replace
 
 from monitor.core import lots
-from monitor.core.events import Events, Subject, iso
+from monitor.core.events import NO_TIME, Events, Subject, iso
 from monitor.core.filter import kernel, onset
 from monitor.core.filter.records import PARTS, TIME
 from monitor.core.results import Decision, DecisionKind, Suspect
 from monitor.core.tracks.readout import posterior
-from monitor.core.tracks.summaries import summary
-from monitor.core.tracks.table import Incident, Tracks
+from monitor.core.tracks.summaries import remark, summary
+from monitor.core.tracks.table import Tracks
+from monitor.core.tracks.track import Incident
 
 
 class Moment(NamedTuple):
@@ -22,11 +23,12 @@ class Moment(NamedTuple):
     time: int
     received: int
     product: str = ""
+    backfill: bool = False  # the event was already in Kafka when the monitor first started
 
     @classmethod
     def of(cls, events: Events, index: int) -> Self:
         product = Subject.of(events.subjects[events.subject[index]]).product
-        return cls(int(events.time[index]), int(events.received[index]), product)
+        return cls(int(events.time[index]), int(events.received[index]), product, bool(events.extra("backfill", index)))
 
 
 Counted = tuple[int, float]  # a track's events and parts
@@ -40,42 +42,58 @@ def verdict(tracks: Tracks, row: int, moment: Moment) -> list[Decision]:
     if not number:
         return [_close_incident(tracks, row, moment, "verdict")]
     tracks.set_verdict(row, name)
-    track.incident = track.incident or Incident(_next_id(tracks, row, moment), _suspect(tracks, row, name))
+    if track.incident is None:
+        track.incident = Incident(_next_id(tracks, row, moment), _suspect(tracks, row, name), since=moment.received)
+    worst = track.alerts.verdict if track.alerts.incident == track.incident.id else None
+    if worst not in rule.names or rule.severity(name) >= rule.severity(worst):
+        _alert(tracks, row, moment, "opened_at", incident=track.incident.id, verdict=name)
     ahead = onset.parts_to_limit(tracks.store, row) if name == "drifting" else None
     decisions = [decide(tracks, row, moment, "verdict", previous=previous, parts_to_limit=ahead)]
     if name in rule.dead and name not in track.incident.resurrected:
-        # Replaced, not changed, because a scrape in another thread may hold the old ones.
-        track.incident = replace(track.incident, resurrected=(*track.incident.resurrected, name))
-        track.resurrected_at = {**(track.resurrected_at or {}), name: moment.received}
+        track.change_incident(resurrected=(*track.incident.resurrected, name))
+        if not moment.backfill:
+            track.resurrected_at = {**(track.resurrected_at or {}), name: moment.received}
         tracks.store.tracks["resurrected"][row] = True
         decisions.append(decide(tracks, row, moment, "resurrection", previous=previous, hypothesis=name))
     return decisions
 
 
-def reset(tracks: Tracks, row: int, moment: Moment, reason: str | None) -> Decision:
+def reset(tracks: Tracks, row: int, moment: Moment, **stated: str | None) -> Decision:
     """Put the track's evidence back to the prior, and end its incident."""
     kernel.restart(tracks.store, row)
-    return _close_incident(tracks, row, moment, "reset", reason)
+    return _close_incident(tracks, row, moment, "reset", **stated)
 
 
 def lot(tracks: Tracks, row: int, moment: Moment, finished: lots.Finished, then: Counted | None = None) -> Decision:
-    plan = tracks.rule(row).plan
-    evidence = dict(zip(plan.model.names if plan else (), finished.evidence_db, strict=True))
+    plan = finished.plan
+    evidence = dict(zip(plan.model.names, finished.evidence_db, strict=True))
     healthy, *rivals = evidence
     leader = healthy if finished.outcome == "accept" else max(rivals, key=evidence.__getitem__)
-    resurrected = leader if plan and leader in plan.model.dead else None
+    resurrected = leader if leader in plan.model.dead else None
     stated = finished._asdict() | {
         "evidence_db": evidence,
         "estimate": None,
         "verdict": leader,
         "hypothesis": resurrected,
     }
+    del stated["plan"]
+    if finished.outcome == "reject":
+        _alert(tracks, row, moment, "rejected_at", rejected_lot=finished.lot)
     return decide(tracks, row, moment, "lot", then, **stated, incident=None, suspect=None)
+
+
+def out_of_spec(tracks: Tracks, row: int, moment: Moment, events: Events, index: int) -> Decision:
+    profile = tracks.rule(row).profile
+    limits = {key: events.extra(key, index) for key in ("lsl", "usl")}
+    limits = {key: getattr(profile, key) if own is None else float(own) for key, own in limits.items()}
+    _alert(tracks, row, moment, "out_of_spec_at")
+    value, part = float(events.outcome[index]), events.extra("part", index)
+    return decide(tracks, row, moment, "out_of_spec", value=value, part=part, **limits)
 
 
 def close_lots(tracks: Tracks, row: int, moment: Moment, only: str | None = None) -> list[Decision]:
     book, plan = tracks.by_row[row].lots, tracks.rule(row).plan
-    if book is None or plan is None:
+    if book is None:
         return []
     names = [name for name in book.open if only in (None, name)]
     return [lot(tracks, row, moment, book.close(plan, name, "closed")) for name in names]
@@ -92,6 +110,7 @@ def decide(
     evidence, estimate = posterior(tracks.store, row, rule)
     events, parts = then or (record["events"], record["parts"])
     fields = {
+        **_when(moment),
         "id": _next_id(tracks, row, moment),
         "incident": track.incident and track.incident.id,
         "machine": track.machine,
@@ -100,7 +119,6 @@ def decide(
         "product": moment.product,
         "profile": track.profile,
         "config": rule.fingerprint,
-        "time": iso(moment.time),
         "events": int(events),
         "parts": int(parts) if parts.is_integer() and parts < 2**63 else float(parts),
         "verdict": rule.names[record["verdict"]],
@@ -114,27 +132,60 @@ def decide(
     return replace(decision, summary=summary(decision, rule))
 
 
+def without_track(tracks: Tracks, subject: Subject, moment: Moment, kind: Any, **stated: Any) -> Decision:
+    """A person's remark on a machine that has no track, or on an incident that its track no longer remembers."""
+    generation = tracks.generation(subject.machine)
+    tracks.end_generation(subject.machine, generation)
+    fields: dict[str, Any] = {
+        **subject._asdict(),
+        **_when(moment),
+        **stated,
+        "events": 0,
+        "parts": 0,
+        "evidence_db": {},
+    }
+    fields |= dict.fromkeys(("profile", "config", "verdict", "machine_verdict", "summary"), "")
+    decision = Decision(id=_digest(subject.machine, generation, moment.time), kind=kind, **fields)
+    return replace(decision, summary=remark(decision))
+
+
+def _when(moment: Moment) -> dict[str, Any]:
+    received = iso(moment.received) if moment.received > 0 else None
+    return {"time": iso(moment.time), "received": received, "backfill": moment.backfill}
+
+
+def _alert(tracks: Tracks, row: int, moment: Moment, time_field: str, **names: str) -> None:
+    """Update `Track.alerts`. It is replaced, not changed, because a scrape in another thread may hold the old one."""
+    track, time = tracks.by_row[row], 0 if moment.backfill else moment.received
+    track.alerts = replace(track.alerts, **names, **{time_field: time})
+    tracks.store.tracks["alerted"][row] = max(tracks.store.tracks["alerted"][row], time)
+
+
+def _digest(*parts: object) -> str:
+    return xxhash.xxh3_128_hexdigest(msgspec.json.encode(parts))
+
+
 def _next_id(tracks: Tracks, row: int, moment: Moment) -> str:
     track = tracks.by_row[row]
     started = int(tracks.store.tracks["started"][row])
-    return xxhash.xxh3_128_hexdigest(msgspec.json.encode((track.key, started, track.decisions, moment.time)))
+    key, later = (*track.source, track.first_profile or track.profile), [track.generation] if track.generation else []
+    return _digest(key, started, track.decisions, moment.time, *later)
 
 
 def _suspect(tracks: Tracks, row: int, name: str) -> Suspect:
     model = tracks.rule(row).model
-    good_mark = tracks.by_row[row].good_mark or (0.0, 0.0, 0.0, 0.0, float(tracks.store.tracks["started"][row]))
+    good_mark = (*(tracks.by_row[row].good_mark or (0.0,) * TIME)[:TIME], float(tracks.store.tracks["earliest"][row]))
     find = onset.stuck_from if model.stuck and name == "blind" else onset.suspect_from
     mark = find(tracks.store, row, good_mark)
     return Suspect(int(mark[PARTS]) + 1, iso(int(mark[TIME])), may_be_older=name == "drifting")
 
 
-def _close_incident(
-    tracks: Tracks, row: int, moment: Moment, kind: DecisionKind, reason: str | None = None
-) -> Decision:
+def _close_incident(tracks: Tracks, row: int, moment: Moment, kind: DecisionKind, **stated: Any) -> Decision:
     """End the track's incident, if it has one, with a decision that still names it."""
     track = tracks.by_row[row]
     previous = track.verdict or tracks.rule(row).names[0]
     tracks.set_verdict(row, None)
-    decision = decide(tracks, row, moment, kind, previous=previous, reason=reason, suspect=None)
-    track.incident, track.good_mark = None, onset.mark_of(tracks.store, row, moment.time)
+    decision = decide(tracks, row, moment, kind, previous=previous, suspect=None, **stated)
+    track.incident, track.good_mark = None, onset.mark_of(tracks.store, row, NO_TIME)
+    tracks.store.tracks["earliest"][row] = NO_TIME
     return decision

@@ -5,20 +5,20 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from monitor.core.events import COLUMNS, Events, Refusal, Subject
-from monitor.core.filter import kernel, rings
-from monitor.core.filter.records import APPLIED, IDS, REPEATED, SERIALS
-from monitor.core.kinds import KIND_NAMES, Kind
+from monitor.core.filter import kernel, repeats, rings
+from monitor.core.filter.records import APPLIED, DETAIL, IDS, REPEATED, RETESTED, SERIALS
+from monitor.core.kinds import KIND_NAMES, TRACK_KIND, Kind
 from monitor.core.results import Judged
-from monitor.core.tracks import announce
+from monitor.core.tracks import actions, announce
 from monitor.core.tracks.announce import Moment
-from monitor.core.tracks.counters import Totals, difference
+from monitor.core.tracks.counters import Counter, Reading
 from monitor.core.tracks.roster import Problem, Roster
 from monitor.core.tracks.sampling import Samples
 from monitor.core.tracks.tracing import Tracer
 
 KINDS = list(Kind)
 NO_LOT = "no_lot", "this profile tests lots, and the event names none: add `lot`, or `judge_machine = true` to `lots`"
-OVERSIZED = "bad_count", "more parts were inspected than `lot_size` says the lot has: mend one of the two"
+OVERSIZED = "bad_count", "more parts were inspected than `lot_size` says the lot has: correct one of the two"
 
 
 class BatchRun:
@@ -29,7 +29,7 @@ class BatchRun:
         self._removals = roster.removals
         present = np.flatnonzero(np.bincount(events.kind)).tolist()
         self._rows = np.full((len(KIND_NAMES), len(events.subjects)), -1, np.int32)
-        for kind in KIND_NAMES.keys() & present:
+        for kind in KIND_NAMES.keys() & TRACK_KIND[present].tolist():
             self._rows[kind] = roster.rows(events.subjects, kind)
         self._columns = {
             name: np.require(getattr(events, name), dtype, ("C_CONTIGUOUS", "ALIGNED"))
@@ -37,6 +37,8 @@ class BatchRun:
         }
         if Kind.TOTALS in present:  # they are rewritten into counts as they come
             self._columns |= {name: self._columns[name].copy() for name in ("kind", "amount", "outcome")}
+        if Kind.SUBGROUP in present:  # to the kernel a subgroup is a reading whose amount is above 1
+            self._columns["kind"] = np.where(events.kind == Kind.SUBGROUP, Kind.VALUE, events.kind).astype(np.uint8)
         self.samples = Samples(self.tracks, events, self._columns, tracer)
         self.batch = kernel.Batch(
             rows=self._rows,
@@ -44,6 +46,7 @@ class BatchRun:
             ids=_hashed(events, "id"),
             serials=_hashed(events, "part"),
             samples=self.samples.noted,
+            details=_details(events),
         )
 
     def run(self) -> Judged:
@@ -68,7 +71,7 @@ class BatchRun:
             index = index if again else index + 1
         self._settle_lots(size)
         counted = self.tracks.store.tally - before
-        judged.applied, judged.repeats = int(counted[APPLIED]), int(counted[REPEATED])
+        judged.applied, judged.repeats, judged.retests = counted[[APPLIED, REPEATED, RETESTED]].tolist()
         judged.trace = self.tracer.finish(self.batch) if self.tracer else None
         return judged
 
@@ -88,14 +91,13 @@ class BatchRun:
         elif kind == Kind.TOTALS:
             return self._to_count(index)
         else:
-            self._act(index, kind)
+            self._act(index)
         return False
 
     def _announce(self, index: int, reasons: int) -> None:
         row, moment, decisions = self._row(index), Moment.of(self.events, index), self.judged.decisions
         if reasons & kernel.OUT_OF_SPEC:
-            value, part = float(self.batch.outcome[index]), self.events.extra("part", index)
-            decisions.append(announce.decide(self.tracks, row, moment, "out_of_spec", value=value, part=part))
+            decisions.append(announce.out_of_spec(self.tracks, row, moment, self.events, index))
         if reasons & kernel.VERDICT:
             decisions += announce.verdict(self.tracks, row, moment)
         if reasons & kernel.CONFIRMED:
@@ -110,9 +112,9 @@ class BatchRun:
         subject = int(self.batch.subject[index])
         found = self._problems.get((subject, kind))
         if found is None:
-            if self.tracer and len(self.tracks.by_row) >= self.roster.max_tracks:
+            if self.tracer and (len(self.tracks.by_row) >= self.roster.max_tracks or self.roster.has_moves_pending):
                 self.tracer.name_rows(index)
-            moment = Moment(int(self.batch.time[index]), int(self.batch.received[index]))
+            moment = Moment.of(self.events, index)._replace(product="")
             admitted = self.roster.admit(self.events.subjects[subject], kind, moment, self.judged.decisions)
             self._drop_stale_rows()
             if isinstance(admitted, int):
@@ -134,61 +136,56 @@ class BatchRun:
         row = self._find_track(index, Kind.COUNT) if row == -1 else row
         if row is None:
             return False
-        counter = self.tracks.by_row[row].source
-        now = Totals(float(self.batch.amount[index]), float(self.batch.outcome[index]), int(self.batch.time[index]))
-        made = None if self._is_repeat(index, row) else difference(self.roster.totals.get(counter), now)
+        now = Reading(float(self.batch.amount[index]), float(self.batch.outcome[index]), int(self.batch.time[index]))
+        counter = self.roster.totals.setdefault(self.tracks.by_row[row].source, Counter(now))
+        counter.of_good = bool(self.events.extra("good_counter", index))
+        made = None if self._is_repeat(index, row) else counter.read(now)
         if made is None:
             self.tracks.store.tally[REPEATED] += 1
+            self.tracks.store.tracks["dropped_repeats"][row] += 1
             return False
-        if len(self.batch.ids):
-            self.batch.ids[index] = 0  # it is remembered now, and the kernel would take it for a repeat
-        inspected, defective, self.roster.totals[counter] = made
-        for name, value in (("kind", Kind.COUNT), ("amount", inspected), ("outcome", defective)):
+        if made.skipped:
+            self.tracks.store.tracks["skipped_intervals"][row] += 1
+            self.judged.notices.append(
+                Refusal(index, "counter_jump", _jump(self.tracks.by_row[row].subject, *made.skipped))
+            )
+        for hashes in self.batch.ids, self.batch.serials:  # the id is remembered now, and totals have no retests
+            hashes[index : index + 1] = 0
+        for name, value in (("kind", Kind.COUNT), ("amount", made.inspected), ("outcome", made.defective)):
             self._columns[name][index] = value
         return True
 
-    def _act(self, index: int, kind: Kind) -> None:
-        subject, moment = Subject.of(self.events.subjects[self.batch.subject[index]]), Moment.of(self.events, index)
-        reason, decisions = self.events.extra("reason", index), self.judged.decisions
-        if self.tracer and kind == Kind.RETIRE:
+    def _act(self, index: int) -> None:
+        action, decisions = actions.Action.of(self.events, index), self.judged.decisions
+        if self.tracer and action.kind == Kind.RETIRE:
             self.tracer.name_rows(index)
-        rows = self.tracks.named_by(subject)
-        if problem := self._no_effect_reason(index, kind, subject, rows):
-            detail = f"{problem}, so the {kind.name.lower()} changed nothing: check the name"
-            self.judged.unmatched.append(Refusal(index, "no_track", detail))
+        rows = actions.rows_of(self.tracks, action)
+        if action.is_remark:
+            if self._is_repeated_remark(index, action):
+                return
+            decisions += [] if rows else [actions.remark_without_track(self.tracks, action)]
+        else:
+            if problem := actions.no_effect_reason(self.tracks, action, rows):
+                detail = f"{problem}, so the {action.kind.name.lower()} changed nothing: check the name"
+                self.judged.unmatched.append(Refusal(index, "no_track", detail))
+            rows = [row for row in rows if not self._is_repeat(index, row)]
         for row in rows:
-            if self._is_repeat(index, row):
-                continue
-            record = self.tracks.store.tracks[row]
-            if kind == Kind.RESET and (rule := self.tracks.rule(row)).profile.judges:
-                decisions.append(announce.reset(self.tracks, row, moment, reason))
-                record["unconfirmed"], record["startup_left"] = True, rule.profile.startup_parts
-            elif kind == Kind.PAUSE:
-                record["paused"] = True
-            elif kind == Kind.CLOSE:
-                decisions += announce.close_lots(self.tracks, row, moment, self.events.extra("lot", index))
-            elif kind == Kind.RETIRE:
-                decisions += self.roster.retire(row, moment, reason)
+            decisions += actions.apply(self.roster, row, action)
         self._drop_stale_rows()
-
-    def _no_effect_reason(self, index: int, kind: Kind, subject: Subject, rows: list[int]) -> str | None:
-        what = subject._replace(product="").described
-        if not rows:
-            return f"there is no track of {what}"
-        if kind == Kind.RESET and not any(self.tracks.rule(row).profile.judges for row in rows):
-            return f"only the lots of {what} are judged"
-        if kind == Kind.CLOSE and (lot := self.events.extra("lot", index)):
-            books = filter(None, (self.tracks.by_row[row].lots for row in rows))
-            if not any(lot in book.open or lot in book.finished for book in books):
-                return f"{what} has no lot {lot!r} under test"
-        return None
 
     def _is_repeat(self, index: int, row: int) -> bool:
         if not len(self.batch.ids) or not self.batch.ids[index]:
             return False
         if rings.is_full(self.tracks.store, row, IDS, self.tracks.store.tracks["ids"][row]):
             self.tracks.enlarge_ring(row, IDS)
-        return kernel.is_repeat(self.tracks.store, row, self.batch.ids[index], kernel.NONE)
+        return kernel.is_repeat(self.tracks.store, self.batch, row, index)
+
+    def _is_repeated_remark(self, index: int, action: actions.Action) -> bool:
+        """A remark may have no track, so its id is kept in the shared window alone."""
+        if not (id := self.events.extra("id", index)):
+            return False
+        entry = np.uint64(xxh3_64_intdigest(f"{action.subject.key} {id}".encode()))
+        return bool(repeats.add_to_window(self.tracks.store, entry, action.moment.received))
 
     def _row(self, index: int) -> int:
         return int(self._rows[self.batch.kind[index], self.batch.subject[index]])
@@ -198,6 +195,20 @@ def _hashed(events: Events, extra: str) -> NDArray[np.uint64]:
     return np.array(
         [xxh3_64_intdigest(text.encode()) if text else 0 for text in events.extras.get(extra, ())], np.uint64
     )
+
+
+def _details(events: Events) -> NDArray[np.void]:
+    names = DETAIL.names or ()
+    details = np.zeros(len(events) if events.extras.keys() & names else 0, DETAIL)
+    for name in names:
+        details[name] = events.extras.get(name, np.array(None)).astype(DETAIL[name])
+    return details
+
+
+def _jump(subject: Subject, start: Reading, end: Reading) -> str:
+    totals = " to ".join(f"{one.inspected:,.0f} inspected and {one.defective:,.0f} defective" for one in (start, end))
+    what = subject._replace(product="").described
+    return f"the running totals of {what} went from {totals}: the parts in between cannot be known or counted"
 
 
 def _read_only(column: NDArray) -> NDArray:

@@ -1,20 +1,25 @@
 """A track's numbers, read out as plain Python values."""
 
+import copy
 import math
 from collections.abc import Iterator
 
 import numpy as np
 
+from monitor.core.events import NO_TIME
 from monitor.core.filter import estimate
 from monitor.core.filter.records import Store
+from monitor.core.filter.repeats import REUSED_FROM
 from monitor.core.kinds import KIND_NAMES
 from monitor.core.lots import LotBook
 from monitor.core.models.model import MOST_CELLS
 from monitor.core.results import Estimate, TrackStatus
 from monitor.core.rules import Rule
-from monitor.core.tracks.table import Track, Tracks
+from monitor.core.tracks.table import Tracks
+from monitor.core.tracks.track import Track
 
 NO_LOTS = LotBook()
+STILL_NEWS = 3600 * 10**6  # microseconds for which a track is exported after something that alerts page for
 
 
 def posterior(store: Store, row: int, rule: Rule) -> tuple[dict[str, float], Estimate | None]:
@@ -23,21 +28,19 @@ def posterior(store: Store, row: int, rule: Rule) -> tuple[dict[str, float], Est
         return {}, None
     evidence, level = np.empty(len(rule.names)), np.empty(4)
     estimate.read(store.models, store.tracks, store.weights, store.powers, row, np.empty(MOST_CELLS), evidence, level)
-    return dict(zip(rule.names, evidence.tolist(), strict=True)), None if math.isnan(level[0]) else Estimate(
-        *level.tolist()
-    )
+    known = None if math.isnan(level[0]) else Estimate(*level.tolist())
+    return dict(zip(rule.names, evidence.tolist(), strict=True)), known
 
 
 def statuses(tracks: Tracks, limit: int | None, machine: str | None) -> Iterator[TrackStatus]:
     """Copy now, and compute as the result is iterated, so that another thread can do that while judging goes on."""
     store, rows = tracks.store, _chosen(tracks, limit, machine)
-    copy = store._replace(tracks=store.tracks[rows], weights=store.weights[rows], powers=store.powers[rows])
-    held = [tracks.by_row[row] for row in rows.tolist()]
-    texts = [
-        (track.profile, track.incident, track.resurrected_at, _lot_counts(track), tracks.machine_verdict(row))
-        for row, track in zip(rows.tolist(), held, strict=True)
+    copied = store._replace(tracks=store.tracks[rows], weights=store.weights[rows], powers=store.powers[rows])
+    held = [
+        (copy.copy(track := tracks.by_row[row]), _lot_counts(track), tracks.machine_verdict(row))
+        for row in rows.tolist()
     ]
-    return _statuses(copy, held, texts, list(tracks.rules.built))
+    return _statuses(copied, held, list(tracks.rules.built))
 
 
 def _chosen(tracks: Tracks, limit: int | None, machine: str | None) -> np.ndarray:
@@ -47,6 +50,7 @@ def _chosen(tracks: Tracks, limit: int | None, machine: str | None) -> np.ndarra
     if limit is None or len(rows) <= limit:
         return rows
     needed = (records["verdict"][rows] != 0) | records["resurrected"][rows]
+    needed |= records["alerted"][rows] > max(0, records["received"][rows].max() - STILL_NEWS)
     needed[np.lexsort((~needed, -records["events"][rows]))[:limit]] = True
     return rows[needed]
 
@@ -56,21 +60,21 @@ def _lot_counts(track: Track) -> tuple[int, int, int]:
     return book.accepted, book.rejected, len(book.open)
 
 
-def _statuses(store: Store, held: list[Track], texts: list[tuple], rules: list[Rule]) -> Iterator[TrackStatus]:
+def _statuses(
+    store: Store, held: list[tuple[Track, tuple[int, int, int], str]], rules: list[Rule]
+) -> Iterator[TrackStatus]:
     names = store.tracks.dtype.names or ()
-    for row, (track, (profile, incident, resurrected_at, lots, machine_verdict)) in enumerate(
-        zip(held, texts, strict=True)
-    ):
+    for row, (track, lots, machine_verdict) in enumerate(held):
         numbers = dict(zip(names, store.tracks[row].item(), strict=True))
         rule = rules[numbers["model"]]
-        model = rule.model
+        model, incident, alerts = rule.model, track.incident, track.alerts
         evidence, level = posterior(store, row, rule)
         lower, upper = (None if end is None else model.target + model.sigma * end for end in model.limits)
         yield TrackStatus(
             machine=track.machine,
             characteristic=track.characteristic,
             stream=track.stream,
-            profile=profile,
+            profile=track.profile,
             kind=KIND_NAMES[track.kind],
             verdict=rule.names[numbers["verdict"]],
             healthy=rule.names[0],
@@ -96,6 +100,21 @@ def _statuses(store: Store, held: list[Track], texts: list[tuple], rules: list[R
             paused=numbers["paused"],
             silent_after=rule.silent_after,
             suspect_parts=numbers["parts"] - incident.suspect.since_part + 1 if incident else 0.0,
-            resurrected_at={name: time / 1e6 for name, time in (resurrected_at or {}).items()},
+            resurrected_at={name: time / 1e6 for name, time in (track.resurrected_at or {}).items()},
             resurrected_now=incident.resurrected if incident else (),
+            incident=incident.id if incident else None,
+            incident_since=incident.since / 1e6 if incident else 0.0,
+            acknowledged=bool(incident and incident.acknowledged),
+            acknowledge_within=rule.acknowledge_within,
+            last_incident=alerts.incident,
+            last_incident_verdict=alerts.verdict,
+            opened_at=alerts.opened_at / 1e6,
+            out_of_spec_at=alerts.out_of_spec_at / 1e6,
+            rejected_at=alerts.rejected_at / 1e6,
+            last_rejected_lot=alerts.rejected_lot,
+            last_event_time=0.0 if numbers["last_time"] == NO_TIME else numbers["last_time"] / 1e6,
+            dropped_repeats=numbers["dropped_repeats"],
+            dropped_retests=numbers["dropped_retests"],
+            skipped_intervals=numbers["skipped_intervals"],
+            names_reused=numbers["reuse"] > REUSED_FROM,
         )

@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 from monitor.core.events import Subject
 from monitor.core.kinds import KIND_NAMES, Kind
 from monitor.core.results import Decision
-from monitor.core.tracks import announce
+from monitor.core.rules import Rule
+from monitor.core.tracks import announce, changes
 from monitor.core.tracks.announce import Moment
-from monitor.core.tracks.counters import Totals
-from monitor.core.tracks.table import Track, Tracks
+from monitor.core.tracks.counters import Counter
+from monitor.core.tracks.table import Tracks
+from monitor.core.tracks.track import Key, Track
 
 ESTABLISHED = 100  # events, after which a track never has to make room
 Problem = tuple[str, str]  # a refusal's reason and detail
@@ -23,8 +25,10 @@ class Roster:
         self.max_tracks = max_tracks
         self.evicted = 0
         self.removals = 0  # rises whenever a row may have changed hands, so that a batch looks its rows up again
-        self.totals: dict[tuple[str, str, str], Totals] = {}  # the last reading of running counters
+        self.totals: dict[tuple[str, str, str], Counter] = {}  # by `Track.source`
+        self._waiting: dict[Key, list[Track]] = {}  # see `changes.waiting`
         self._known: list[dict[str, int]] = [{} for _ in KIND_NAMES]  # a cache, by kind: subject's key to row
+        self._in_use: set[Key] = set()  # the tracks in that cache, while some track is waiting
         self._full = False  # eviction was tried, and found too few candidates
 
     def rows(self, subjects: list[str], kind: int) -> NDArray[np.int32]:
@@ -37,23 +41,59 @@ class Roster:
         rule = self.tracks.rules.find(subject, kind)
         if rule is None:
             return "no_profile", self._why_no_profile(subject, kind)
-        row = self.tracks.by_key.get((*subject[:3], rule.profile.name))
+        row = self._existing((*subject[:3], rule.profile.name), rule, moment, decisions)
         if row is None:
             if len(self.tracks.by_row) >= self.max_tracks and not self._evict(moment, decisions):
                 return "too_many_tracks", f"there is no room for a track of {subject.machine!r}: raise [limits] tracks"
-            row = self.tracks.add(Track(*subject[:3], rule.profile.name, kind, subject.product), rule)
+            generation = self.tracks.generation(subject.machine)
+            row = self.tracks.add(
+                Track(*subject[:3], rule.profile.name, kind, subject.product, generation=generation), rule
+            )
         elif (other := self.tracks.by_row[row].kind) != kind:
             both = f"{subject.machine!r} sends both {KIND_NAMES[other]} and {KIND_NAMES[kind]}"
             return "mixed_kinds", f"{both} under one profile: give one of them its own `characteristic`"
+        elif self.tracks.rule(row) is not rule:
+            if self.tracks.by_row[row].key in self._in_use:  # other products still go to it under its old name
+                self.clear_caches()
+            decisions += changes.adopt(self.tracks, row, rule, moment)
         if len(self._known[kind]) > 2 * self.max_tracks:  # there is no limit on the number of products
             self._known[kind].clear()
         self._known[kind][key] = row
+        if self._waiting:
+            self._in_use.add(self.tracks.by_row[row].key)
         return row
 
-    def retire(self, row: int, moment: Moment, reason: str | None, quietly: bool = False) -> list[Decision]:
+    def _existing(self, key: Key, rule: Rule, moment: Moment, decisions: list[Decision]) -> int | None:
+        """The track that has this key, or else one that has waited to take it since the profiles changed."""
+        by_key, by_row = self.tracks.by_key, self.tracks.by_row
+        row = by_key.get(key)
+        if row is not None and not rule.profile.fits(by_row[row].kind):
+            decisions += self.retire(row, moment, "its profile and its events are now of another kind")
+        elif row is not None:
+            return row
+        for track in self._waiting.get(key, ()):
+            if track.kind == rule.model.kind and by_row.get(by_key.get(track.key, -1)) is track:
+                return by_key[track.key]
+        return None
+
+    @property
+    def has_moves_pending(self) -> bool:
+        """Some track may change its profile at its next event."""
+        return bool(self._waiting) or self.tracks.rules.has_earlier
+
+    def profiles_changed(self) -> None:
+        self._waiting = changes.waiting(self.tracks)
+        self.clear_caches()
+
+    def set_limit(self, max_tracks: int) -> None:
+        self.max_tracks, self._full = max_tracks, self._full and max_tracks == self.max_tracks
+
+    def retire(
+        self, row: int, moment: Moment, reason: str | None, quietly: bool = False, by: str | None = None
+    ) -> list[Decision]:
         decisions = announce.close_lots(self.tracks, row, moment)
         if not quietly and self.tracks.store.tracks["events"][row]:
-            decisions.append(announce.decide(self.tracks, row, moment, "retired", reason=reason))
+            decisions.append(announce.decide(self.tracks, row, moment, "retired", reason=reason, by=by))
         self.totals.pop(self.tracks.by_row[row].source, None)
         self.tracks.remove(row)
         self.clear_caches()
@@ -63,6 +103,7 @@ class Roster:
         """Call it after a track has been removed, or the profiles or the limit have changed."""
         self.removals += 1
         self._full = False
+        self._in_use.clear()
         for known in self._known:
             known.clear()
 

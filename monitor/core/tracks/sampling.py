@@ -44,11 +44,10 @@ class Samples:
         columns = (waiting, rows, models, self._lots[waiting], *counts, self._sizes[waiting])
         for index, row, model, lot, inspected, defective, size in zip(*(c.tolist() for c in columns), strict=True):
             track, rule = self.tracks.by_row[row], self.tracks.rules.built[model]
-            assert rule.plan
             book = track.lots = track.lots or LotBook()
             if finished := book.add(rule.plan, lot, inspected, defective, size and int(size)):
                 then = self.noted[index]["events"], self.noted[index]["parts"]
                 yield index, announce.lot(self.tracks, row, Moment.of(self.events, index), finished, then)
-            if self.tracer and not rule.profile.judges:
+            if self.tracer and rule.plan and not rule.profile.judges:
                 seen = book.open.get(lot) or book.finished.get(lot, (0, 0, None))
                 self.tracer.show_lot(index, rule.plan.evidence_db(*seen))

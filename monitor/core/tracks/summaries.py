@@ -25,9 +25,7 @@ LOT_REASONS = {
 
 
 def summary(decision: Decision, rule: Rule) -> str:
-    who = " ".join(
-        filter(None, (decision.machine, decision.characteristic, decision.stream and f"({decision.stream})"))
-    )
+    who = _who(decision)
     because = f" ({decision.reason})" if decision.reason else ""
     match decision.kind:
         case "verdict":
@@ -38,13 +36,13 @@ def summary(decision: Decision, rule: Rule) -> str:
             )
             return resurrected + _advice(decision, rule)
         case "reset":
-            return f"{who} was reset{because}. Its evidence starts afresh, and nothing is proved yet."
+            return f"{who} was reset{_by(decision)}{because}. Its evidence starts afresh, and nothing is proved yet."
         case "confirmed":
             return f"{who} is confirmed {decision.verdict} by the data since its reset{_level(decision, rule)}."
         case "retired":
             return f"{who} is no longer tracked{because}."
         case "out_of_spec":
-            low, high, value = rule.profile.lsl, rule.profile.usl, decision.value or 0.0
+            low, high, value = decision.lsl, decision.usl, decision.value or 0.0
             side = (
                 f"below the lower limit {low:.15g}"
                 if low is not None and value < low
@@ -55,6 +53,24 @@ def summary(decision: Decision, rule: Rule) -> str:
         case "lot":
             found = f"{decision.defective:,} defective of {decision.inspected:,} tested"
             return f"{who}: {decision.outcome} lot {decision.lot}, with {found}.{LOT_REASONS[decision.reason or '']}"
+    return remark(decision)
+
+
+def remark(decision: Decision) -> str:
+    """The sentence for an acknowledgement or a note."""
+    what = "The incident on {} was acknowledged" if decision.kind == "acknowledged" else "A note on {}"
+    text = f": {decision.reason.rstrip('.')}." if decision.reason else "."
+    return what.format(_who(decision)) + _by(decision) + text + (f" Cause: {decision.cause}." if decision.cause else "")
+
+
+def _who(decision: Decision) -> str:
+    return " ".join(
+        filter(None, (decision.machine, decision.characteristic, decision.stream and f"({decision.stream})"))
+    )
+
+
+def _by(decision: Decision) -> str:
+    return f" by {decision.by}" if decision.by else ""
 
 
 def _state(decision: Decision, rule: Rule) -> str:

@@ -1,63 +1,31 @@
 """Where tracks are kept: a row of numbers for the kernel, and a `Track` for what changes rarely."""
 
 from collections.abc import Iterable
+from zlib import crc32
 
-import msgspec
 import numpy as np
 
 from monitor.core.arrays import grown
-from monitor.core.events import Subject
+from monitor.core.events import NO_TIME, Subject
 from monitor.core.filter import kernel
-from monitor.core.filter.records import IDS, MARK_TIERS, MODEL, SERIALS, TRACK, Store, long_moves_of, record_of
+from monitor.core.filter.records import (
+    IDS,
+    MARK_TIERS,
+    MODEL,
+    SERIALS,
+    TRACK,
+    WINDOW_BITS,
+    Store,
+    long_moves_of,
+    record_of,
+)
 from monitor.core.filter.rings import RingPool
-from monitor.core.kinds import Kind
-from monitor.core.lots import LotBook
 from monitor.core.models.model import MOST_CELLS
-from monitor.core.results import Suspect
 from monitor.core.rules import Rule, Rules
+from monitor.core.tracks.track import Key, Track
 
-Key = tuple[str, str, str, str]  # machine, characteristic, stream, profile
 BY_CELL = ("weights", "powers")
 BY_TRACK = ("tracks", *BY_CELL, "marks", "rings")
-
-
-class Incident(msgspec.Struct, omit_defaults=True):
-    """Stored by field name, like `Track`."""
-
-    id: str  # that of the decision that opened it
-    suspect: Suspect
-    resurrected: tuple[str, ...] = ()  # the dead hypotheses that have been its verdict
-
-
-class Track(msgspec.Struct, omit_defaults=True, gc=False):
-    """Stored by field name: a change here needs a migration in `monitor.core.stored`."""
-
-    machine: str
-    characteristic: str
-    stream: str
-    profile: str  # its name
-    kind: Kind
-    product: str  # of its first event; it decides where the track belongs when the profiles change
-    decisions: int = 0  # how many it has made
-    verdict: str | None = None  # as last announced, while an incident is open
-    incident: Incident | None = None
-    # The mark at the last reset or end of an incident. No suspect range starts before it.
-    good_mark: tuple[float, ...] | None = msgspec.field(default=None, name="calm")
-    resurrected_at: dict[str, int] | None = None  # by hypothesis: `Events.received` at its last resurrection
-    lots: LotBook | None = None
-
-    @property
-    def key(self) -> Key:
-        return self.machine, self.characteristic, self.stream, self.profile
-
-    @property
-    def source(self) -> tuple[str, str, str]:
-        """Where its events come from, whatever their product and profile. Running counters belong to this."""
-        return self.machine, self.characteristic, self.stream
-
-    @property
-    def subject(self) -> Subject:
-        return Subject(self.machine, self.characteristic, self.stream, self.product)
 
 
 class Tracks:
@@ -73,6 +41,7 @@ class Tracks:
         self._by_machine: dict[str, dict[int, None]] = {}
         self._open_verdicts: dict[str, dict[int, tuple[int, int, str]]] = {}  # by machine, row: severity, rank, verdict
         self._free: list[int] = []
+        self.generations: dict[int, int] = {}  # by `_slot`: the generation of the next new track
         self.pool = RingPool()
         self.store = Store(
             tracks=np.zeros(0, TRACK),
@@ -81,9 +50,11 @@ class Tracks:
             marks=np.zeros((0, 2 * MARK_TIERS, 5)),
             rings=np.zeros((0, 2, 2), np.int64),
             hashes=np.zeros(0, np.uint64),
+            window=np.zeros((2, 1 << WINDOW_BITS), np.uint64),
+            window_state=np.zeros(4, np.int64),
             models=np.zeros(0, MODEL),
             long_moves=np.zeros(0),
-            tally=np.zeros(2, np.int64),
+            tally=np.zeros(3, np.int64),
             scratch=np.zeros((3, MOST_CELLS)),
         )
         self.use(rules)
@@ -120,6 +91,8 @@ class Tracks:
         self._by_machine.setdefault(track.machine, {})[row] = None
         self.assign(row, rule)
         kernel.restart(self.store, row)
+        record = self.store.tracks[row]
+        record["salt"], record["last_time"], record["earliest"] = track.salt, NO_TIME, NO_TIME
         if track.verdict:
             self.set_verdict(row, track.verdict)
         return row
@@ -155,13 +128,28 @@ class Tracks:
         self.store.tracks["model"][row] = rule.index
 
     def rename(self, profiles: dict[int, str]) -> None:
-        for row, profile in profiles.items():
-            self.by_row[row].profile = profile
-        self.by_key = {track.key: row for row, track in self.by_row.items()}
+        """Give tracks other profile names, all at once, since two may swap theirs."""
+        renamed = {row: self.by_row[row] for row, name in profiles.items() if name != self.by_row[row].profile}
+        for track in renamed.values():
+            del self.by_key[track.key]
+        for row, track in renamed.items():
+            first, track.profile = track.first_profile or track.profile, profiles[row]
+            track.first_profile = None if first == track.profile else first
+            self.by_key[track.key] = row
+            self.end_generation(track.machine, track.generation)
+
+    def generation(self, machine: str) -> int:
+        return self.generations.get(_slot(machine), 0)
+
+    def end_generation(self, machine: str, generation: int) -> None:
+        """A track's key is free again. Whichever track takes it must not repeat this one's decision ids."""
+        self.generations[_slot(machine)] = max(self.generation(machine), generation + 1)
 
     def remove(self, row: int) -> None:
         self.set_verdict(row, None)
         track = self.by_row.pop(row)
+        if track.decisions:
+            self.end_generation(track.machine, track.generation)
         del self.by_key[track.key], self._by_machine[track.machine][row]
         if not self._by_machine[track.machine]:
             del self._by_machine[track.machine]
@@ -191,3 +179,8 @@ class Tracks:
         self.store = self.store._replace(long_moves=grown(self.store.long_moves, self._long_moves_used))
         self.store.long_moves[start : self._long_moves_used] = long_moves
         model["long_moves_at"], model["long_move_bits"] = start, bits
+
+
+def _slot(machine: str) -> int:
+    """Machines share 65,536 counters, so that memory is bounded however many come and go."""
+    return crc32(machine.encode()) & 0xFFFF

@@ -24,6 +24,7 @@ class Tracer:
             evidence_db=np.full((size, widest), np.nan),
             estimate=np.full((size, 4), np.nan),
             estimate_at=np.zeros(size, np.bool_) if estimate_at is None else np.array(estimate_at, np.bool_),
+            retest=np.zeros(size, np.bool_),
         )
 
     def name_rows(self, stop: int) -> None:
@@ -45,11 +46,17 @@ class Tracer:
 
     def finish(self, batch: Batch) -> Trace:
         self.name_rows(len(self.arrays.row))
+        row, events, parts, verdict, evidence_db, estimate, _, retest = self.arrays
+        applied, retested = np.where(retest, -1, row), np.where(retest, row, -1)
         return Trace(
             list(self._named),
-            self.arrays.row,
+            applied,
             batch.amount,
             batch.outcome,
-            *self.arrays[1:-1],
-            np.full(len(batch.amount), -1, np.int32),
+            events,
+            parts,
+            verdict,
+            evidence_db,
+            estimate,
+            retested,
         )

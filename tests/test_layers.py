@@ -14,6 +14,7 @@ LAYERS = [
     "metrics",
     "files",
     "analysis",
+    "history",
     "api",
     "worker",
     "demo",

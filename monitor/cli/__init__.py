@@ -6,13 +6,16 @@ from collections.abc import Callable
 
 import typer
 
+from monitor.cli.capability import capability
 from monitor.cli.check import check
 from monitor.cli.compare import compare
 from monitor.cli.demo import demo
 from monitor.cli.design import design
 from monitor.cli.fit import fit
+from monitor.cli.hold import hold
+from monitor.cli.incidents import incidents
 from monitor.cli.replay import replay
-from monitor.cli.reset import close, pause, reset, retire
+from monitor.cli.reset import acknowledge, close, note, pause, rebase, reset, retire
 from monitor.cli.run import run
 from monitor.cli.send import send
 from monitor.cli.simulate import simulate
@@ -34,7 +37,13 @@ COMMANDS: list[Callable[..., None]] = [
     fit,
     compare,
     design,
+    incidents,
+    hold,
+    capability,
     watch,
+    acknowledge,
+    note,
+    rebase,
     reset,
     pause,
     retire,

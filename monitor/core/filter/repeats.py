@@ -49,8 +49,9 @@ def add_to_window(store: Store, entry: np.uint64, received: int) -> np.uint64:
     state = store.window_state
     for which in range(2):
         table = store.window[which]
-        if stored := table[_slot(table, entry)]:
-            return stored
+        slot = _slot(table, entry)
+        if table[slot]:
+            return table[slot]
     if state[FILLED] == WINDOW_IDS:
         state[FILLING], state[FILLED] = 1 - state[FILLING], 0
         store.window[state[FILLING]][:] = 0
@@ -84,24 +85,18 @@ def is_retest(store: Store, row: int, serial: np.uint64, failed: bool) -> bool:
     track, ring = store.tracks[row], store.hashes[store.rings[row, SERIALS, AT] :]
     name = serial & ~TAG
     place = rings.find(store, row, SERIALS, track.serials, name, TAG)
+    retest, left = False, MOST_RETESTS
     if place < 0:
         track.reuse = max(track.reuse - NEW_NAME, 0.0)
-        name |= np.uint64(MOST_RETESTS if failed else 0)
     else:
-        left = np.int64(ring[place] & TAG)
+        left = int(np.int64(ring[place] & TAG))
         if left == RESULT_UNKNOWN:  # take the reading that keeps a failure visible
-            left = np.int64(0 if failed else 1)
-        if left and not names_are_reused(track):
-            ring[place] = name | np.uint64(left - 1 if failed else 0)
-            return True
+            left = 0 if failed else 1
         if not left:
             track.reuse = min(track.reuse + 1, MOST_REUSE)
+        retest = left > 0 and track.reuse <= REUSED_FROM
+        left = left - 1 if retest else 0
         ring[place] = 0  # it moves to the newest place, or a rare placeholder would be forgotten and start afresh
-    rings.append(store, row, SERIALS, track.serials, name)
+    rings.append(store, row, SERIALS, track.serials, name | np.uint64(left if failed else 0))
     track.serials += 1
-    return False
-
-
-@inner
-def names_are_reused(track: Record) -> bool:
-    return track.reuse > REUSED_FROM
+    return retest

@@ -10,11 +10,9 @@ import numpy as np
 from monitor import config
 from monitor.config import ConfigError
 from monitor.core import stored
-from monitor.core.events import NO_TIME
 from monitor.core.plant import Plant
 from monitor.core.results import Decision, TrackStatus
 from monitor.events.messages import MessageParser, Messages
-from monitor.files.replay import replay
 
 __all__ = ["ConfigError", "Decision", "InvalidEvents", "Monitor", "TrackStatus"]
 
@@ -59,7 +57,8 @@ class Monitor:
         """Much faster than one call an event, with the same result. Raises `InvalidEvents`."""
         values: list[bytes | None] = list(map(_ENCODER.encode, events))
         parsed = self._parser.parse(Messages("", values, np.arange(len(values)), np.full(len(values), -1)))
-        _, judged, unjudged = next(replay([parsed], self._plant.apply))
+        judged = self._plant.apply(parsed.events)
+        unjudged = [refusal._replace(at=int(parsed.events.position[refusal.at])) for refusal in judged.refused]
         if invalid := sorted([*parsed.refused, *unjudged]):
             raise InvalidEvents(list(invalid), judged.decisions)
         return judged.decisions
@@ -73,9 +72,13 @@ class Monitor:
         return stored.dump(self._plant)
 
     def restore(self, saved: bytes) -> list[Decision]:
-        """Go on from what `save` gave. Tracks whose statistics differ under this monitor's profiles are reset."""
+        """Go on from what `save` gave. A track whose statistics differ under these profiles restarts at its next event.
+
+        Restoring decides nothing, so the list is empty.
+        """
         self._plant = stored.load(saved)
-        return self._plant.configure(self._settings.profiles, self._settings.limits.tracks, NO_TIME)
+        self._plant.configure(self._settings.profiles, self._settings.limits.tracks)
+        return []
 
 
 def _plain(value: Any) -> Any:

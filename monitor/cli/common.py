@@ -12,6 +12,10 @@ FAILED = 1
 WRONG_CALL = 2
 
 ConfigPath = Annotated[Path, typer.Option("--config", "-c", envvar="MONITOR_CONFIG", help="The TOML configuration.")]
+OptionalConfig = Annotated[
+    Path | None,
+    typer.Option("--config", "-c", envvar="MONITOR_CONFIG", help="The TOML configuration. Without one, all is learnt."),
+]
 
 
 def printable(text: str) -> str:
@@ -24,10 +28,10 @@ def fail(message: str, status: int = FAILED) -> NoReturn:
     raise typer.Exit(status)
 
 
-def load_config(path: Path) -> "Config":
-    from monitor.config import ConfigError, load
+def load_config(path: Path | None) -> "Config":
+    from monitor.config import ConfigError, load, loads
 
     try:
-        return load(path)
+        return load(path) if path else loads("")
     except ConfigError as error:
         fail(str(error), WRONG_CALL)

@@ -97,7 +97,7 @@ def _within(chunks: Iterable["Parsed"], wanted: range) -> Iterator["Events"]:
         if first is None:
             first = min([*events.position[:1].tolist(), *(refusal.at for refusal in refused[:1])], default=None)
         if first is not None and len(events):
-            row = events.position - first + 1
+            row = abs(events.position - first) + 1  # the lines of a file that is newest first fall
             inside = (row >= wanted.start) & (row < wanted.stop)
             if inside.any():
                 yield events if inside.all() else events.take(inside)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.common import WRONG_CALL, ConfigPath, fail, load_config, printable
+from monitor.cli.common import WRONG_CALL, OptionalConfig, fail, load_config, printable
 from monitor.cli.reading import AllInvalid, FilePath, Reading
 
 if TYPE_CHECKING:
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from monitor.core.plant import Plant
     from monitor.core.results import Decision
 
-_REPEATS = "for a repeated `id` or as a later attempt on a `part`; [input] id = false or part = false counts them"
 _KINDS = {
     "verdict": ("change", " of verdict"),
     "out_of_spec": ("reading", " out of specification"),
@@ -24,12 +23,17 @@ _KINDS = {
     "reset": ("reset", ""),
     "confirmed": ("repair", " confirmed"),
     "retired": ("track", " retired"),
+    "baseline": ("baseline", " learnt"),
+    "improved": ("improvement", ""),
+    "outlier": ("outlier", ""),
+    "acknowledged": ("acknowledgement", ""),
+    "noted": ("note", ""),
 }
 
 
 def replay(
     file: FilePath,
-    config: ConfigPath,
+    config: OptionalConfig = None,
     trace: Annotated[bool, typer.Option("--trace", help="Print each event's evidence instead of decisions.")] = False,
     report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Also write a page with charts.")] = None,
     all_invalid: AllInvalid = False,
@@ -40,22 +44,19 @@ def replay(
     import msgspec
 
     from monitor.core.plant import Plant
-    from monitor.files import replay as files
     from monitor.files.trace import trace_lines
 
     settings = load_config(config)
     plant = Plant(settings.profiles, settings.limits.tracks)
-    recorder = _recorder(plant, report, inputs=(file, config)) if report else None
+    recorder = _recorder(plant, report, inputs=(file, config or file)) if report else None
     apply = recorder.apply if recorder else functools.partial(plant.apply, trace=trace)
     lines = _in_words if report and _on_terminal() else msgspec.json.Encoder().encode_lines
     tally = Counter[str]()
     with Reading(file, settings.input, all_invalid, settings.profiles) as reading:
-        for events, judged, refused in files.replay(reading, apply):
-            reading.refuse(refused)
+        for events, judged in reading.judged(apply):
             traced = judged.trace if trace else None
             reading.print(lines(judged.decisions) if traced is None else trace_lines(events, traced))
-            tally.update(applied=judged.applied, repeats=judged.repeats, decisions=len(judged.decisions))
-            tally.update(unmatched=len(judged.unmatched))
+            tally.update(applied=judged.applied, decisions=len(judged.decisions))
             tally.update(word for one in judged.decisions for word in (one.kind, one.outcome) if word)
     for line in _summary(plant, tally):
         reading.say(line)
@@ -96,12 +97,11 @@ def _write(recorder: "Recorder", report: Path, reading: Reading) -> None:
 
 def _summary(plant: "Plant", tally: Counter[str]) -> list[str]:
     from monitor.analysis.words import counted, lots_fate
-    from monitor.files.replay import open_lots
 
     events, tracks = counted(tally["applied"], "event"), counted(len(plant), "track")
     kinds = ", ".join(counted(tally[kind], noun) + rest for kind, (noun, rest) in _KINDS.items() if tally[kind])
     lines = [f"{events} on {tracks}: {counted(tally['decisions'], 'decision')}" + (f" ({kinds})" if kinds else "")]
-    if (undecided := open_lots(plant)) or tally["lot"]:
+    if (undecided := plant.open_lots) or tally["lot"]:
         lines.append("  " + lots_fate(tally["accept"], tally["reject"], undecided))
     troubled = sorted((track for track in plant.status(0) if track.gravity), key=lambda t: (-t.gravity, t.machine))
     for track in troubled[:10]:
@@ -109,10 +109,6 @@ def _summary(plant: "Plant", tally: Counter[str]) -> list[str]:
         lines.append(f"  {name} ends as {track.verdict}")
     if len(troubled) > 10:
         lines.append(f"  and {len(troubled) - 10:,} more")
-    if tally["repeats"]:
-        lines.append(f"{tally['repeats']:,} dropped {_REPEATS}")
-    if tally["unmatched"]:
-        lines.append(f"{counted(tally['unmatched'], 'action')} named no track, and changed nothing")
     if plant.evicted:
         lines.append(f"{counted(plant.evicted, 'track')} had to make room; [limits] tracks is {plant.max_tracks:,}")
     return lines

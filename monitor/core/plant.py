@@ -78,6 +78,11 @@ class Plant:
         """
         return readout.statuses(self.tracks, limit, machine)
 
+    @property
+    def open_lots(self) -> int:
+        """How many lots have samples that neither accept nor reject them yet."""
+        return sum(len(track.lots.open) for track in self.tracks.by_row.values() if track.lots)
+
     def idle(self, now: int) -> bool:
         """True if `retire_idle` would retire some track."""
         return bool(self._idle_rows(now))

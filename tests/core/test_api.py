@@ -86,4 +86,6 @@ def test_saved_state_goes_on_under_the_new_profiles():
     same, other = Monitor.from_profiles(PRESSES), Monitor.from_profiles(PRESSES | {"bad": 0.3})
     assert same.restore(first.save()) == []
     assert same.status() == first.status()
-    assert [decision.kind for decision in other.restore(first.save())] == ["reset"]
+    other.restore(first.save())
+    assert other.observe({"machine": "press-1", "result": "pass"}) == []
+    assert [(track.verdict, track.limits) for track in other.status()] == [("bad", (None, 0.3))]

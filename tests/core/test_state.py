@@ -52,7 +52,13 @@ def test_format_1_keeps_its_ids_serial_numbers_and_running_totals():
     plant, events = stored.load(sample("state-1.gz")), mixed_events(1, 1500)
     last = events.take(np.flatnonzero(events.extras["id"].astype(bool) & (events.kind == Kind.VALUE))[-1:])
     assert plant.apply(last).repeats == 1
-    last = events.take(np.flatnonzero(events.extras["part"].astype(bool) & (events.kind == Kind.DEFECTS) & (events.subject == events.subjects.index("d")))[-1:])
+    last = events.take(
+        np.flatnonzero(
+            events.extras["part"].astype(bool)
+            & (events.kind == Kind.DEFECTS)
+            & (events.subject == events.subjects.index("d"))
+        )[-1:]
+    )
     assert plant.apply(replace(last, outcome=np.zeros(1), extras={"part": last.extras["part"]})).retests == 1
     ((_, old),) = msgspec.msgpack.decode(sample("state-1.gz"))["totals"]
     judged = plant.apply(one(old[1], machine="t", kind=Kind.TOTALS, amount=old[0] + 1), trace=True)

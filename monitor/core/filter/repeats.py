@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from monitor.core.events import RECENT
 from monitor.core.filter import rings
 from monitor.core.filter.compiled import compiled, inner
-from monitor.core.filter.records import AT, BEGUN, FILLED, FILLING, IDS, SERIALS, WINDOW_BITS, Record, Store
+from monitor.core.filter.records import AT, BEGUN, FILLED, FILLING, IDS, SERIALS, WINDOW_BITS, Store
 
 MOST_RETESTS = 3  # of one part. A name that keeps failing beyond that is a placeholder
 # `TRACK.reuse` gains 1 for a repeated name that cannot be a retest, and loses 1 for every 100 new names.

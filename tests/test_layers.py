@@ -15,6 +15,7 @@ LAYERS = [
     "files",
     "analysis",
     "history",
+    "causes",
     "api",
     "worker",
     "demo",

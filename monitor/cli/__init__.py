@@ -11,6 +11,7 @@ from monitor.cli.check import check
 from monitor.cli.compare import compare
 from monitor.cli.demo import demo
 from monitor.cli.design import design
+from monitor.cli.explain import explain
 from monitor.cli.fit import fit
 from monitor.cli.hold import hold
 from monitor.cli.incidents import incidents
@@ -39,6 +40,7 @@ COMMANDS: list[Callable[..., None]] = [
     design,
     incidents,
     hold,
+    explain,
     capability,
     watch,
     acknowledge,

@@ -25,6 +25,9 @@ class Reading(NamedTuple):
     time: int
 
 
+ZERO = Reading(0, 0, NO_TIME)
+
+
 class Rise(NamedTuple):
     parts: float
     defective: float
@@ -70,7 +73,8 @@ class Counter(msgspec.Struct, omit_defaults=True):
         if self._is_old(rise):
             return None
         if self.odd and self._goes_on_from(self.odd, now):
-            return self._count(now, rise) if self._is_possible(self.odd) else self._skip_to(self.odd, now)
+            possible = self._is_possible(self._rise(self.base, self.odd))
+            return self._count(now, rise) if possible else self._skip_to(self.odd, now)
         return self._set_aside(now)
 
     def _rise(self, start: Reading, end: Reading) -> Rise:
@@ -89,7 +93,8 @@ class Counter(msgspec.Struct, omit_defaults=True):
         if not self.stride:
             return True
         expected = self.pace * rise.elapsed
-        both_jumped = min(rise.first, rise.defective) > self.stride and rise.parts <= POSSIBLE * self.stride
+        # A glitch seldom lifts both counters to different, possible values, and waiting could hide many failures.
+        both_jumped = rise.first > self._usual and self.stride < rise.defective < rise.first and self._is_possible(rise)
         in_range = rise.parts <= self._usual or expected / USUAL <= rise.parts <= expected * USUAL or both_jumped
         return in_range and (self.odd is not None or not self._one_stands_still(rise))
 
@@ -113,10 +118,9 @@ class Counter(msgspec.Struct, omit_defaults=True):
         most = max(self._usual, USUAL * self.odd_rise, USUAL * self.pace * rise.elapsed)
         return rise.forwards and any(rise[:2]) and (max(rise[:2]) <= most or not self.stride)
 
-    def _is_possible(self, odd: Reading) -> bool:
-        """Could the counters really have risen from the base to this reading?"""
-        rise = self._rise(self.base, odd)
-        was_negative = self._rise(Reading(0, 0, NO_TIME), self.base).first < 0  # so a restart looks like a rise
+    def _is_possible(self, rise: Rise) -> bool:
+        """Could the counters really have risen so far from the base?"""
+        was_negative = not self._rise(ZERO, self.base).forwards  # so a restart looks like a rise
         most = self._usual if was_negative else max(POSSIBLE * self.stride, USUAL * self.pace * rise.elapsed)
         return rise.forwards and rise.defective <= rise.parts + self._usual and (rise.parts <= most or not self.stride)
 
@@ -132,7 +136,7 @@ class Counter(msgspec.Struct, omit_defaults=True):
 
     def _restart(self, now: Reading) -> Made:
         old = self.base
-        made = self._count(now, self._rise(Reading(0, 0, NO_TIME), now))
+        made = self._count(now, self._rise(ZERO, now))
         self.before_restart = Reading(old.inspected + now.inspected, old.defective + now.defective, old.time)
         return made
 

@@ -1,20 +1,15 @@
 """The threads behind a live console: one stores the history, and one counts the workers."""
 
-import logging
 import threading
 from types import TracebackType
 from typing import Any, Self
 
-from confluent_kafka import KafkaException
-
-from monitor.broker.clients import PATIENCE, connect
+from monitor.broker.clients import group_members
 from monitor.broker.errors import BrokerError
 from monitor.config import Config
 from monitor.history.follower import Follower
 
 COUNT_EVERY = 5.0  # seconds
-
-log = logging.getLogger(__name__)
 
 
 class Live:
@@ -46,15 +41,9 @@ class Live:
 
     def _count_workers(self) -> None:
         """With no worker no decision comes, and a quiet screen would look like a healthy plant."""
-        group = self._kafka.group
         while not self._stopping.is_set():
             try:
-                with connect(self._kafka, timeout=2) as admin:
-                    while not self._stopping.is_set():
-                        asked = admin.describe_consumer_groups([group], request_timeout=PATIENCE)
-                        self._workers = len(asked[group].result().members)
-                        self._stopping.wait(COUNT_EVERY)
-            except (BrokerError, KafkaException) as error:
-                log.debug("cannot count the workers: %s", error)
+                self._workers = group_members(self._kafka)
+            except BrokerError:
                 self._workers = None
-                self._stopping.wait(COUNT_EVERY)
+            self._stopping.wait(COUNT_EVERY)

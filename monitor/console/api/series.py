@@ -48,7 +48,8 @@ def chart(
     track: dict[str, Any], frame: pl.DataFrame, decisions: Iterable[dict[str, Any]], incidents: Iterable[Incident]
 ) -> dict[str, Any]:
     """A frame of `History.series` as columns, with those of the decisions and incidents that fall within it."""
-    buckets = frame.select(COLUMNS).to_dict(as_series=False)
+    columns = frame.to_dict(as_series=False)
+    buckets = {name: columns[name] for name in COLUMNS}
     ends = buckets["parts"]
     first, last = (buckets["first_part"][0] - 1, ends[-1]) if ends else (0, -1)
     marks: dict[tuple[int, str], dict[str, Any]] = {}  # a bucket shows one mark of each kind
@@ -61,11 +62,10 @@ def chart(
                 for column, name in (("estimate", "mean"), ("estimate_low", "low"), ("estimate_high", "high")):
                     buckets[column][at] = stated[name]
     spans = [one for one in incidents if one.since_part <= last and (one.closed_part or last) >= first]
-    columns = {name: f"evidence:{name}" for name in track["hypotheses"]}
     return {
         "track": track,
         "buckets": buckets,
-        "evidence": {name: frame[column].round(1).to_list() for name, column in columns.items() if column in frame},
+        "evidence": {name: columns.get(f"evidence:{name}", []) for name in track["hypotheses"]},
         "marks": list(marks.values()),
         "incidents": [{name: getattr(one, name) for name in SPAN_FIELDS} for one in spans],
     }

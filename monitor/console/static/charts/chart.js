@@ -53,7 +53,7 @@ export class Chart {
     const width = this.area.clientWidth;
     if (!this.series || !width) return;
     const { track, marks, incidents } = this.series, buckets = bucketsOf(this.series);
-    for (const plot of this.plots.splice(0)) plot.destroy();
+    this.clear();
     this.area.setAttribute("aria-label", `Chart of ${trackName(track)}. ${HINT}`);
     if (!buckets.length) return update(this.caption, "No events are stored for this period.");
     const from = buckets[0].start, last = buckets.at(-1).parts, to = Math.max(last, from + 1);
@@ -62,6 +62,10 @@ export class Chart {
     update(this.legends[0], dataLegend(this.view));
     update(this.legends[1], evidenceLegend(this.view));
     this.plots = [dataPanel, evidencePanel].map((panel, i) => this.plot(...panel(this.view), this.frames[i]));
+  }
+
+  clear() {
+    for (const plot of this.plots.splice(0)) plot.destroy();
   }
 
   plot(options, data, frame) {

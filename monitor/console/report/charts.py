@@ -1,0 +1,115 @@
+"""The report's charts: each track as a whole, and the single events near each incident, in bounded room."""
+
+import base64
+import gzip
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+import polars as pl
+import polars.selectors as cs
+
+from monitor.console.api.series import FREQUENT_KINDS, MARKED_KINDS, chart
+from monitor.history import History, Incident
+
+ALL_BUCKETS = 110_000  # a first guess at what fits; it is halved until the page does
+FEWEST_BUCKETS, MOST_BUCKETS = 8, 2000  # of one chart
+FAVOURED = 200  # so many troubled tracks get a share of the buckets to themselves
+MOST_MARKS = 50_000
+
+Track = dict[str, Any]  # as the API gives it
+
+
+class Window(NamedTuple):
+    track: Track
+    first_event: int
+    last_event: int
+
+
+class Charts:
+    """`tracks` are in the order of their importance."""
+
+    def __init__(self, history: History, tracks: Sequence[Track], incidents: Sequence[Incident]) -> None:
+        self._history, self._tracks, self._listed = history, tracks, incidents
+        self._decisions: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self._incidents: dict[str, list[Incident]] = defaultdict(list)
+        for kinds in (MARKED_KINDS, FREQUENT_KINDS):
+            for decision in history.decisions(kinds=kinds, limit=MOST_MARKS):
+                self._decisions[history.track_of(decision).id].append(decision)
+        for incident in history.incidents():
+            self._incidents[incident.track.id].append(incident)
+
+    def pack(self, room: int, rest: dict[str, Any]) -> tuple[str, int]:
+        """Base64 of gzipped JSON, and how many tracks it holds. Detail gives way first, and then the last tracks."""
+        tracks, buckets = self._tracks, ALL_BUCKETS
+        while True:
+            content = msgspec.json.encode({"tracks": self._charts(tracks, buckets), **rest})
+            packed = base64.b64encode(gzip.compress(content, 6, mtime=0))
+            if len(packed) <= room or not tracks:
+                return packed.decode(), len(tracks)
+            if buckets <= FEWEST_BUCKETS * len(tracks):
+                tracks = tracks[: int(0.85 * len(tracks) * room / len(packed))]
+            buckets //= 2
+
+    def _charts(self, tracks: Sequence[Track], buckets: int) -> list[dict[str, Any]]:
+        """Each track with its layers: the whole of it first, and then closer views."""
+        layers: dict[str, list[msgspec.Raw]] = defaultdict(list)
+        for windows, points in self._plan(tracks, buckets):
+            for window, frame in self._read(windows, points):
+                name = window.track["id"]
+                layer = chart(window.track, frame, self._decisions[name], self._incidents[name])
+                del layer["track"]
+                layers[name].append(msgspec.Raw(msgspec.json.encode(layer)))
+        return [{"track": track, "layers": layers[track["id"]]} for track in tracks]
+
+    def _plan(self, tracks: Sequence[Track], buckets: int) -> Iterator[tuple[list[Window], int]]:
+        """Groups of windows, each with a quarter of the buckets, and how many of them one window gets."""
+
+        def share(among: int) -> int:
+            return min(max(buckets // 4 // max(among, 1), FEWEST_BUCKETS), MOST_BUCKETS)
+
+        troubled = min(sum(track["troubled"] for track in tracks), FAVOURED)
+        for group in (tracks[:troubled], tracks[troubled:]):
+            yield [Window(track, 1, track["events"]) for track in group], share(len(group))
+        whole = {track["id"]: track for track in tracks if track["events"] > share(troubled)}
+        incidents = [(whole[one.track.id], one) for one in self._listed if one.track.id in whole]
+        points = share(len(incidents))
+        yield [_around(track, incident) for track, incident in incidents], points
+        firsts = [(track, max(incident.opened_event - points * 3 // 4, 1)) for track, incident in incidents]
+        yield [Window(track, first, first + points - 1) for track, first in firsts], points
+
+    def _read(self, windows: list[Window], points: int) -> Iterator[tuple[Window, pl.DataFrame]]:
+        if not windows:
+            return
+        asked = [(self._history.track(track["id"]), first, last) for track, first, last in windows]
+        frame, start = _shortened(self._history.windows(asked, points)).sort("window", maintain_order=True), 0
+        for length, window in frame["window"].rle().struct.unnest().iter_rows():
+            yield windows[window], frame.slice(start, length)
+            start += length
+
+
+def _around(track: Track, incident: Incident) -> Window:
+    """Somewhat more than the page shows when it goes to an incident. The suspect range is known in parts only."""
+    suspect = (incident.opened_part - incident.since_part) * incident.opened_event / max(incident.opened_part, 1)
+    first, last = incident.opened_event - int(suspect), incident.closed_event or track["events"]
+    margin = max((incident.closed_event or incident.opened_event) - first, 40) + 1
+    return Window(track, max(first - margin, 1), last + margin)
+
+
+def _shortened(frame: pl.DataFrame) -> pl.DataFrame:
+    """Without the digits that no chart shows. A single reading stays exact."""
+    scale = pl.lit(10.0) ** (2 - pl.col("sigma").log10().floor())
+
+    def short(name: str) -> pl.Expr:
+        by_sigma = (pl.col(name) * scale).round() / scale
+        return pl.when(pl.col("sigma") > 0).then(by_sigma).otherwise(pl.col(name).round_sig_figs(7)).alias(name)
+
+    pooled_readings = (pl.col("count") > 1) & (pl.col("sigma") > 0)
+    return frame.with_columns(
+        *map(short, ("estimate", "estimate_low", "estimate_high")),
+        *(pl.when(pooled_readings).then(short(name)).otherwise(name).alias(name) for name in ("value", "low", "high")),
+        cs.starts_with("evidence:").cast(pl.Float64).round(1),
+        pl.col("time").dt.epoch("s") * 1000,
+        outcome=pl.when(pl.col("sigma").is_null()).then("outcome"),
+    )

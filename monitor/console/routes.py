@@ -1,7 +1,7 @@
 """The console's addresses, and how each is answered."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,6 +15,7 @@ from monitor.console.access import COOKIE, Access, Visitor
 from monitor.console.api import actions, hold, incidents, plant, records, series
 from monitor.console.api.query import Query, parse
 from monitor.console.site import Site
+from monitor.history import HistoryError
 
 STATIC = Path(__file__).with_name("static")
 VISITOR = web.RequestKey("visitor", Visitor)
@@ -54,6 +55,17 @@ def json_response(answer: Any, status: int = 200) -> web.Response:
     return web.Response(body=msgspec.json.encode(answer), status=status, content_type="application/json")
 
 
+async def _stream_csv(request: web.Request, pieces: Iterator[bytes], threads: ThreadPoolExecutor) -> web.StreamResponse:
+    response = web.StreamResponse(headers={"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": "attachment"})
+    await response.prepare(request)
+    try:
+        while (piece := await asyncio.get_running_loop().run_in_executor(threads, next, pieces, None)) is not None:
+            await response.write(piece)
+    except HistoryError as error:  # the connection must break, or half a hold list would pass for a whole one
+        raise ConnectionAbortedError(str(error)) from error
+    return response
+
+
 class Routes:
     def __init__(self, site: Site, access: Access) -> None:
         self._site, self._access = site, access
@@ -80,12 +92,11 @@ class Routes:
         ]
 
     def _answering(self, answer: Answer, threads: ThreadPoolExecutor) -> Handler:
-        async def handle(request: web.Request) -> web.Response:
+        async def handle(request: web.Request) -> web.StreamResponse:
             query = parse({**request.query, **request.match_info})
             found = await asyncio.get_running_loop().run_in_executor(threads, answer, self._site, query)
-            if isinstance(found, bytes):
-                saved = {"Content-Disposition": "attachment"}
-                return web.Response(body=found, content_type="text/csv", charset="utf-8", headers=saved)
+            if isinstance(found, Iterator):
+                return await _stream_csv(request, found, threads)
             return json_response(found)
 
         return handle

@@ -12,7 +12,7 @@ from monitor.console.site import Site
 STATES = ("alarm", "rejecting", "silent", "learning", "good", "paused")  # a machine takes the first of its tracks'
 RECENT = timedelta(hours=1)  # how long a rejected lot or a reading out of specification shows on a live screen
 FIELDS = (
-    *("machine", "characteristic", "stream", "profile", "kind", "state", "verdict", "severity", "incident"),
+    *("machine", "characteristic", "stream", "profile", "track_product", "kind", "state", "verdict", "severity", "incident"),
     *("acknowledged", "learning", "paused", "retired", "events", "parts", "first_time", "time", "received"),
     *("out_of_spec", "rejected", "estimate", "estimate_low", "estimate_high"),
     *("baseline", "sigma", "limit_low", "limit_high", "lsl", "usl", "hypotheses", "severities", "lots_only"),

@@ -38,6 +38,7 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     widen: bool = False
     since: datetime | None = None
     until: datetime | None = None
+    at: datetime | None = None
     first_part: Count | None = None
     last_part: Count | None = None
     points: Annotated[int, Meta(ge=2, le=MOST_POINTS)] = 600
@@ -45,12 +46,7 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     offset: Annotated[int, Meta(ge=0)] = 0
 
     def period(self, site: Site) -> Period:
-        """A time with no offset is in the plant's zone."""
-        try:
-            times = [t and t.replace(tzinfo=t.tzinfo or site.zone).astimezone(UTC) for t in (self.since, self.until)]
-        except OverflowError:
-            raise BadRequest("`since` or `until` is outside the years 1 to 9999") from None
-        return Period(since=times[0], until=times[1], first_part=self.first_part, last_part=self.last_part)
+        return Period(in_utc(site, self.since), in_utc(site, self.until), self.first_part, self.last_part)
 
     def finds(self, *texts: str | None) -> bool:
         """Whether each word of `search` is in one of the texts, whatever the case."""
@@ -63,6 +59,14 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def check_state(self, states: Mapping | tuple) -> None:
         if self.state not in (None, *states):
             raise BadRequest(f"`state` is one of {', '.join(states)}")
+
+
+def in_utc(site: Site, time: datetime | None) -> datetime | None:
+    """A time with no offset is in the plant's zone."""
+    try:
+        return time.replace(tzinfo=time.tzinfo or site.zone).astimezone(UTC) if time else None
+    except OverflowError:
+        raise BadRequest(f"the time {time} is outside the years 1 to 9999 in UTC") from None
 
 
 def parse(given: Mapping[str, str]) -> Query:

@@ -11,7 +11,7 @@ from monitor.history import TrackKey
 
 NEWS = ("verdict", "reset", "confirmed", "baseline", "improved", "outlier", "acknowledged", "noted", "retired")
 EVENT_FIELDS = (
-    *("machine", "characteristic", "stream", "profile", "product", "kind", "time", "part", "lot", "amount", "outcome"),
+    *("machine", "characteristic", "stream", "profile", "track_product", "product", "kind", "time", "part", "lot", "amount", "outcome"),
     *("retest", "parts", "verdict", "severity", "lsl", "usl", "defect"),
 )
 
@@ -25,7 +25,7 @@ def decisions(site: Site, query: Query) -> list[dict[str, Any]]:
 
 def lots(site: Site, query: Query) -> list[dict[str, Any]]:
     found = site.history.lots(
-        query.machine, query.period(site), outcome=query.outcome, search=query.search or None, limit=query.limit
+        query.machine, query.period(site), outcome=query.outcome, search=query.search, limit=query.limit
     )
     return [with_track(lot) for lot in found]
 
@@ -41,10 +41,10 @@ def part(site: Site, query: Query) -> list[dict[str, Any]]:
     if not query.serial:
         raise BadRequest("give a `serial`")
     results = rows(site.history.part(query.serial).tail(query.limit))
-    incidents = {key: site.history.incidents(key) for key in set(map(track_of, results))}
+    incidents = {key: site.history.incidents(key) for key in set(map(TrackKey.of, results))}
     for result in results:
         at = result["parts"] or 0
-        during = (one.id for one in incidents[track_of(result)] if one.since_part <= at <= (one.closed_part or at))
+        during = (one.id for one in incidents[TrackKey.of(result)] if one.since_part <= at <= (one.closed_part or at))
         result["incident"] = next(during, None)
     return results
 
@@ -63,9 +63,5 @@ def rows(frame: pl.DataFrame) -> list[dict[str, Any]]:
     ]
 
 
-def track_of(record: dict[str, Any]) -> TrackKey:
-    return TrackKey(*(record[name] or "" for name in TrackKey._fields))
-
-
 def with_track(record: dict[str, Any]) -> dict[str, Any]:
-    return record | {"track": track_of(record).id}
+    return record | {"track": TrackKey.of(record).id}

@@ -10,13 +10,15 @@ import msgspec
 import polars as pl
 import polars.selectors as cs
 
+from monitor.console.api.runs import Run, run_at, runs_of
 from monitor.console.api.series import FREQUENT_KINDS, MARKED_KINDS, chart
-from monitor.history import History, Incident
+from monitor.history import History, Incident, TrackKey
 
 ALL_BUCKETS = 110_000  # a first guess at what fits; it is halved until the page does
 FEWEST_BUCKETS, MOST_BUCKETS = 8, 2000  # of one chart
 FAVOURED = 200  # so many troubled tracks get a share of the buckets to themselves
 MOST_MARKS = 50_000
+LAST_EVENT = 2**62
 
 Track = dict[str, Any]  # as the API gives it
 
@@ -25,6 +27,7 @@ class Window(NamedTuple):
     track: Track
     first_event: int
     last_event: int
+    incident: Incident | None = None
 
 
 class Charts:
@@ -36,7 +39,7 @@ class Charts:
         self._incidents: dict[str, list[Incident]] = defaultdict(list)
         for kinds in (MARKED_KINDS, FREQUENT_KINDS):
             for decision in history.decisions(kinds=kinds, limit=MOST_MARKS):
-                self._decisions[history.track_of(decision).id].append(decision)
+                self._decisions[TrackKey.of(decision).id].append(decision)
         for incident in history.incidents():
             self._incidents[incident.track.id].append(incident)
 
@@ -53,48 +56,55 @@ class Charts:
             buckets //= 2
 
     def _charts(self, tracks: Sequence[Track], buckets: int) -> list[dict[str, Any]]:
-        """Each track with its layers: the whole of it first, and then closer views."""
-        layers: dict[str, list[msgspec.Raw]] = defaultdict(list)
-        for windows, points in self._plan(tracks, buckets):
-            for window, frame in self._read(windows, points):
-                name = window.track["id"]
-                layer = chart(window.track, frame, self._decisions[name], self._incidents[name])
-                del layer["track"]
-                layers[name].append(msgspec.Raw(msgspec.json.encode(layer)))
-        return [{"track": track, "layers": layers[track["id"]]} for track in tracks]
-
-    def _plan(self, tracks: Sequence[Track], buckets: int) -> Iterator[tuple[list[Window], int]]:
-        """Groups of windows, each with a quarter of the buckets, and how many of them one window gets."""
+        """Each run of each track, with its layers: the whole of it first, and then closer views of its incidents."""
 
         def share(among: int) -> int:
             return min(max(buckets // 4 // max(among, 1), FEWEST_BUCKETS), MOST_BUCKETS)
 
+        entries, homes = [], {}
         troubled = min(sum(track["troubled"] for track in tracks), FAVOURED)
         for group in (tracks[:troubled], tracks[troubled:]):
-            yield [Window(track, 1, track["events"]) for track in group], share(len(group))
-        whole = {track["id"]: track for track in tracks if track["events"] > share(troubled)}
-        incidents = [(whole[one.track.id], one) for one in self._listed if one.track.id in whole]
+            for window, frame in self._read([Window(track, 1, LAST_EVENT) for track in group], share(len(group))):
+                for run in reversed(runs_of(frame)):
+                    whole = self._layer(window, run)
+                    entries.append({"track": window.track, "layers": [_encoded(whole)]})
+                    if len(run.buckets) < run.buckets["count"].sum():
+                        homes |= {one["id"]: entries[-1] for one in whole["incidents"]}
+        incidents = [one for one in self._listed if one.id in homes]
         points = share(len(incidents))
-        yield [_around(track, incident) for track, incident in incidents], points
-        firsts = [(track, max(incident.opened_event - points * 3 // 4, 1)) for track, incident in incidents]
-        yield [Window(track, first, first + points - 1) for track, first in firsts], points
+        closer = [view for one in incidents for view in _closer_views(homes[one.id]["track"], one, points)]
+        for window, frame in self._read(closer, points):
+            if incident := window.incident:
+                run = run_at(runs_of(frame), incident.opened_at)
+                homes[incident.id]["layers"].append(_encoded(self._layer(window, run)))
+        return entries
+
+    def _layer(self, window: Window, run: Run) -> dict[str, Any]:
+        return chart(run, self._decisions[window.track["id"]], self._incidents[window.track["id"]])
 
     def _read(self, windows: list[Window], points: int) -> Iterator[tuple[Window, pl.DataFrame]]:
         if not windows:
             return
-        asked = [(self._history.track(track["id"]), first, last) for track, first, last in windows]
+        asked = [(TrackKey.of(track), first, last) for track, first, last, _ in windows]
         frame, start = _shortened(self._history.windows(asked, points)).sort("window", maintain_order=True), 0
         for length, window in frame["window"].rle().struct.unnest().iter_rows():
             yield windows[window], frame.slice(start, length)
             start += length
 
 
-def _around(track: Track, incident: Incident) -> Window:
-    """Somewhat more than the page shows when it goes to an incident. The suspect range is known in parts only."""
+def _closer_views(track: Track, incident: Incident, points: int) -> tuple[Window, Window]:
+    """The incident with as much again before it, and the single events around its alarm."""
+    # The suspect range is known in parts only.
     suspect = (incident.opened_part - incident.since_part) * incident.opened_event / max(incident.opened_part, 1)
     first, last = incident.opened_event - int(suspect), incident.closed_event or track["events"]
     margin = max((incident.closed_event or incident.opened_event) - first, 40) + 1
-    return Window(track, max(first - margin, 1), last + margin)
+    start = max(incident.opened_event - points * 3 // 4, 1)
+    return Window(track, first - margin, last + margin, incident), Window(track, start, start + points - 1, incident)
+
+
+def _encoded(layer: dict[str, Any]) -> msgspec.Raw:
+    """As JSON it takes a tenth of the memory."""
+    return msgspec.Raw(msgspec.json.encode(layer))
 
 
 def _shortened(frame: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,7 @@ export const commas = (number) => number.toLocaleString("en-US");
 export const counted = (count, noun) => `${commas(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const short = (number, digits = 3) => Number(number.toPrecision(digits));
 export const total = (values) => values.reduce((sum, value) => sum + value, 0);
-export const trackName = (track) => [track.machine, track.characteristic, track.stream].filter(Boolean).join(" / ");
+export const trackName = (track) => [track.machine, track.characteristic, track.stream, track.track_product].filter(Boolean).join(" / ");
 export const sentence = (...parts) => parts.filter(Boolean).join(" · ");
 
 export function decibels(db) {

@@ -8,6 +8,7 @@ import { dataLegend, evidenceLegend, readout } from "./readout.js";
 
 const FEWEST_PARTS = 10;
 const HINT = "Point or tap to read. Drag to zoom. Keys: ← → read, + − zoom, Page Up and Page Down move, 0 shows all.";
+const RESTARTED = ". The count has started again on this track: choose a period to see another run.";
 let chartsMade = 0;
 
 export class Chart {
@@ -57,8 +58,9 @@ export class Chart {
     this.area.setAttribute("aria-label", `Chart of ${trackName(track)}. ${HINT}`);
     if (!buckets.length) return update(this.caption, "No events are stored for this period.");
     const from = buckets[0].start, last = buckets.at(-1).parts, to = Math.max(last, from + 1);
+    this.parts = Math.max(track.parts, last);
     this.view = { track, buckets, marks, incidents, from, to: to + (to - from) / 150, width };
-    update(this.caption, `${UNITS[track.kind]}s ${commas(Math.floor(from) + 1)} to ${commas(last)} of ${commas(track.parts)}`, this.series.remark);
+    update(this.caption, `${UNITS[track.kind]}s ${commas(Math.floor(from) + 1)} to ${commas(last)} of ${commas(this.parts)}`, this.series.remark, this.series.runs > 1 && RESTARTED);
     update(this.legends[0], dataLegend(this.view));
     update(this.legends[1], evidenceLegend(this.view));
     this.plots = [dataPanel, evidencePanel].map((panel, i) => this.plot(...panel(this.view), this.frames[i]));
@@ -129,7 +131,7 @@ export class Chart {
 
   /** The nearest range that lies on the track. One that reaches the newest part stays open, and so follows new ones. */
   within(from, to) {
-    const { parts } = this.view.track, width = Math.max(Math.round(to - from), FEWEST_PARTS);
+    const { parts } = this, width = Math.max(Math.round(to - from), FEWEST_PARTS);
     const first = Math.max(1, Math.min(Math.round(from) + 1, Math.ceil(parts) - width + 1));
     return first + width > parts ? { first_part: first } : { first_part: first, last_part: first + width - 1 };
   }

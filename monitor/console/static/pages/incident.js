@@ -49,7 +49,7 @@ export async function show(main, id) {
     zoomed = range;
     remember({ ...asked(), first_part: 1, last_part: null, ...range });
   };
-  const chart = new Chart((range) => get(`/api/tracks/${track.id}/series`, range), { onZoom, partLink });
+  const chart = new Chart((range) => get(`/api/tracks/${track.id}/series`, { ...range, at: incident.opened_at }), { onZoom, partLink });
   const [head, summary, printed] = [html("div"), html("section", { class: "card" }), html("p", { class: "note print" })];
   const story = html("ol", { class: "story" }), actions = actionForm({ incident: incident.id }), hold = holdCard(path, track);
   const around = rangeAround(incident);

@@ -8,7 +8,7 @@ import { when } from "../views/words.js";
 
 const MOST_TRACKS = 2000;
 const TRACK_COLUMNS = {
-  Track: (track) => html("a", { href: `/tracks/${track.id}` }, named(sentence(track.characteristic, track.stream) || track.kind)),
+  Track: (track) => html("a", { href: `/tracks/${track.id}` }, named(sentence(track.characteristic, track.stream, track.track_product) || track.kind)),
   State: stateBadge,
   Estimate: (track) => track.estimate != null && level(track, track.estimate),
   Baseline: (track) => track.baseline != null && level(track, track.baseline),

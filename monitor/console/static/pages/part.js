@@ -9,7 +9,7 @@ import { when } from "../views/words.js";
 const MOST = 1000;
 
 function station(event) {
-  const around = { first_part: Math.max(Math.round(event.parts) - 50, 1), last_part: Math.round(event.parts) + 50 };
+  const around = { first_part: Math.max(Math.round(event.parts) - 50, 1), last_part: Math.round(event.parts) + 50, at: event.time };
   return html("a", { href: address(`/tracks/${event.track}`, around) }, named(trackName(event)));
 }
 

@@ -38,7 +38,7 @@ function remark(track) {
 function tile({ machine, tracks, worst }) {
   const { tone, word } = stateOf(worst), loud = worst.state === "alarm" && !worst.acknowledged;
   const href = worst.incident ? `/incidents/${worst.incident}` : tracks > 1 ? address("/machines", { machine }) : `/tracks/${worst.id}`;
-  const which = ["good", "learning", "paused"].includes(worst.state) && tracks > 1 ? counted(tracks, "track") : sentence(worst.characteristic, worst.stream);
+  const which = ["good", "learning", "paused"].includes(worst.state) && tracks > 1 ? counted(tracks, "track") : sentence(worst.characteristic, worst.stream, worst.track_product);
   return html("li", {}, html("a", { class: `tile ${tone} ${worst.state}${loud ? " loud" : ""}`, href },
     html("b", {}, named(machine)),
     html("span", { class: "verdict" }, html("strong", {}, named(word)), worst.estimate != null && html("span", {}, level(worst, worst.estimate))),

@@ -59,25 +59,27 @@ function firstPeriod(track) {
 export async function show(main, id) {
   const path = `/api/tracks/${id}`, track = await get(path), actions = actionForm({ track: id });
   const [head, numbers, incidents] = [html("div"), html("section", { class: "card" }), html("div")], story = html("ol", { class: "story" });
-  let period = firstPeriod(track);
+  let period = firstPeriod(track), { at } = askedWithTimes();
   const choose = (chosen) => {
     period = chosen;
     capability?.watcher.run();
   };
   const onZoom = (zoomed) => {
-    remember({ first_part: 1, ...zoomed });
+    at = period.until ?? at; // zooming stays in the run that a period led to
+    remember({ first_part: 1, ...zoomed, at });
     times.reset();
     choose(zoomed);
   };
-  const chart = new Chart((shown) => get(`${path}/series`, shown), { onZoom, partLink });
+  const chart = new Chart((shown) => get(`${path}/series`, { ...shown, at }), { onZoom, partLink });
   const time = (name) => html("input", { type: "datetime-local", name });
   const times = filters(() => {
     const { since, until } = askedWithTimes();
+    at = null;
     remember({ since, until });
     choose({ since, until });
     drawing.run();
   }, field("From", time("since")), field("To", time("until")));
-  const capability = track.kind === "values" ? capabilityCard(path, track, () => period) : null;
+  const capability = track.kind === "values" ? capabilityCard(path, track, () => ({ ...period, at })) : null;
 
   setTitle(trackName(track));
   actions.offer(["note", "reset", "rebase", "pause"]);

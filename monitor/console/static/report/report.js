@@ -16,7 +16,7 @@ async function unpack() {
 }
 
 function trackFacts({ track, layers: [whole] }) {
-  const found = total(whole?.buckets.outcome ?? []);
+  const found = total(whole.buckets.outcome ?? []);
   return sentence(
     counted(track.parts, UNITS[track.kind]),
     track.kind === "parts" && track.parts && `${level(track, found / track.parts)} defective`,
@@ -31,11 +31,12 @@ function trackFacts({ track, layers: [whole] }) {
 function strip({ track, layers: [whole] }) {
   const at = (part) => ((100 * part) / track.parts).toFixed(1);
   const stripe = (one) => html("i", { class: `g${one.severity}`, style: `left: ${at(one.since_part - 1)}%; right: ${100 - at(one.closed_part ?? track.parts)}%` });
-  return html("span", { class: "strip" }, whole?.incidents.map(stripe));
+  return html("span", { class: "strip" }, whole.incidents.map(stripe));
 }
 
 // A mean can be where its profile wants it while readings are out of specification. That must not look green.
 function endBadge(track) {
+  if (track.retired) return badge("soft", "retired");
   if (!track.severity && track.out_of_spec) return badge("g2", `${commas(track.out_of_spec)} out of spec`);
   if (!track.severity && track.learning) return badge("accent", "still learning");
   return badge(`g${track.severity}`, named(`ends ${track.verdict}`));
@@ -50,7 +51,7 @@ class Row {
 
   fill() {
     const { track, layers } = this.entry;
-    if (this.chart || !layers.length) return;
+    if (this.chart) return;
     this.chart = new Chart((range) => seriesFrom(this.entry, range));
     this.causes = new Causes(track, (id, label) => html("a", { href: `#incident-${id}` }, label));
     this.why = html("div", {}, html("h3"), this.causes.node);
@@ -78,6 +79,12 @@ class Row {
 }
 
 const report = await unpack();
+// A track whose count started again has a row for each run. The earlier ones end where they were retired.
+for (const [i, entry] of report.tracks.entries()) {
+  if (entry.track.id !== report.tracks[i - 1]?.track.id) continue;
+  const [{ buckets, incidents }] = entry.layers;
+  entry.track = { ...entry.track, parts: buckets.parts.at(-1), incidents: incidents.length, out_of_spec: 0, rejected: 0, retired: true };
+}
 let wanted = report.tracks, rows = [];
 
 function showMore(count = PAGE) {
@@ -100,7 +107,7 @@ function search(text) {
 }
 
 function follow(hash) {
-  const incidentOf = ({ layers }) => layers[0]?.incidents.find(({ id }) => hash === `#incident-${id}`);
+  const incidentOf = ({ layers }) => layers[0].incidents.find(({ id }) => hash === `#incident-${id}`);
   const entry = report.tracks.find(incidentOf);
   if (!entry) return;
   if (!wanted.includes(entry)) search((find.value = ""));

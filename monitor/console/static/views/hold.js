@@ -17,7 +17,7 @@ const LOT_COLUMNS = {
 function held(hold, unit) {
   const first = hold.first.slice(0, SHOWN_PARTS), rest = (shown, all, noun) => all > shown && note(`The first ${commas(shown)} of ${counted(all, noun)}. The CSV has them all.`);
   return [
-    factList({ "To hold": counted(hold.parts, unit), "With a serial number": commas(hold.serials), Lots: commas(hold.lot_count) }, "figures"),
+    factList({ "To hold": counted(hold.parts, unit), Lots: commas(hold.lot_count) }, "figures"),
     hold.missing > 0 && html("p", { class: "warn" }, `The list is not whole: the history lacks ${counted(hold.missing, `suspect ${unit}`)}.`),
     hold.lots.length > 0 && [html("h3", {}, "Lots"), table(LOT_COLUMNS, hold.lots), rest(hold.lots.length, hold.lot_count, "lot")],
     html("h3", {}, "Results"),

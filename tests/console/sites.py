@@ -3,6 +3,8 @@
 import asyncio
 import http.client
 import json
+import signal
+import subprocess
 import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -16,6 +18,7 @@ from monitor.cli.history import opened
 from monitor.console.access import Access
 from monitor.console.server import make_app
 from monitor.console.site import Site
+from tests.support.worker import MONITOR
 
 START = datetime(2027, 1, 4, 6, tzinfo=UTC)
 HOSTILE = '</script><img src=x onerror="document.title=1"> {{7*7}} &amp; 機械/..?#'
@@ -120,3 +123,16 @@ def serving(site, **settings):
         thread.join()
         loop.run_until_complete(runner.cleanup())
         loop.close()
+
+
+@contextmanager
+def running_console(*arguments):
+    """`monitor console` as a process, which must end well on SIGTERM."""
+    command = [*MONITOR, "console", *arguments, "--bind", "127.0.0.1:0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield Client(int(process.stdout.readline().rsplit(":", 1)[1]))
+            process.send_signal(signal.SIGTERM)
+            assert process.wait(60) == 0
+        finally:
+            process.kill()

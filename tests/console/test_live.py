@@ -1,32 +1,17 @@
 """From an alarm to the proof of its repair: a real browser, console, worker and broker."""
 
 import json
-import signal
-import subprocess
-from contextlib import contextmanager
 
 import pytest
 from selenium.webdriver.support.select import Select
 
-from tests.console.sites import HOSTILE, Client
+from tests.console.sites import HOSTILE, running_console
 from tests.support.browser import accessibility_faults, overflowing, ready, resize, show, texts, wait_text
 from tests.support.kafka import fresh
-from tests.support.worker import MONITOR, write_config
+from tests.support.worker import write_config
 
 pytestmark = pytest.mark.slow
 PROFILE = '[[profile]]\nname = "all"\ngood = 0.01\nbad = 0.05\n'
-
-
-@contextmanager
-def running_console(config):
-    command = [*MONITOR, "console", "--config", config, "--bind", "127.0.0.1:0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield Client(int(process.stdout.readline().rsplit(":", 1)[1]))
-            process.send_signal(signal.SIGTERM)
-            assert process.wait(60) == 0
-        finally:
-            process.kill()
 
 
 def results(machine, numbers, every):
@@ -44,7 +29,7 @@ def test_an_alarm_is_seen_acknowledged_repaired_and_kept(browser, broker, start_
     topic, tables = broker.create_topic(partitions=1), f'[history]\npath = "{tmp_path / "history"}"\n{PROFILE}'
     config = write_config(tmp_path / "c.toml", tables, bootstrap=broker.kafka.bootstrap, topics=[topic], group=fresh(), shards=1)
     worker = start_worker(config)
-    with running_console(config) as console:
+    with running_console("--config", config) as console:
         worker.wait_healthy()
         show(browser, console.url)
         broker.produce(topic, [*results("press", range(1, 501), 100), *results("other", range(1, 501), 100)])
@@ -79,7 +64,7 @@ def test_an_alarm_is_seen_acknowledged_repaired_and_kept(browser, broker, start_
 
         assert worker.stop() == 0
         wait_text(browser, "#trouble", "No worker is running")
-    with running_console(config) as console:
+    with running_console("--config", config) as console:
         (kept,) = console.get("/api/incidents")
         assert (kept["closed_by"], kept["action"], kept["cause"], kept["confirmed"]) == ("<b>ann", "new die", "tool wear", True)
         assert texts(show(browser, console.url + "/incidents"), ".bars li") == ["tool wear1 (100 %)"]

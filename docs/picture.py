@@ -59,7 +59,9 @@ def main():
         history, config, page = (Path(folder, name) for name in ("week.csv", "plant.toml", "report.html"))
         week().write_csv(history)
         config.write_text('[input]\nfactors = ["cavity", "shift"]\n')
-        subprocess.run([*MONITOR, "replay", history, "-c", config, "--report", page], check=True, stdout=subprocess.PIPE)
+        subprocess.run(
+            [*MONITOR, "replay", history, "-c", config, "--report", page], check=True, stdout=subprocess.PIPE
+        )
         resize(browser, WIDTH, 900)
         photograph(browser, show(browser, page).find_element("css selector", "details .chart"), "report.png")
         with running_console(history, "--config", config) as console:

@@ -56,7 +56,9 @@ def json_response(answer: Any, status: int = 200) -> web.Response:
 
 
 async def _stream_csv(request: web.Request, pieces: Iterator[bytes], threads: ThreadPoolExecutor) -> web.StreamResponse:
-    response = web.StreamResponse(headers={"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": "attachment"})
+    response = web.StreamResponse(
+        headers={"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": "attachment"}
+    )
     await response.prepare(request)
     try:
         while (piece := await asyncio.get_running_loop().run_in_executor(threads, next, pieces, None)) is not None:

@@ -57,15 +57,32 @@ def shift():
         common = {"time": (START + timedelta(seconds=10 * n)).isoformat(), "part": f"S{n:04}", "lot": f"L{n // 250}"}
         failed = random.random() < (0.4 if 2000 < n <= 2400 and n % 4 == 3 else 0.01)
         defect = {"defect": "short shot" if n % 4 == 3 else "flash"} if failed else {}
-        yield {"machine": "press", "result": "fail" if failed else "pass", "factors": {"cavity": n % 4}, **common, **defect}
+        yield {
+            "machine": "press",
+            "result": "fail" if failed else "pass",
+            "factors": {"cavity": n % 4},
+            **common,
+            **defect,
+        }
         value = round(random.normal(74 + 0.04 * (n > 2700), 0.01), 4)
         yield {"machine": "lathe", "characteristic": "diameter", "value": value, **common}
         if n == 2400:
             yield {"machine": "press", "action": "reset", "reason": "new insert", "by": "ann", "time": common["time"]}
         if n <= 200:
-            yield {"machine": "goods-in", "result": "fail" if n > 100 and n % 3 == 0 else "pass", **common, "lot": f"D{n > 100:d}"}
+            yield {
+                "machine": "goods-in",
+                "result": "fail" if n > 100 and n % 3 == 0 else "pass",
+                **common,
+                "lot": f"D{n > 100:d}",
+            }
         if n <= 9:
-            yield {"machine": HOSTILE, "result": "fail", "part": f"={n}+<b>", "lot": HOSTILE, "factors": {HOSTILE: HOSTILE}}
+            yield {
+                "machine": HOSTILE,
+                "result": "fail",
+                "part": f"={n}+<b>",
+                "lot": HOSTILE,
+                "factors": {HOSTILE: HOSTILE},
+            }
 
 
 @contextmanager
@@ -93,9 +110,13 @@ class Client:
     def ask(self, path, body=None, **headers):
         """With a body it is a POST of JSON. In a header's name, _ stands for -."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
-        headers = {"Content-Type": "application/json"} | {name.replace("_", "-"): text for name, text in headers.items()}
+        headers = {"Content-Type": "application/json"} | {
+            name.replace("_", "-"): text for name, text in headers.items()
+        }
         try:
-            connection.request("GET" if body is None else "POST", path, None if body is None else json.dumps(body), headers)
+            connection.request(
+                "GET" if body is None else "POST", path, None if body is None else json.dumps(body), headers
+            )
             response = connection.getresponse()
             return Answer(response.status, response.headers, response.read())
         finally:

@@ -49,7 +49,9 @@ def basic(name, password=PASSWORD):
 
 
 def sign_in(client, name):
-    return {"Cookie": client.ask("/api/login", {"name": name, "password": PASSWORD}).headers["Set-Cookie"].split(";")[0]}
+    return {
+        "Cookie": client.ask("/api/login", {"name": name, "password": PASSWORD}).headers["Set-Cookie"].split(";")[0]
+    }
 
 
 @pytest.mark.parametrize(
@@ -111,7 +113,13 @@ def test_unsafe_or_wrong_settings_are_refused_at_the_start(tmp_path, bind, table
 
 def test_with_users_no_data_is_given_without_a_password(live, users_file):
     with serving(live, users=str(users_file)) as client:
-        for headers in ({}, basic("ann", "wrong"), basic("nobody"), {"Authorization": "Basic é"}, {"Cookie": "monitor_session=x"}):
+        for headers in (
+            {},
+            basic("ann", "wrong"),
+            basic("nobody"),
+            {"Authorization": "Basic é"},
+            {"Cookie": "monitor_session=x"},
+        ):
             assert {client.ask(path, **headers).status for path in DATA_PATHS} == {401}
         assert client.ask("/incidents/a?b=c").headers["Location"] == "/login?next=%2Fincidents%2Fa%3Fb%3Dc"
         assert [client.ask(path).status for path in ("/login", "/health", "/static/main.js")] == [200] * 3
@@ -122,7 +130,10 @@ def test_with_users_no_data_is_given_without_a_password(live, users_file):
 def test_operators_act_under_their_own_name_and_viewers_not_at_all(live, users_file, sent, note):
     with serving(live, users=str(users_file), anonymous=True) as client:
         assert client.ask("/api/incidents").status == 200
-        statuses = [client.ask("/api/actions", note, **who).status for who in ({}, sign_in(client, "vic"), sign_in(client, "ann"))]
+        statuses = [
+            client.ask("/api/actions", note, **who).status
+            for who in ({}, sign_in(client, "vic"), sign_in(client, "ann"))
+        ]
     assert (statuses, [action.by for action in sent]) == ([403, 403, 202], ["ann"])
 
 
@@ -164,7 +175,9 @@ def test_the_command_stores_a_salted_scrypt_hash_that_only_the_owner_can_read(tm
     def add(name, password):
         return CliRunner().invoke(app, ["user", name, "--users", str(tmp_path / "users")], input=password + "\n")
 
-    assert [add(*each).exit_code for each in (("ann", PASSWORD), ("bo", PASSWORD), ("a:b", PASSWORD), ("cy", "short"))] == [0, 0, 2, 2]
+    assert [
+        add(*each).exit_code for each in (("ann", PASSWORD), ("bo", PASSWORD), ("a:b", PASSWORD), ("cy", "short"))
+    ] == [0, 0, 2, 2]
     first, second = [line.split("$") for line in (tmp_path / "users").read_text().splitlines()]
     expected = hashlib.scrypt(PASSWORD.encode(), salt=bytes.fromhex(first[1]), n=16384, r=8, p=5, dklen=32)
     assert (first[0], first[2], first[2] != second[2]) == ("ann:operator:scrypt", expected.hex(), True)

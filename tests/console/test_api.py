@@ -32,7 +32,12 @@ def test_machines_come_by_severity_and_can_be_searched(console):
     states = [(one["machine"], one["worst"]["state"]) for one in plant["machines"]]
     assert states == [(HOSTILE, "alarm"), ("lathe", "alarm"), ("goods-in", "rejecting"), ("press", "good")]
     assert (plant["counts"]["alarm"], plant["total"]) == (2, 4)
-    for query, found in (("search=DIAM", ["lathe"]), ("search=.*", []), ("state=good", ["press"]), ("offset=3", ["press"])):
+    for query, found in (
+        ("search=DIAM", ["lathe"]),
+        ("search=.*", []),
+        ("state=good", ["press"]),
+        ("offset=3", ["press"]),
+    ):
         assert [one["machine"] for one in console.get(f"/api/machines?{query}")["machines"]] == found
 
 
@@ -82,7 +87,9 @@ def test_capability_is_of_the_period_asked_for(console):
 def test_the_hold_list_is_the_suspect_range(console):
     found = incident(console, "press")
     suspect = PRESS[found["since_part"] - 1 : 2400]
-    rows = list(csv.DictReader(io.StringIO(console.ask(f"/api/incidents/{found['id']}/hold.csv").body.decode("utf-8-sig"))))
+    rows = list(
+        csv.DictReader(io.StringIO(console.ask(f"/api/incidents/{found['id']}/hold.csv").body.decode("utf-8-sig")))
+    )
     assert [(row["part"], row["lot"]) for row in rows] == [(event["part"], event["lot"]) for event in suspect]
     hold = console.get(f"/api/incidents/{found['id']}/hold")
     assert (hold["parts"], [lot["lot"] for lot in hold["lots"]]) == (len(suspect), sorted({e["lot"] for e in suspect}))
@@ -96,7 +103,10 @@ def test_a_serial_number_is_no_formula_in_a_spreadsheet(console):
 
 def test_a_part_is_found_at_every_station_with_the_incident_that_suspects_it(console):
     found = {result["machine"]: result for result in console.get("/api/parts?serial=S2300")}
-    assert (found["press"]["incident"], found["press"]["factors"]) == (incident(console, "press")["id"], {"cavity": "0"})
+    assert (found["press"]["incident"], found["press"]["factors"]) == (
+        incident(console, "press")["id"],
+        {"cavity": "0"},
+    )
     assert (found["lathe"]["incident"], found["lathe"]["outcome"]) == (None, READINGS[2299])
     assert console.get("/api/parts?serial=S23") == []
 
@@ -104,7 +114,11 @@ def test_a_part_is_found_at_every_station_with_the_incident_that_suspects_it(con
 def test_a_lot_has_its_rule_and_sample(console):
     (lot,) = console.get("/api/lots?outcome=reject")
     sample = console.get(f"/api/tracks/{lot['track']}/events?lot=D1")[: lot["inspected"]]
-    assert (lot["lot"], lot["reason"], sum(event["outcome"] for event in sample)) == ("D1", "evidence", lot["defective"])
+    assert (lot["lot"], lot["reason"], sum(event["outcome"] for event in sample)) == (
+        "D1",
+        "evidence",
+        lot["defective"],
+    )
 
 
 @pytest.mark.parametrize(

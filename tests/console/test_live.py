@@ -27,7 +27,9 @@ def press(page, action):
 
 def test_an_alarm_is_seen_acknowledged_repaired_and_kept(browser, broker, start_worker, tmp_path):
     topic, tables = broker.create_topic(partitions=1), f'[history]\npath = "{tmp_path / "history"}"\n{PROFILE}'
-    config = write_config(tmp_path / "c.toml", tables, bootstrap=broker.kafka.bootstrap, topics=[topic], group=fresh(), shards=1)
+    config = write_config(
+        tmp_path / "c.toml", tables, bootstrap=broker.kafka.bootstrap, topics=[topic], group=fresh(), shards=1
+    )
     worker = start_worker(config)
     with running_console("--config", config) as console:
         worker.wait_healthy()
@@ -66,5 +68,10 @@ def test_an_alarm_is_seen_acknowledged_repaired_and_kept(browser, broker, start_
         wait_text(browser, "#trouble", "No worker is running")
     with running_console("--config", config) as console:
         (kept,) = console.get("/api/incidents")
-        assert (kept["closed_by"], kept["action"], kept["cause"], kept["confirmed"]) == ("<b>ann", "new die", "tool wear", True)
+        assert (kept["closed_by"], kept["action"], kept["cause"], kept["confirmed"]) == (
+            "<b>ann",
+            "new die",
+            "tool wear",
+            True,
+        )
         assert texts(show(browser, console.url + "/incidents"), ".bars li") == ["tool wear1 (100 %)"]

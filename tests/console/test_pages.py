@@ -41,14 +41,18 @@ def click(page, selector):
 @pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (390, "dark")])
 def test_every_page_fits_is_accessible_and_keeps_text_as_text(browser, console, paths, width, scheme):
     resize(browser, width, 850)
-    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+    browser.execute_cdp_cmd(
+        "Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]}
+    )
     for name, path in paths.items():
         (text,) = texts(show(browser, console.url + path), "main")
         assert (name, texts(browser, "#trouble p, main img, bdi *"), overflowing(browser)) == (name, [], [])
         assert not re.search(r"NaN|Infinity|undefined|null|\[object|Nothing to show", text), name
         assert "hostile" not in name or HOSTILE in text
         assert (name, accessibility_faults(browser)) == (name, [])
-        hosts = browser.execute_script("return performance.getEntriesByType('resource').map(e => new URL(e.name).origin)")
+        hosts = browser.execute_script(
+            "return performance.getEntriesByType('resource').map(e => new URL(e.name).origin)"
+        )
         assert set(hosts) == {console.url}
 
 
@@ -73,7 +77,9 @@ def test_the_keyboard_zooms_to_a_single_part_and_the_link_keeps_the_view(browser
 
 def test_dragging_zooms_and_the_capability_follows(browser, console, paths):
     plot = show(browser, console.url + paths["lathe"]).find_element("css selector", ".u-over")
-    ActionChains(browser).move_to_element(plot).click_and_hold().move_by_offset(60, 0).move_by_offset(40, 0).release().perform()
+    ActionChains(browser).move_to_element(plot).click_and_hold().move_by_offset(60, 0).move_by_offset(
+        40, 0
+    ).release().perform()
     wait_for(lambda: "first_part" in browser.current_url, "the zoom", 20)
     first, last = map(int, re.findall(r"_part=(\d+)", browser.current_url))
     assert 1450 < first < 1550 < last < 1900

@@ -64,7 +64,9 @@ def test_the_simulated_plant_shows_its_incidents_first_and_every_track(report):
     page = report(map(json.loads, cli("simulate", "--print").stdout.splitlines()), cli("simulate", "--profiles").stdout)
     assert texts(page, "h2")[0] == "Incidents"
     assert {"bad", "broken", "blind"} <= set(texts(page, "#incidents .badge"))
-    page.execute_script("for (const each of document.querySelectorAll('details')) { each.open = true; each.ontoggle(); }")
+    page.execute_script(
+        "for (const each of document.querySelectorAll('details')) { each.open = true; each.ontoggle(); }"
+    )
     plots = assert_drawn(page, len(texts(page, "details")))
     assert {"▼", "◆", "□", "✕"} <= {text for plot in plots for text in plot["texts"]}
     assert page.execute_script("return performance.getEntriesByType('resource').length") == 0

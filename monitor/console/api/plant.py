@@ -12,7 +12,18 @@ from monitor.console.site import Site
 STATES = ("alarm", "rejecting", "silent", "learning", "good", "paused")  # a machine takes the first of its tracks'
 RECENT = timedelta(hours=1)  # how long a rejected lot or a reading out of specification shows on a live screen
 FIELDS = (
-    *("machine", "characteristic", "stream", "profile", "track_product", "kind", "state", "verdict", "severity", "incident"),
+    *(
+        "machine",
+        "characteristic",
+        "stream",
+        "profile",
+        "track_product",
+        "kind",
+        "state",
+        "verdict",
+        "severity",
+        "incident",
+    ),
     *("acknowledged", "learning", "paused", "retired", "events", "parts", "first_time", "time", "received"),
     *("out_of_spec", "rejected", "estimate", "estimate_low", "estimate_high"),
     *("baseline", "sigma", "limit_low", "limit_high", "lsl", "usl", "hypotheses", "severities", "lots_only"),
@@ -24,10 +35,14 @@ def machines(site: Site, query: Query) -> dict[str, Any]:
     query.check_state(STATES)
     frame = track_frame(site).filter(~pl.col("retired"))
     names = pl.concat_str("machine", "characteristic", "stream", separator="\n").str.join("\n").over("machine")
-    worst = frame.with_columns(tracks=pl.len().over("machine"), names=names, last=pl.col("received").max().over("machine"))
+    worst = frame.with_columns(
+        tracks=pl.len().over("machine"), names=names, last=pl.col("received").max().over("machine")
+    )
     worst = worst.unique("machine", keep="first", maintain_order=True)
     pairs = list(zip(worst["state"], worst["names"], strict=True))
-    found = worst.filter(pl.Series([query.state in (None, state) and query.finds(text) for state, text in pairs], dtype=bool))
+    found = worst.filter(
+        pl.Series([query.state in (None, state) and query.finds(text) for state, text in pairs], dtype=bool)
+    )
     rows = found.slice(query.offset, query.limit).iter_rows(named=True)
     counts = Counter(state for state, _ in pairs)
     return {

@@ -11,7 +11,20 @@ from monitor.history import TrackKey
 
 NEWS = ("verdict", "reset", "confirmed", "baseline", "improved", "outlier", "acknowledged", "noted", "retired")
 EVENT_FIELDS = (
-    *("machine", "characteristic", "stream", "profile", "track_product", "product", "kind", "time", "part", "lot", "amount", "outcome"),
+    *(
+        "machine",
+        "characteristic",
+        "stream",
+        "profile",
+        "track_product",
+        "product",
+        "kind",
+        "time",
+        "part",
+        "lot",
+        "amount",
+        "outcome",
+    ),
     *("retest", "parts", "verdict", "severity", "lsl", "usl", "defect"),
 )
 
@@ -33,7 +46,9 @@ def lots(site: Site, query: Query) -> list[dict[str, Any]]:
 def events(site: Site, query: Query) -> list[dict[str, Any]]:
     """A track's newest events, or those of one of its lots, in the order judged."""
     where = pl.col("lot") == pl.lit(query.lot) if query.lot else None
-    return rows(site.history.events(key_of(site, query), query.period(site), where=where, retests=True, limit=query.limit))
+    return rows(
+        site.history.events(key_of(site, query), query.period(site), where=where, retests=True, limit=query.limit)
+    )
 
 
 def part(site: Site, query: Query) -> list[dict[str, Any]]:

@@ -35,7 +35,7 @@ def press(name, random, worn):
 
 
 def week():
-    """A press with a bad cavity for most of a shift, a lathe whose tool wears until it is changed, and a healthy press."""
+    """A press with a bad cavity for most of a shift, a lathe whose tool wears, and a healthy press."""
     random = np.random.default_rng(3)
     wear = np.zeros(1500)
     wear[1200:1400] = np.linspace(0, 0.04, 200)

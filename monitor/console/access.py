@@ -41,7 +41,7 @@ class Access:
         self.sessions = Sessions(Path(settings.users)) if settings.users else None
 
     def check_host(self, request: web.Request) -> None:
-        """Refuse a name that is not ours: a foreign site can point its own name at this address, and read the answers."""
+        """Refuse a name that is not ours: another site can point its name at this address, and read the answers."""
         try:
             host = request.url.host or ""
         except ValueError:

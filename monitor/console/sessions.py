@@ -62,7 +62,7 @@ class Sessions:
         return user
 
     def _current(self) -> dict[str, User]:
-        """A file that can no longer be read admits nobody: the edit that broke it may have been meant to bar someone."""
+        """A file that cannot be read admits nobody: the edit that broke it may have been meant to bar someone."""
         if (stamp := self._read_stamp()) != self._stamp:
             self._stamp = stamp
             try:

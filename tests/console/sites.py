@@ -50,7 +50,7 @@ usl = 74.06
 def shift():
     """Serial numbers S0001 on pass a press and a lathe, ten seconds apart.
 
-    Cavity 3 of the press fails from part 2,001 until a reset after part 2,400. The lathe's mean rises from reading 2,701.
+    Cavity 3 of the press fails from part 2,001 until a reset after part 2,400. The lathe's mean rises from 2,701.
     """
     random = np.random.default_rng(5)
     for n in range(1, 3001):

@@ -100,9 +100,10 @@ def test_limit_lines_carry_their_values_and_the_suspect_range_is_drawn(browser, 
     show(browser, console.url + paths["lathe"])
     browser.execute_script(
         """window.drawn = [];
+        const canvas = CanvasRenderingContext2D.prototype;
         for (const name of ["fillText", "fillRect"]) {
-            const draw = CanvasRenderingContext2D.prototype[name];
-            CanvasRenderingContext2D.prototype[name] = function (...given) { drawn.push(given); draw.apply(this, given); };
+            const draw = canvas[name];
+            canvas[name] = function (...given) { drawn.push(given); draw.apply(this, given); };
         }"""
     )
     click(browser, ".tools button:last-child")

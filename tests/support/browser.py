@@ -71,9 +71,11 @@ def wait_text(browser, selector, text, timeout=60):
 def overflowing(browser):
     """The elements that reach past the side of the screen, or whose text is cut off."""
     return browser.execute_script(
-        """return [...document.querySelectorAll("body *:not(.uplot *, option, input, textarea, select, .gauge, .strip)")]
-            .filter(node => node.checkVisibility() && (node.getBoundingClientRect().right > document.documentElement.clientWidth + 1
-                || (node.clientWidth && node.scrollWidth > node.clientWidth + 1)))
+        """const drawings = ".uplot *, option, input, textarea, select, .gauge, .strip";
+        const isOut = node => node.getBoundingClientRect().right > document.documentElement.clientWidth + 1;
+        const isCut = node => node.clientWidth && node.scrollWidth > node.clientWidth + 1;
+        return [...document.querySelectorAll(`body *:not(${drawings})`)]
+            .filter(node => node.checkVisibility() && (isOut(node) || isCut(node)))
             .map(node => node.outerHTML.slice(0, 120))"""
     )
 

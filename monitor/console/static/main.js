@@ -51,4 +51,5 @@ const page = import(`./pages/${PAGES[section]}.js`), main = document.querySelect
 document.querySelector(`nav a[href="/${section}"]`)?.setAttribute("aria-current", "page");
 if (section === "login") (await page).show(main);
 else await showPage(page, main);
+performance.mark("ready");
 document.body.dataset.ready = "true";

@@ -23,7 +23,7 @@ MOST_INCIDENTS = 500
 MOST_FINDINGS = 100  # of each kind
 STATIC = Path(__file__).parents[1] / "static"
 STYLES = ("vendor/uPlot.min.css", "base.css", "report/report.css")
-_IMPORT = re.compile(r'^import .* from "(.*)";\n', re.MULTILINE)
+_IMPORT = re.compile(r'^import [^;]* from "(.*)";\n', re.MULTILINE)
 
 _JINJA = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True

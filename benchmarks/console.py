@@ -13,6 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 from urllib.parse import quote
+from zoneinfo import ZoneInfo
 
 from monitor import config
 from monitor.console.site import Site
@@ -67,7 +68,7 @@ def pages(folder):
         "lots": "/lots",
         "part": f"/parts?serial={quote(track['part'] or 'none')}",
     }
-    with serving(Site(history, config.Config(), folder)) as console, start_browser() as browser:
+    with serving(Site(history, config.Config(), folder, ZoneInfo("UTC"))) as console, start_browser() as browser:
         for name, path in paths.items():
             times = [float(show(browser, console.url + path).execute_script(READY_AT)) for _ in range(4)]
             assert texts(browser, "#trouble p") == []

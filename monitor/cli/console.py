@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from monitor.cli.common import WRONG_CALL, fail, printable
-from monitor.cli.history import OptionalConfig, OptionalFile, opened, settings
+from monitor.cli.history import OptionalConfig, OptionalFile, opened, settings, time_zone
+from monitor.cli.report import source_name
 
 if TYPE_CHECKING:
     from monitor.config import Config
@@ -33,7 +34,6 @@ def console(
     from monitor.config import ConfigError
     from monitor.console.access import Access
     from monitor.console.server import serve
-    from monitor.console.site import check_zone
     from monitor.console.users import UsersError
 
     loaded = settings(config)
@@ -42,7 +42,6 @@ def console(
     try:
         host, port = split_address(bind or table.bind, "bind")
         access = Access(table, host)
-        check_zone(loaded)
     except (ValueError, ConfigError, UsersError) as error:
         fail(str(error), WRONG_CALL)
     with _listener(host, port) as listener, _site(file, loaded) as site:
@@ -90,9 +89,10 @@ def _site(file: Path | None, config: "Config") -> Iterator["Site"]:
     from monitor.console.site import Site
     from monitor.history import HistoryError
 
+    zone = time_zone(config)
     if file:
         with opened(file, config) as history:
-            yield Site(history, config, "standard input" if file == Path("-") else file.name)
+            yield Site(history, config, source_name(file), zone)
         return
     if not config.history:
         fail("name a FILE, or a --config that has a [history] table, as the workers' must have too", WRONG_CALL)
@@ -101,4 +101,4 @@ def _site(file: Path | None, config: "Config") -> Iterator["Site"]:
     except HistoryError as error:
         fail(str(error))
     with live:
-        yield Site(live.follower.history, config, config.kafka.group, live)
+        yield Site(live.follower.history, config, config.kafka.group, zone, live)

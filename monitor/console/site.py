@@ -1,11 +1,14 @@
-"""What a console shows: the history of a running monitor, or that of a file."""
+"""What a console or a report shows: the history of a running monitor, or that of a file."""
 
 from dataclasses import dataclass
-from zoneinfo import ZoneInfo, available_timezones
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
 
-from monitor.config import Config, ConfigError
-from monitor.console.live import Live
+from monitor.config import Config
 from monitor.history import History
+
+if TYPE_CHECKING:
+    from monitor.console.live import Live
 
 
 @dataclass(frozen=True)
@@ -13,18 +16,5 @@ class Site:
     history: History
     config: Config
     source: str  # the file's name, or the monitor's group
-    live: Live | None = None  # None for a file, in which nobody can act
-
-    @property
-    def zone(self) -> ZoneInfo:
-        return plant_zone(self.config)
-
-
-def plant_zone(config: Config) -> ZoneInfo:
-    """The zone in which times are shown: that of [console], else the one in which the plant writes its times."""
-    return ZoneInfo(config.console.timezone or getattr(config.input.time, "zone", None) or "UTC")
-
-
-def check_zone(config: Config) -> None:
-    if (name := config.console.timezone) and name not in available_timezones():
-        raise ConfigError(f'[console] timezone {name!r} is unknown: write it like "Europe/Berlin" or "UTC"')
+    zone: ZoneInfo  # the plant's, in which times are shown
+    live: "Live | None" = None  # None for a file, in which nobody can act

@@ -14,7 +14,7 @@ import numpy as np
 from aiohttp import web
 
 from monitor import config
-from monitor.cli.history import opened
+from monitor.cli.history import opened, time_zone
 from monitor.console.access import Access
 from monitor.console.server import make_app
 from monitor.console.site import Site
@@ -90,7 +90,7 @@ def file_site(folder, events, settings):
     (folder / "shift.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
     loaded = config.loads(settings)
     with opened(folder / "shift.jsonl", loaded) as history:
-        yield Site(history, loaded, "shift.jsonl")
+        yield Site(history, loaded, "shift.jsonl", time_zone(loaded))
 
 
 class Answer(NamedTuple):

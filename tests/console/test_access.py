@@ -100,7 +100,7 @@ def test_a_file_is_read_only(console, sent, note):
         ("127.0.0.1:0", 'users = "u"\nproxy_header = "X-User"', "keep one"),
         ("127.0.0.1:0", 'users = "no-such-file"', "cannot read the users file"),
         ("127.0.0.1:0", 'proxy_header = "X-User"\nproxies = ["proxy"]', "proxies"),
-        ("127.0.0.1:0", 'timezone = "Mars"', "timezone"),
+        ("127.0.0.1:0", 'timezone = "Mars"', "Mars"),
         ("127.0.0.1:0", "", "[history]"),
         ("8070", "", "a host and a port"),
     ],

@@ -10,6 +10,7 @@ import pytest
 from pytest import approx
 
 from monitor import config
+from monitor.cli.history import time_zone
 from monitor.console.report import page
 from monitor.console.site import Site
 from monitor.core.events import Events
@@ -25,7 +26,7 @@ CONFIG = config.loads(PLANT)
 def report(batches, max_tracks=200_000):
     with Recorder(Plant(CONFIG.profiles, max_tracks)) as recorder:
         applied = sum(recorder.apply(events).applied for events in batches)
-        return page.render(Site(recorder.history(), CONFIG, "file"), page.Totals(applied))
+        return page.render(Site(recorder.history(), CONFIG, "file", time_zone(CONFIG)), page.Totals(applied))
 
 
 def unpacked(html):

@@ -5,7 +5,7 @@ import { Chart } from "../charts/chart.js";
 import { badge, button, card, factList, html, named, note, small, update } from "../dom.js";
 import { UNITS, clock, duration, trackName } from "../format.js";
 import { actionForm } from "../views/actions.js";
-import { decisionItem, partLink, setTitle } from "../views/common.js";
+import { decisionItem, partLink, setTitle, withPauses } from "../views/common.js";
 import { holdCard } from "../views/hold.js";
 import { ending, moment, rangeAround, suspectFrom, verdictBadge, when } from "../views/words.js";
 
@@ -52,6 +52,8 @@ export async function show(main, id) {
   const chart = new Chart((range) => get(`/api/tracks/${track.id}/series`, { ...range, at: incident.opened_at }), { onZoom, partLink });
   const [head, summary, printed] = [html("div"), html("section", { class: "card" }), html("p", { class: "note print" })];
   const story = html("ol", { class: "story" }), actions = actionForm({ incident: incident.id }), hold = holdCard(path, track);
+  let pauses = [];
+  const tell = () => update(story, withPauses(incident.story, pauses).map((decision) => decisionItem(decision)));
   const around = rangeAround(incident);
 
   setTitle(`Incident on ${trackName(incident)}`);
@@ -69,7 +71,11 @@ export async function show(main, id) {
     Object.assign(around, rangeAround(incident));
     update(head, heading(incident));
     update(summary, facts(incident, UNITS[track.kind]));
-    update(story, incident.story.map((decision) => decisionItem(decision)));
+    tell();
     actions.offer([!incident.acknowledged && "acknowledge", "note", ...(incident.open ? ["reset", "rebase", "pause"] : [])]);
   }, { events: Infinity });
+  watch(async () => {
+    pauses = await get(`/api/tracks/${track.id}/pauses`, { since: incident.opened_at, until: incident.closed_at });
+    tell();
+  }, { decisions: Infinity });
 }

@@ -7,8 +7,9 @@ import { card, factList, field, html, named, note, small, update } from "../dom.
 import { UNITS, commas, decibels, level, sentence, trackName } from "../format.js";
 import { actionForm } from "../views/actions.js";
 import { capabilityView } from "../views/capability.js";
-import { askedWithTimes, decisionItem, filters, incidentLink, incidentTable, partLink, setTitle, stateBadge } from "../views/common.js";
+import { askedWithTimes, decisionItem, filters, incidentLink, incidentTable, partLink, setTitle, stateBadge, withPauses } from "../views/common.js";
 
+const LATEST = 10; // incidents, and decisions
 const FIRST_VIEW = 100_000; // events; a longer track opens on about so many of its newest
 
 function figures(track) {
@@ -97,8 +98,10 @@ export async function show(main, id) {
     update(numbers, figures(now));
   });
   watch(async () => {
-    const [found, decisions] = await Promise.all([get("/api/incidents", { track: id, limit: 10 }), get(`${path}/decisions`, { limit: 10 })]);
+    const limit = LATEST;
+    const [found, decisions, pauses] = await Promise.all([get("/api/incidents", { track: id, limit }), get(`${path}/decisions`, { limit }), get(`${path}/pauses`, { limit })]);
+    const latest = withPauses(decisions.reverse(), pauses).reverse().slice(0, limit);
     update(incidents, incidentTable(found));
-    update(story, decisions.length ? decisions.map((decision) => decisionItem(decision)) : html("li", { class: "soft" }, "None so far."));
-  }, { events: Infinity });
+    update(story, latest.length ? latest.map((decision) => decisionItem(decision)) : html("li", { class: "soft" }, "None so far."));
+  }, { events: 5000 });
 }

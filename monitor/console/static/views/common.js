@@ -65,8 +65,18 @@ export function incidentTable(incidents, empty = "No incident.") {
 export function decisionItem(decision, link = (...text) => text) {
   const time = decision.by ? (decision.received ?? decision.time) : decision.time;
   const text = decision.summary.split(" Output is suspect")[0];
-  const label = sentence(clock(time) || `part ${commas(decision.parts)}`, decision.kind === "verdict" ? decision.verdict : decision.kind, decision.by);
+  const label = sentence(clock(time) || (decision.parts && `part ${commas(decision.parts)}`), decision.kind === "verdict" ? decision.verdict : decision.kind, decision.by);
   return html("li", { class: decision.kind === "verdict" && decision.suspect ? "g2" : decision.by ? "accent" : "g0" }, small(named(label)), link(named(text)));
+}
+
+/** Decisions, oldest first, with each pause put in where it happened. */
+export function withPauses(decisions, pauses) {
+  const story = [...decisions], at = ({ received, time }) => new Date(received ?? time);
+  for (const pause of pauses) {
+    const before = story.findLastIndex((decision) => at(decision) <= at(pause));
+    story.splice(before + 1, 0, { ...pause, kind: "pause", summary: pause.reason ? `Paused: ${pause.reason}` : "Paused." });
+  }
+  return story;
 }
 
 export function eventResult(event) {

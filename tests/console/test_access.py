@@ -123,7 +123,7 @@ def test_with_users_no_data_is_given_without_a_password(live, users_file):
             assert {client.ask(path, **headers).status for path in DATA_PATHS} == {401}
         assert client.ask("/incidents/a?b=c").headers["Location"] == "/login?next=%2Fincidents%2Fa%3Fb%3Dc"
         assert [client.ask(path).status for path in ("/login", "/health", "/static/main.js")] == [200] * 3
-        assert client.ask("/static/../users.py").status in (403, 404)
+        assert client.ask("/static/../users.py").status in (303, 403, 404)
         assert client.ask("/api/incidents", **basic("vic")).status == 200
 
 

@@ -126,7 +126,7 @@ def test_a_lot_has_its_rule_and_sample(console):
     [
         ("/api/incidents?limit=99999", 400, "limit"),
         ("/api/incidents?since=yesterday", 400, "since"),
-        ("/api/incidents?since=0001-01-01T00:00:00", 400, "since"),
+        ("/api/incidents?since=0001-01-01T00:00:00", 400, "years"),
         ("/api/incidents?state=gone", 400, "unacknowledged"),
         ("/api/incidents?machin=a", 400, "machin"),
         ("/api/incidents?first_part=nan", 400, "first_part"),

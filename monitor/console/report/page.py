@@ -68,7 +68,7 @@ def render(site: Site, totals: Totals) -> bytes:
     def page(packed: str, shown: int) -> bytes:
         return _JINJA.get_template("page.html").render(facts, packed=packed, shown=shown).encode(errors="replace")
 
-    rest = {"zone": site.zone.key}
+    rest = {"zone": site.zone.key, "explanations": {}}
     return page(*Charts(history, tracks, listed).pack(LARGEST_PAGE - len(page("", 0)) - 100, rest))
 
 

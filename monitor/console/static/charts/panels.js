@@ -41,8 +41,8 @@ function partAxis({ buckets }) {
 function drawIncidents(pen, { incidents, to }) {
   for (const incident of incidents) {
     const tone = `g${incident.severity}`, end = incident.closed_part ?? to;
-    pen.shade(tone, 0.07, incident.since_part - 1, end);
-    pen.shade(tone, 0.08, incident.opened_part, end);
+    pen.shade(tone, 0.06, incident.since_part - 1, end);
+    pen.shade(tone, 0.06, incident.opened_part, end);
     pen.shade(tone, 0.8, incident.since_part - 1, end, 3 * pen.pixel);
   }
 }
@@ -87,7 +87,7 @@ function drawReadings(pen, { buckets, width }) {
 
 /** Pooled bars hide which part failed, so each failure also gets a tick at the top while parts are shown singly. */
 function drawRates(pen, { track, buckets }, bars) {
-  pen.bars("data", 0.5, bars);
+  pen.bars("data", 0.36, bars);
   if (!arePassFail(track, buckets) || buckets.some(({ count }) => count > 1)) return;
   const top = pen.plot.posToVal(4, "y");
   pen.dots("g2", 2.5, buckets.filter(({ outcome }) => outcome).map(({ parts }) => [parts, top]));

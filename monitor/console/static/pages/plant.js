@@ -3,7 +3,7 @@
 import { address, asked, get, status, watch } from "../api.js";
 import { card, html, named, note, update } from "../dom.js";
 import { UNITS, commas, counted, level, sentence } from "../format.js";
-import { decisionItem, filters, incidentLink, setTitle, since, stateOf } from "../views/common.js";
+import { decisionItem, filters, incidentLink, incidentTable, setTitle, since, stateOf } from "../views/common.js";
 
 const PAGE = 200;
 const STATES = {
@@ -41,7 +41,7 @@ function tile({ machine, tracks, worst }) {
   const which = ["good", "learning", "paused"].includes(worst.state) && tracks > 1 ? counted(tracks, "track") : sentence(worst.characteristic, worst.stream, worst.track_product);
   return html("li", {}, html("a", { class: `tile ${tone} ${worst.state}${loud ? " loud" : ""}`, href },
     html("b", {}, named(machine)),
-    html("span", { class: "verdict" }, html("strong", {}, named(word)), worst.estimate != null && html("span", {}, level(worst, worst.estimate))),
+    html("span", { class: "verdict" }, html("strong", {}, named(word)), worst.estimate != null && html("span", {}, level(worst, worst.estimate), worst.kind === "defects" && " a unit")),
     gauge(worst),
     html("span", { class: "remark" }, named(sentence(which, remark(worst))))));
 }
@@ -65,7 +65,7 @@ function gapNote(gaps) {
 }
 
 export async function show(main) {
-  const hall = "hall" in asked(), [title, counters, tiles, more, news] = ["div", "div", "ul", "div", "ol"].map((tag) => html(tag));
+  const hall = "hall" in asked(), [title, counters, tiles, more, news, incidents] = ["div", "div", "ul", "div", "ol", "div"].map((tag) => html(tag));
   document.documentElement.classList.toggle("hall", hall);
   [counters.className, tiles.className, news.className] = ["counters", "tiles", "story"];
 
@@ -82,7 +82,9 @@ export async function show(main) {
   });
   watch(async () => {
     const linked = (decision) => (text) => (decision.incident ? incidentLink(decision.incident, text) : html("a", { href: `/tracks/${decision.track}` }, text));
-    update(news, (await get("/api/decisions", { limit: 8 })).map((decision) => decisionItem(decision, linked(decision))));
+    const [decisions, latest] = await Promise.all([get("/api/decisions", { limit: 8 }), get("/api/incidents", { limit: 8 })]);
+    update(news, decisions.map((decision) => decisionItem(decision, linked(decision))));
+    update(incidents, incidentTable(latest));
   }, { events: Infinity });
 
   const search = html("input", { type: "search", name: "search", placeholder: "Find a machine", "aria-label": "Find a machine" });
@@ -90,5 +92,5 @@ export async function show(main) {
   main.append(
     html("div", { class: "heading" }, title, !hall && filters(() => machines.run(), search), toggle),
     counters,
-    html("div", { class: "split" }, html("div", {}, tiles, more), !hall && card("Latest decisions", news)));
+    html("div", { class: "split" }, html("div", { class: "stack" }, html("div", {}, tiles, more), !hall && card("Latest incidents", incidents)), !hall && card("Latest decisions", news)));
 }

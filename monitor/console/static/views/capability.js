@@ -16,7 +16,7 @@ export function capabilityView(track, capability) {
       "Sigma overall": sigma_overall && String(short(sigma_overall)),
       "Out of specification": commas(capability.out_of_spec),
     }),
-    ppk && note(`Intervals are 95 %. The method is ${capability.method}.`),
+    ppk && note(`The intervals are 95 %. The indices are by the ${capability.method} method.`),
     capability.notes.map((text) => note(text)),
   ];
 }

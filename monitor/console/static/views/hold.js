@@ -6,7 +6,7 @@ import { UNITS, commas, counted } from "../format.js";
 import { eventTable } from "./common.js";
 import { when } from "./words.js";
 
-const SHOWN_PARTS = 8, SHOWN_LOTS = 100;
+const SHOWN_PARTS = 5, SHOWN_LOTS = 100;
 const LOT_COLUMNS = {
   Lot: (lot) => named(lot.lot ?? "none"),
   Parts: (lot) => commas(lot.parts),
@@ -17,7 +17,7 @@ const LOT_COLUMNS = {
 function held(hold, unit) {
   const first = hold.first.slice(0, SHOWN_PARTS), rest = (shown, all, noun) => all > shown && note(`The first ${commas(shown)} of ${counted(all, noun)}. The CSV has them all.`);
   return [
-    factList({ "To hold": counted(hold.parts, unit), Lots: commas(hold.lot_count) }, "figures"),
+    factList({ "To hold": counted(hold.parts, unit), Lots: hold.lot_count > 0 && commas(hold.lot_count) }, "figures"),
     hold.missing > 0 && html("p", { class: "warn" }, `The list is not whole: the history lacks ${counted(hold.missing, `suspect ${unit}`)}.`),
     hold.lots.length > 0 && [html("h3", {}, "Lots"), table(LOT_COLUMNS, hold.lots), rest(hold.lots.length, hold.lot_count, "lot")],
     html("h3", {}, "Results"),

@@ -38,14 +38,13 @@ class Report:
             fail(str(error))
 
     def write(self, reading: Reading, tally: Counter[str]) -> None:
-        """`tally` counts the events `applied`, the `repeats`, and the lots with the outcome `accept`."""
+        """`tally` counts the events `applied`, and the lots with the outcome `accept`."""
         from monitor.console.report.page import Totals, render
         from monitor.console.site import Site
-        from monitor.files.replay import open_lots
         from monitor.history import HistoryError
 
-        undecided = open_lots(self._recorder.plant)
-        totals = Totals(tally["applied"], reading.invalid, tally["repeats"], tally["accept"], undecided)
+        dropped = reading.dropped["repeats"], reading.dropped["retests"]
+        totals = Totals(tally["applied"], reading.invalid, *dropped, tally["accept"], self._recorder.plant.open_lots)
         try:
             with self._recorder as recorder:
                 site = Site(recorder.history(), self._config, source_name(reading.path), self._zone)

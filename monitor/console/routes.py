@@ -39,7 +39,7 @@ SCANS: dict[str, Answer] = {
     "/api/tracks/{id}/series": series.series,
     "/api/tracks/{id}/capability": series.capability,
     "/api/tracks/{id}/events": records.events,
-    "/api/tracks/{id}/pauses": records.pauses,
+    "/api/incidents/{id}/causes": hold.causes,
     "/api/incidents/{id}/hold": hold.hold,
     "/api/incidents/{id}/hold.csv": hold.hold_csv,
     "/api/statistics": incidents.statistics,

@@ -144,3 +144,16 @@ def test_the_manual_lists_exactly_the_addresses_that_exist():
     manual = (Path(__file__).parents[2] / "docs" / "console.md").read_text()
     listed = set(re.findall(r"^\| `(/api/[^`]*)`", manual, re.MULTILINE))
     assert listed == {path.replace("{id}", "ID") for path in (*routes.LOOKUPS, *routes.SCANS, "/api/status")}
+
+
+def test_the_hold_list_narrows_to_the_best_cause_and_widens_to_the_plant(console):
+    found = incident(console, "press")
+    path = f"/api/incidents/{found['id']}"
+    best = console.get(f"{path}/causes")["causes"][0]
+    assert (best["factor"], best["value"]) == ("cavity", "3")
+    for more, events in (("", PRESS[found["since_part"] - 1 : 2400]), ("&widen=true", PRESS)):
+        serials = [event["part"] for event in events if event["factors"]["cavity"] == 3]
+        text = console.ask(f"{path}/hold.csv?factor=cavity&value=3{more}").body.decode("utf-8-sig")
+        assert [row["part"] for row in csv.DictReader(io.StringIO(text))] == serials
+        assert console.get(f"{path}/hold?factor=cavity&value=3{more}")["parts"] == len(serials)
+    assert [console.ask(f"{path}/hold.csv?{query}").status for query in ("widen=true", "factor=x&value=1")] == [400] * 2

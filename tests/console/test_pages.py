@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.select import Select
 
 from monitor.console import users
 from tests.console.sites import HOSTILE, serving
@@ -112,6 +113,15 @@ def test_limit_lines_carry_their_values_and_the_suspect_range_is_drawn(browser, 
     width = browser.find_element("css selector", ".u-over").rect["width"]
     since = console.get("/api/incidents?machine=lathe")[0]["since_part"]
     assert any(len(given) == 4 and abs(given[2] / width - (3020 - since) / 3020) < 0.002 for given in drawn)
+
+
+def test_the_hold_list_follows_the_chosen_cause(browser, console, paths):
+    show(browser, console.url + paths["incident"])
+    assert texts(browser, "#why [aria-pressed=true]") == ["cavity 3"]
+    Select(browser.find_element("css selector", "#hold select")).select_by_visible_text("Every part in the plant with cavity 3")
+    wait_text(browser, "#hold .figures", "750 parts")
+    link = show(browser, browser.current_url).find_element("link text", "Download CSV").get_attribute("href")
+    assert console.ask(link.removeprefix(console.url)).body.count(b"\n") == 751
 
 
 def test_signing_in_leads_back_to_the_link_but_never_to_another_site(browser, site, paths, tmp_path):

@@ -116,7 +116,8 @@ def test_a_link_leads_to_the_single_parts_of_an_incident_every_time(report):
     chart = "details:has(.plots:focus)"
     for _ in range(2):
         page.find_element("link text", "press").click()
-        wait_text(page, f"{chart} .caption", "parts 1,")
+        wait_text(page, f"{chart} .caption", " to 2,")
+        assert "cavity 3" in texts(page, f"{chart} .causes .lead")[0]
         page.switch_to.active_element.send_keys(Keys.END)
         assert re.search(r"serialS2\d\d\d", texts(page, f"{chart} .readout")[0])
         page.switch_to.active_element.send_keys("0")

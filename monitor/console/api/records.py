@@ -36,15 +36,6 @@ def decisions(site: Site, query: Query) -> list[dict[str, Any]]:
     return [with_track(decision) for decision in reversed(found)]
 
 
-def pauses(site: Site, query: Query) -> list[dict[str, Any]]:
-    """Who paused a track, and when, the newest first. A pause leads to no decision."""
-    key = key_of(site, query)
-    named = [pl.col(name).is_in(["", getattr(key, name)]) for name in ("characteristic", "stream")]
-    found = site.history.actions(key.machine).filter(pl.col("kind") == "pause", *named, query.period(site).condition())
-    rows = found.reverse().head(query.limit).iter_rows(named=True)
-    return [{name: row.get(name) for name in ("time", "received", "by", "reason")} for row in rows]
-
-
 def lots(site: Site, query: Query) -> list[dict[str, Any]]:
     found = site.history.lots(
         query.machine, query.period(site), outcome=query.outcome, search=query.search, limit=query.limit

@@ -103,7 +103,8 @@ def _closer_views(track: Track, incident: Incident, points: int) -> tuple[Window
 
 
 def _encoded(layer: dict[str, Any]) -> msgspec.Raw:
-    """As JSON it takes a tenth of the memory."""
+    """As JSON it takes a tenth of the memory. Times become milliseconds since 1970, which are shorter."""
+    layer["buckets"]["time"] = [time and 1000 * int(time.timestamp()) for time in layer["buckets"]["time"]]
     return msgspec.Raw(msgspec.json.encode(layer))
 
 
@@ -120,6 +121,5 @@ def _shortened(frame: pl.DataFrame) -> pl.DataFrame:
         *map(short, ("estimate", "estimate_low", "estimate_high")),
         *(pl.when(pooled_readings).then(short(name)).otherwise(name).alias(name) for name in ("value", "low", "high")),
         cs.starts_with("evidence:").cast(pl.Float64).round(1),
-        pl.col("time").dt.epoch("s") * 1000,
         outcome=pl.when(pl.col("sigma").is_null()).then("outcome"),
     )

@@ -11,6 +11,8 @@ import jinja2
 import polars as pl
 
 from monitor.analysis.words import counted, lots_fate, track_name
+from monitor.causes import explain
+from monitor.causes.text import together
 from monitor.console.api import plant
 from monitor.console.report.charts import Charts, Track
 from monitor.console.site import Site
@@ -20,6 +22,7 @@ from monitor.history import Incident
 LARGEST_PAGE = 4_800_000  # bytes
 MOST_TRACKS = 10_000
 MOST_INCIDENTS = 500
+MOST_EXPLAINED = 50
 MOST_FINDINGS = 100  # of each kind
 STATIC = Path(__file__).parents[1] / "static"
 STYLES = ("vendor/uPlot.min.css", "base.css", "report/report.css")
@@ -37,6 +40,7 @@ class Totals(NamedTuple):
     events: int
     invalid: int = 0
     repeats: int = 0
+    retests: int = 0
     lots_accepted: int = 0
     lots_open: int = 0
 
@@ -46,7 +50,8 @@ def render(site: Site, totals: Totals) -> bytes:
     history, incidents = site.history, site.history.incidents()
     frame = _ranked(site, incidents)
     tracks = [_track(row) for row in frame.head(MOST_TRACKS).iter_rows(named=True)]
-    listed = _most_severe(incidents)
+    listed = _most_severe(incidents, MOST_INCIDENTS)
+    explanations = [explain(history, incident) for incident in _most_severe(incidents, MOST_EXPLAINED)]
     script = _script()
     facts = {
         "site": site,
@@ -54,6 +59,8 @@ def render(site: Site, totals: Totals) -> bytes:
         "frame": frame,
         "incidents": incidents,
         "listed": listed,
+        "best_causes": {one.incident: one.causes[0] for one in explanations if one.factors and one.causes},
+        "groups": [group for group in together(explanations) if len(group) > 1],
         "rejected": history.lots(outcome="reject", limit=MOST_FINDINGS),
         "outside": history.decisions(kinds=["out_of_spec"], limit=MOST_FINDINGS)[::-1],
         "units": _units(frame.filter(pl.col("incidents") > 0)),
@@ -68,7 +75,7 @@ def render(site: Site, totals: Totals) -> bytes:
     def page(packed: str, shown: int) -> bytes:
         return _JINJA.get_template("page.html").render(facts, packed=packed, shown=shown).encode(errors="replace")
 
-    rest = {"zone": site.zone.key, "explanations": {}}
+    rest = {"zone": site.zone.key, "explanations": {one.incident: one for one in explanations}}
     return page(*Charts(history, tracks, listed).pack(LARGEST_PAGE - len(page("", 0)) - 100, rest))
 
 
@@ -87,13 +94,13 @@ def _track(row: dict[str, Any]) -> Track:
     return plant.described(row) | {"incidents": row["incidents"], "troubled": troubled}
 
 
-def _most_severe(incidents: list[Incident]) -> list[Incident]:
+def _most_severe(incidents: list[Incident], count: int) -> list[Incident]:
     """The most severe and then the longest, in the order in which they were raised. `incidents` are newest first."""
 
     def weight(incident: Incident) -> tuple[int, float]:
         return incident.severity, (incident.closed_part or float("inf")) - incident.opened_part
 
-    kept = {incident.id for incident in sorted(incidents, key=weight, reverse=True)[:MOST_INCIDENTS]}
+    kept = {incident.id for incident in sorted(incidents, key=weight, reverse=True)[:count]}
     return [incident for incident in reversed(incidents) if incident.id in kept]
 
 

@@ -2,6 +2,7 @@
 
 import { button, html, note, update } from "../dom.js";
 import { UNITS, commas, trackName } from "../format.js";
+import { redrawOnChange } from "./draw.js";
 import { bucketsOf } from "./marks.js";
 import { dataPanel, evidencePanel } from "./panels.js";
 import { dataLegend, evidenceLegend, readout } from "./readout.js";
@@ -25,8 +26,7 @@ export class Chart {
     const keys = { tabindex: 0, role: "application", onkeydown: (event) => this.press(event) };
     this.area = html("div", { class: "plots", ...keys }, this.legends[0], this.frames[0], this.legends[1], this.frames[1]);
     this.node = html("div", { class: "chart" }, html("div", { class: "tools" }, this.caption, this.buttons()), this.area, this.readout);
-    new ResizeObserver(() => this.area.clientWidth !== this.view?.width && this.draw()).observe(this.area);
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
+    redrawOnChange(this.area, () => this.draw());
   }
 
   buttons() {

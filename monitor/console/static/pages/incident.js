@@ -5,7 +5,8 @@ import { Chart } from "../charts/chart.js";
 import { badge, button, card, factList, html, named, note, small, update } from "../dom.js";
 import { UNITS, clock, duration, trackName } from "../format.js";
 import { actionForm } from "../views/actions.js";
-import { decisionItem, partLink, setTitle, withPauses } from "../views/common.js";
+import { Causes } from "../views/causes.js";
+import { decisionItem, incidentLink, partLink, setTitle } from "../views/common.js";
 import { holdCard } from "../views/hold.js";
 import { ending, moment, rangeAround, suspectFrom, verdictBadge, when } from "../views/words.js";
 
@@ -52,8 +53,7 @@ export async function show(main, id) {
   const chart = new Chart((range) => get(`/api/tracks/${track.id}/series`, { ...range, at: incident.opened_at }), { onZoom, partLink });
   const [head, summary, printed] = [html("div"), html("section", { class: "card" }), html("p", { class: "note print" })];
   const story = html("ol", { class: "story" }), actions = actionForm({ incident: incident.id }), hold = holdCard(path, track);
-  let pauses = [];
-  const tell = () => update(story, withPauses(incident.story, pauses).map((decision) => decisionItem(decision)));
+  const causes = new Causes(track, incidentLink), why = Object.assign(card("Why", causes.node), { id: "why" });
   const around = rangeAround(incident);
 
   setTitle(`Incident on ${trackName(incident)}`);
@@ -61,7 +61,7 @@ export async function show(main, id) {
     html("div", { class: "heading" }, head, button("Print record", () => print())),
     summary,
     html("div", { class: "split" },
-      html("div", { class: "stack" }, html("section", { class: "card", "aria-label": "Chart" }, chart.node), hold.node),
+      html("div", { class: "stack" }, html("section", { class: "card", "aria-label": "Chart" }, chart.node), why, hold.node),
       html("div", { class: "stack first" }, status.live && html("div", { class: "screen" }, card("Respond", actions.node)), card("Story", story))),
     printed);
   addEventListener("beforeprint", () => update(printed, `Printed from line-monitor (${status.source}) on ${clock(status.now)}. Times are in ${status.zone}.`));
@@ -71,11 +71,12 @@ export async function show(main, id) {
     Object.assign(around, rangeAround(incident));
     update(head, heading(incident));
     update(summary, facts(incident, UNITS[track.kind]));
-    tell();
+    update(story, incident.story.map((decision) => decisionItem(decision)));
     actions.offer([!incident.acknowledged && "acknowledge", "note", ...(incident.open ? ["reset", "rebase", "pause"] : [])]);
   }, { events: Infinity });
   watch(async () => {
-    pauses = await get(`/api/tracks/${track.id}/pauses`, { since: incident.opened_at, until: incident.closed_at });
-    tell();
-  }, { decisions: Infinity });
+    const explanation = await get(`${path}/causes`);
+    causes.show(explanation);
+    hold.offer(explanation.causes);
+  }, { decisions: 5000, events: 5000 });
 }

@@ -2,12 +2,13 @@
 
 import { address, get, remember, status, watch } from "../api.js";
 import { Chart } from "../charts/chart.js";
+import { redrawOnChange } from "../charts/draw.js";
 import { drawHistogram } from "../charts/histogram.js";
 import { card, factList, field, html, named, note, small, update } from "../dom.js";
 import { UNITS, commas, decibels, level, sentence, trackName } from "../format.js";
 import { actionForm } from "../views/actions.js";
 import { capabilityView } from "../views/capability.js";
-import { askedWithTimes, decisionItem, filters, incidentLink, incidentTable, partLink, setTitle, stateBadge, withPauses } from "../views/common.js";
+import { askedWithTimes, decisionItem, filters, incidentLink, incidentTable, partLink, setTitle, stateBadge } from "../views/common.js";
 
 const LATEST = 10; // incidents, and decisions
 const FIRST_VIEW = 100_000; // events; a longer track opens on about so many of its newest
@@ -42,7 +43,7 @@ function capabilityCard(path, track, period) {
     plot?.destroy();
     plot = latest?.histogram && drawHistogram(frame, track, latest.histogram, latest.capability ?? {});
   };
-  new ResizeObserver(() => frame.clientWidth !== plot?.width && draw()).observe(frame);
+  redrawOnChange(frame, draw);
   const watcher = watch(async () => {
     latest = await get(`${path}/capability`, period());
     update(numbers, latest.capability ? capabilityView(track, latest.capability) : note("There are too few readings in this period."));
@@ -99,9 +100,8 @@ export async function show(main, id) {
   });
   watch(async () => {
     const limit = LATEST;
-    const [found, decisions, pauses] = await Promise.all([get("/api/incidents", { track: id, limit }), get(`${path}/decisions`, { limit }), get(`${path}/pauses`, { limit })]);
-    const latest = withPauses(decisions.reverse(), pauses).reverse().slice(0, limit);
+    const [found, decisions] = await Promise.all([get("/api/incidents", { track: id, limit }), get(`${path}/decisions`, { limit })]);
     update(incidents, incidentTable(found));
-    update(story, latest.length ? latest.map((decision) => decisionItem(decision)) : html("li", { class: "soft" }, "None so far."));
-  }, { events: 5000 });
+    update(story, decisions.length ? decisions.map((decision) => decisionItem(decision)) : html("li", { class: "soft" }, "None so far."));
+  }, { events: Infinity });
 }

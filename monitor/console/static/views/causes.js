@@ -2,6 +2,7 @@
 
 import { barList } from "../charts/bars.js";
 import { drawContrast } from "../charts/contrast.js";
+import { redrawOnChange } from "../charts/draw.js";
 import { button, html, named, note, small, table, update } from "../dom.js";
 import { UNITS, commas, counted, decibels, level, trackName } from "../format.js";
 
@@ -40,6 +41,15 @@ function others(track, cause, incidentLink) {
   return cause.others.length > 0 && [html("h3", {}, "Other machines that used ", named(cause.label)), table(columns, cause.others)];
 }
 
+function alwaysWorse(track, { always_worse }) {
+  const columns = {
+    Value: (one) => named(one.label),
+    "With it": (one) => sideLevel(track, one.with_value),
+    Without: (one) => sideLevel(track, one.without_value),
+  };
+  return always_worse.length > 0 && [html("h3", {}, "Already different before the incident"), table(columns, always_worse)];
+}
+
 function defects(codes) {
   const row = ({ code, count, share, rose, evidence_db }) => ({
     label: named(code),
@@ -63,7 +73,7 @@ export class Causes {
     Object.assign(this, { track, incidentLink, summary, left, about, legend, below, frame });
     this.pictures = html("div", { class: "columns" }, left, html("div", {}, about, legend, frame));
     this.node = html("div", { class: "causes" }, summary, this.pictures, below);
-    new ResizeObserver(() => frame.clientWidth !== this.plot?.width && this.draw()).observe(frame);
+    redrawOnChange(frame, () => this.draw());
   }
 
   /** The reader's choice of a cause is kept while the explanation changes. */
@@ -81,7 +91,7 @@ export class Causes {
       update(this.about, html("h3", {}, named(cause.label)), cause !== causes[0] && note(named(cause.summary)));
       update(this.legend, contrastLegend(cause));
     }
-    update(this.below, weighed && others(this.track, cause, this.incidentLink), defects(explanation.defects), weighed && note(explanation.caution));
+    update(this.below, weighed && others(this.track, cause, this.incidentLink), alwaysWorse(this.track, explanation), defects(explanation.defects), weighed && note(explanation.caution));
     this.draw();
   }
 

@@ -69,16 +69,6 @@ export function decisionItem(decision, link = (...text) => text) {
   return html("li", { class: decision.kind === "verdict" && decision.suspect ? "g2" : decision.by ? "accent" : "g0" }, small(named(label)), link(named(text)));
 }
 
-/** Decisions, oldest first, with each pause put in where it happened. */
-export function withPauses(decisions, pauses) {
-  const story = [...decisions], at = ({ received, time }) => new Date(received ?? time);
-  for (const pause of pauses) {
-    const before = story.findLastIndex((decision) => at(decision) <= at(pause));
-    story.splice(before + 1, 0, { ...pause, kind: "pause", summary: pause.reason ? `Paused: ${pause.reason}` : "Paused." });
-  }
-  return story;
-}
-
 export function eventResult(event) {
   const { kind, amount, outcome, lsl, usl } = event;
   const marked = (bad, text) => html("span", { class: bad && "warn" }, text);

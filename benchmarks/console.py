@@ -1,7 +1,7 @@
 """How soon the console shows things, in Chromium. Run it from the repository's root.
 
-    python -m benchmarks.console alarms [COUNT]    from a failing part to its tile, through a real broker and worker
-    python -m benchmarks.console pages FOLDER      each page on a stored history, such as benchmarks.history makes
+python -m benchmarks.console alarms [COUNT]    from a failing part to its tile, through a real broker and worker
+python -m benchmarks.console pages FOLDER      each page on a stored history, such as benchmarks.history makes
 """
 
 import json

@@ -9,6 +9,7 @@ import typer
 from monitor.cli.capability import capability
 from monitor.cli.check import check
 from monitor.cli.compare import compare
+from monitor.cli.console import console, user
 from monitor.cli.demo import demo
 from monitor.cli.design import design
 from monitor.cli.explain import explain
@@ -33,6 +34,7 @@ def monitor() -> None:
 COMMANDS: list[Callable[..., None]] = [
     demo,
     run,
+    console,
     replay,
     check,
     fit,
@@ -52,6 +54,7 @@ COMMANDS: list[Callable[..., None]] = [
     close,
     send,
     simulate,
+    user,
 ]
 for command in COMMANDS:
     app.command()(command)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.common import WRONG_CALL, OptionalConfig, fail, load_config, printable
+from monitor.cli.common import OptionalConfig, load_config, printable
 from monitor.cli.reading import AllInvalid, FilePath, Reading
+from monitor.cli.report import Report
 
 if TYPE_CHECKING:
-    from monitor.analysis.report.recorder import Recorder
     from monitor.core.plant import Plant
     from monitor.core.results import Decision
 
@@ -48,8 +48,8 @@ def replay(
 
     settings = load_config(config)
     plant = Plant(settings.profiles, settings.limits.tracks)
-    recorder = _recorder(plant, report, inputs=(file, config or file)) if report else None
-    apply = recorder.apply if recorder else functools.partial(plant.apply, trace=trace)
+    page = Report(report, plant, settings, inputs=(file, config)) if report else None
+    apply = page.apply if page else functools.partial(plant.apply, trace=trace)
     lines = _in_words if report and _on_terminal() else msgspec.json.Encoder().encode_lines
     tally = Counter[str]()
     with Reading(file, settings.input, all_invalid, settings.profiles) as reading:
@@ -60,8 +60,8 @@ def replay(
             tally.update(word for one in judged.decisions for word in (one.kind, one.outcome) if word)
     for line in _summary(plant, tally):
         reading.say(line)
-    if recorder and report:
-        _write(recorder, report, reading)
+    if page:
+        page.write(reading, tally)
     reading.finish()
 
 
@@ -71,28 +71,6 @@ def _on_terminal() -> bool:
 
 def _in_words(decisions: list["Decision"]) -> bytes:
     return "".join(printable(decision.summary) + "\n" for decision in decisions).encode()
-
-
-def _recorder(plant: "Plant", report: Path, inputs: tuple[Path, ...]) -> "Recorder":
-    """A report that cannot be written is refused before the file is read, and not after."""
-    from monitor.analysis.report.recorder import Recorder
-
-    if report.is_dir() or not report.parent.is_dir():
-        fail(f"--report is {report}: name a file in a folder that exists", WRONG_CALL)
-    if report.exists() and any(path.exists() and report.samefile(path) for path in inputs):
-        fail(f"--report would overwrite {report}, which is being read: name another file", WRONG_CALL)
-    return Recorder(plant)
-
-
-def _write(recorder: "Recorder", report: Path, reading: Reading) -> None:
-    from monitor.analysis.report.page import render
-
-    source = "standard input" if reading.path == Path("-") else reading.path.name
-    try:
-        report.write_bytes(render(recorder, source, reading.invalid))
-    except OSError as error:
-        fail(f"cannot write the report {report}: {error.strerror}")
-    reading.say(f"wrote {report}")
 
 
 def _summary(plant: "Plant", tally: Counter[str]) -> list[str]:

@@ -118,7 +118,9 @@ def test_limit_lines_carry_their_values_and_the_suspect_range_is_drawn(browser, 
 def test_the_hold_list_follows_the_chosen_cause(browser, console, paths):
     show(browser, console.url + paths["incident"])
     assert texts(browser, "#why [aria-pressed=true]") == ["cavity 3"]
-    Select(browser.find_element("css selector", "#hold select")).select_by_visible_text("Every part in the plant with cavity 3")
+    Select(browser.find_element("css selector", "#hold select")).select_by_visible_text(
+        "Every part in the plant with cavity 3"
+    )
     wait_text(browser, "#hold .figures", "750 parts")
     link = show(browser, browser.current_url).find_element("link text", "Download CSV").get_attribute("href")
     assert console.ask(link.removeprefix(console.url)).body.count(b"\n") == 751

@@ -25,7 +25,7 @@ def trace_lines(events: Events, trace: Trace) -> bytes:
     columns = (events.position, events.time, trace.track, trace.events, trace.parts, trace.verdict, trace.evidence_db)
     lines = []
     for line, time, at, count, parts, verdict, levels in zip(*(c[applied].tolist() for c in columns), strict=True):
-        machine, characteristic, stream, profile, names = trace.tracks[at]
+        machine, characteristic, stream, profile, names, _ = trace.tracks[at]
         parts = int(parts) if parts.is_integer() else parts
         after = count, parts, names[verdict], dict(zip(names, levels, strict=False))
         lines.append(_Line(line, machine, characteristic, stream, profile, iso(time), *after))

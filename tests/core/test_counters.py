@@ -49,7 +49,9 @@ def controller(seed, of_good, stride, readings=4000):
 
 @pytest.mark.parametrize("timed", [True, False])
 @pytest.mark.parametrize("of_good", [True, False])
-@pytest.mark.parametrize(("seed", "stride"), [(1, 100), (2, 100), (3, 30), (4, 1000), (127, 1000), (147, 1000)])
+@pytest.mark.parametrize(
+    ("seed", "stride"), [(1, 100), (2, 100), (3, 30), (4, 1000), (127, 1000), (138, 100), (147, 1000)]
+)
 def test_a_troubled_controller_gives_the_incidents_of_a_sound_one(seed, stride, of_good, timed):
     sent, made = controller(seed, of_good, stride)
     first, scrap, minutes = sent.T

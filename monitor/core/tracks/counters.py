@@ -111,7 +111,8 @@ class Counter(msgspec.Struct, omit_defaults=True):
 
     def _is_old(self, rise: Rise) -> bool:
         """The totals were here a short while ago. Taking such readings for a new base would count parts twice."""
-        return rise.defective <= 0 < -rise.first <= min(abs(self.base.inspected) / 2, POSSIBLE * self.stride)
+        fell = rise.first <= 0 and rise.defective <= 0
+        return fell and 0 < -rise.parts <= min(abs(self.base.inspected) / 2, POSSIBLE * self.stride)
 
     def _goes_on_from(self, odd: Reading, now: Reading) -> bool:
         rise = self._rise(odd, now)

@@ -98,13 +98,12 @@ def write(pieces: Iterable[bytes]) -> None:
 @contextmanager
 def _of_file(file: Path, config: "Config") -> Iterator["History"]:
     from monitor.core.plant import Plant
-    from monitor.files.replay import replay
     from monitor.history.recorder import Recorder
 
     with Recorder(Plant(config.profiles, config.limits.tracks)) as recorder:
         with Reading(file, config.input, False, config.profiles) as reading:
-            for replayed in replay(reading, recorder.apply):
-                reading.refuse(replayed.refused)
+            for _ in reading.judged(recorder.apply):
+                pass
         yield recorder.history()
     reading.finish()
 

@@ -23,7 +23,7 @@ def to_csv(frame: pl.DataFrame, header: bool = True) -> bytes:
 
 def hold_table(events: pl.DataFrame) -> pl.DataFrame:
     """`quantity` is how many parts a row stands for, and `last_part` the track's count after them."""
-    return events.select(*HOLD, quantity="amount", last_part="parts", result="outcome")
+    return events.select(*HOLD, quantity="amount", last_part="parts", result="outcome", position="position")
 
 
 def lots_table(events: pl.DataFrame) -> pl.DataFrame:

@@ -132,12 +132,19 @@ class Folder:
         return set(filter(None, map(Name.parse, os.listdir(self.path)))) if self.path.is_dir() else set()
 
 
-def scan(files: Sequence[File], schema: Schema) -> pl.LazyFrame:
+def scan(files: Sequence[File], schema: Schema, path_column: str | None = None) -> pl.LazyFrame:
     """The rows of some files in order, with the columns of `schema`. Those that a file lacks are null."""
     paths = [file.path for file in files if file.rows]
     if not paths:
-        return pl.LazyFrame(schema=schema)
-    return pl.scan_parquet(paths, glob=False, schema=schema, missing_columns="insert", extra_columns="ignore")
+        return pl.LazyFrame(schema=schema | ({path_column: pl.String} if path_column else {}))
+    return pl.scan_parquet(
+        paths,
+        glob=False,
+        schema=schema,
+        missing_columns="insert",
+        extra_columns="ignore",
+        include_file_paths=path_column,
+    )
 
 
 def union(files: Iterable[File], schema: Schema) -> Schema:

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -26,7 +27,7 @@ RECORDS = 32  # of the history topic, in one poll
 DECISIONS = 10_000
 POLL_SECONDS = 0.1
 # How long rows may wait in memory. With a backlog, larger files save more than promptness is worth.
-DECISION_SECONDS, EVENT_SECONDS, BACKLOG_SECONDS = 0.25, 1.0, 5.0
+DECISION_SECONDS, EVENT_SECONDS, BACKLOG_SECONDS = 0.25, 1.0, 10.0
 INDEX_SECONDS = 30.0
 
 
@@ -63,7 +64,7 @@ class Follower:
         try:
             while not self._stopping.is_set():
                 self._step()
-            self._flush()
+            self._flush(self._store.flush)
         finally:
             self._stopping.set()
             tidying.join()
@@ -83,22 +84,27 @@ class Follower:
         if not store.decisions.is_full:
             self._read(self._decisions, self._take_decisions, 0, DECISIONS)
         if store.is_full:
-            self._stopping.wait(POLL_SECONDS if self._write_problem else 0)
-            behind = True
+            self._stopping.wait(POLL_SECONDS)
         else:
-            behind = self._read(self._events, self._take_records, POLL_SECONDS, RECORDS) == RECORDS
-        now = time.monotonic()
-        decided = store.decisions.changed and now - self._decisions_flushed >= DECISION_SECONDS
-        if self._write_problem:
-            due = now - self._flushed >= EVENT_SECONDS
-        elif behind:
-            due = store.is_full or now - self._flushed >= BACKLOG_SECONDS
-        else:
-            due = decided or now - self._flushed >= EVENT_SECONDS
-        if due or (decided and not self._write_problem):
-            self._flush(only_decisions=not due)
+            self._read(self._events, self._take_records, POLL_SECONDS, RECORDS)
+        if flush := self._due():
+            self._flush(flush)
         if (problem := self.health().problem) and problem != said:
             log.error("%s", problem)
+
+    def _due(self) -> Callable[[], None] | None:
+        """What to write now, if anything."""
+        store, now = self._store, time.monotonic()
+        decided = store.decisions.changed and now - self._decisions_flushed >= DECISION_SECONDS
+        if self._write_problem:
+            return store.flush if now - self._flushed >= EVENT_SECONDS else None
+        if store.is_full:
+            return store.flush_fullest
+        if self._events.lag <= RECORDS:
+            return store.flush if decided or now - self._flushed >= EVENT_SECONDS else None
+        if now - self._flushed >= BACKLOG_SECONDS:
+            return store.flush
+        return store.decisions.flush if decided else None
 
     def _read(self, subscription: Subscription, take: Take, timeout: float, most: int) -> int:
         try:
@@ -123,14 +129,11 @@ class Follower:
     def _lose_decisions(self, _: int, gap: Gap) -> None:
         self._store.decisions.progress.gaps.append(replace(gap, before=self._store.clock()))
 
-    def _flush(self, only_decisions: bool = False) -> None:
+    def _flush(self, flush: Callable[[], None]) -> None:
         """What cannot be written stays in memory, and once that is full, in Kafka."""
         store, changed = self._store, self._store.changed
         try:
-            if only_decisions:
-                store.decisions.flush()
-            else:
-                store.flush()
+            flush()
             self._write_problem = None
             self._stored_at = store.clock() if changed else self._stored_at
         except OSError as error:
@@ -139,7 +142,7 @@ class Follower:
                 "Make room, or shorten `keep`; nothing is lost while Kafka still has it"
             )
         self._decisions_flushed = time.monotonic()
-        self._flushed = self._flushed if only_decisions else self._decisions_flushed
+        self._flushed = self._decisions_flushed if flush == store.flush else self._flushed
         self._has_all_decisions = self._decisions.caught_up and not store.decisions.changed
         self._caught_up = self._has_all_decisions and self._events.caught_up and not store.changed
 

@@ -109,8 +109,8 @@ class History:
     @retried
     def part(self, serial: str) -> pl.DataFrame:
         """One serial number's results at every station, retests included, by time."""
-        found = self.events(where=pl.col("part") == serial, retests=True)
-        return found.sort("time", "received", "position", maintain_order=True)
+        found = self._tables.matching((pl.col("part") == serial) & ~IS_ACTION)
+        return found.sort("time", "shard", "number")
 
     @retried
     def series(

@@ -1,5 +1,6 @@
 """One shard's files of events, and an index of them: the newest row of each track."""
 
+import io
 import threading
 from pathlib import Path
 
@@ -37,8 +38,8 @@ class Shard:
     def add(self, rows: pl.DataFrame, write: int) -> None:
         """Take in the rows of the next file. Each track's rows must be in the order judged."""
         with self._lock:
-            new = _last_rows(rows.lazy().filter(~pl.col("retest")).with_columns(first_time="time"))
-            self._newest = _last_rows(pl.concat([self._newest.lazy(), new], how="diagonal")).collect()
+            new = _last_rows(rows.with_columns(first_time="time"))
+            self._newest = _last_rows(pl.concat([self._newest, new], how="diagonal"))
             self._seen = write
 
     def save_index(self) -> None:
@@ -51,10 +52,10 @@ class Shard:
     def _load_index(self, last: int) -> None:
         """The index only saves time. One that is damaged, or is ahead of the files, is passed over."""
         try:
-            with self._index.open("rb") as file:
-                seen = int(pl.read_parquet_metadata(file)[METADATA])
-                if self._seen < seen <= last:
-                    self._newest, self._seen = pl.read_parquet(file), seen
+            stored = self._index.read_bytes()
+            seen = int(pl.read_parquet_metadata(io.BytesIO(stored))[METADATA])
+            if self._seen < seen <= last:
+                self._newest, self._seen = pl.read_parquet(stored), seen
         except (OSError, KeyError, ValueError, pl.exceptions.PolarsError):
             return
 
@@ -63,8 +64,9 @@ def shard_numbers(root: Path) -> list[int]:
     return sorted(int(path.name) for path in (root / "events").glob("[0-9][0-9][0-9]"))
 
 
-def _last_rows(rows: pl.LazyFrame) -> pl.LazyFrame:
+def _last_rows(rows: pl.DataFrame) -> pl.DataFrame:
     action = pl.when(IS_ACTION).then("kind").alias("action")
-    columns = pl.exclude("first_time", *ESTIMATES).last(), pl.col(ESTIMATES).last(ignore_nulls=True)
-    grouped = rows.with_columns(action).group_by(*KEY, "action", maintain_order=True)
-    return grouped.agg(*columns, pl.col("first_time").first()).drop("action")
+    groups = rows.lazy().with_row_index().filter(~pl.col("retest")).group_by(*KEY, action, maintain_order=True)
+    found = groups.agg(pl.col("index").last(), pl.col("first_time").first(), pl.col(ESTIMATES).last(ignore_nulls=True))
+    lasts = found.collect()
+    return rows[lasts["index"]].with_columns(lasts.select("first_time", *ESTIMATES))

@@ -9,7 +9,6 @@ import os
 import shutil
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from itertools import groupby
 from pathlib import Path
 
 import filelock
@@ -17,17 +16,19 @@ import numpy as np
 import polars as pl
 import xxhash
 
-from monitor.history.columns import DECISIONS, EVENTS, completed, decisions_frame, events_frame
+from monitor.history.batch import Batch
+from monitor.history.columns import DECISIONS, EVENTS, completed, decisions_frame
 from monitor.history.folder import FORMAT, Folder, Gap, Metadata, Name, Progress, scan, size_in_memory
 from monitor.history.names import HistoryError
-from monitor.history.runs import by_track, with_runs
+from monitor.history.runs import with_runs
 from monitor.history.shard import Shard, shard_numbers
 from monitor.history.statistics import false_alarms_allowed
 from monitor.pipeline.recording import Rows
 
 Clock = Callable[[], datetime]
 
-WAITING_BYTES = 150_000_000
+# What may wait in memory: for one shard, some 250,000 events, and for all together.
+SHARD_BYTES, WAITING_BYTES = 50_000_000, 200_000_000
 SPARE_BYTES = 100_000_000
 
 
@@ -45,44 +46,42 @@ class Writer:
         self._written = files[-1].name.last if files else 0
         self._stored = files[-1].metadata.progress if files else Progress()
         self.progress = copy.deepcopy(self._stored)
-        self._waiting: list[pl.DataFrame] = []
-        self.waiting_bytes = 0
-
-    def _keep(self, rows: pl.DataFrame) -> None:
-        self._waiting.append(rows)
-        self.waiting_bytes += size_in_memory(rows)
 
     @property
     def changed(self) -> bool:
-        return bool(self._waiting) or self.progress != self._stored
+        return self.progress != self._stored
 
     def _write(self, rows: pl.DataFrame, allowed: float = 0.0) -> None:
         time, number = self.clock(), self._written + 1
         metadata = Metadata(FORMAT, self.progress, time, time, false_alarms_allowed=allowed)
         self.folder.write(Name(number, number), rows, metadata)
         self._written, self._stored = number, copy.deepcopy(self.progress)
-        self._waiting, self.waiting_bytes = [], 0
 
 
 class EventWriter(Writer):
     def __init__(self, shard: Shard, clock: Clock) -> None:
         super().__init__(shard.folder, clock)
         self.shard = shard
+        self._waiting: list[Batch] = []
         shard.newest()  # now, while no merge can take a file away
+
+    @property
+    def waiting_bytes(self) -> int:
+        return sum(batch.size for batch in self._waiting)
 
     def add(self, rows: Rows) -> None:
         """Take a record, without the rows that came before. A jump in the numbers is noted as a gap."""
-        log, _, first = rows.start
+        log, shard, first = rows.start
         expected = self.progress.numbers.get(log, 0)
         if first + rows.covered <= expected:
             return
-        frame = events_frame(rows)
+        if not self._waiting or self._waiting[-1].log != log:
+            self._waiting.append(Batch(log, shard))
+        self._waiting[-1].add(rows, expected)
+        received = rows.columns["received"]
         if first > expected:
-            self._note_gap(log, expected, first - expected, frame["received"].first())
-        elif first < expected:
-            frame = frame.filter(pl.col("number") >= expected)
-        self._keep(frame)
-        self.progress.received = frame["received"].last() or self.progress.received
+            self._note_gap(log, expected, first - expected, _time(received[:1]))
+        self.progress.received = _time(received[-1:]) or self.progress.received
         self._settle_unread(log)
         self.progress.numbers[log] = first + rows.covered
 
@@ -90,12 +89,10 @@ class EventWriter(Writer):
         if not self.changed:
             return
         _require_room(self.folder.path.parents[1])
-        newest = self.shard.newest()
-        filled = [frame for frame in self._waiting if len(frame)]
-        logs = [pl.concat(frames, how="diagonal") for _, frames in groupby(filled, lambda frame: frame["log"][0])]
-        parts = [with_runs(by_track(rows), newest) for rows in logs] or [pl.DataFrame(schema=EVENTS)]
-        rows = pl.concat(parts, how="diagonal")
+        parts = [with_runs(batch.frame(), self.shard.newest()) for batch in self._waiting if batch.rows]
+        rows = pl.concat(parts, how="diagonal") if parts else pl.DataFrame(schema=EVENTS)
         self._write(rows, false_alarms_allowed(rows.lazy()))
+        self._waiting = []
         self.shard.add(rows, self._written)
 
     def _note_gap(self, log: str, first: int, count: int, before: datetime | None) -> None:
@@ -117,12 +114,14 @@ class EventWriter(Writer):
 class DecisionWriter(Writer):
     def __init__(self, folder: Folder, clock: Clock) -> None:
         super().__init__(folder, clock)
+        self._waiting: list[pl.DataFrame] = []
+        self._waiting_bytes = 0
         hashes = [_hashes(scan([file], DECISIONS).select("id").collect()["id"]) for file in folder.files()]
         self._seen = np.sort(np.concatenate([np.empty(0, np.uint64), *hashes]))
 
     @property
     def is_full(self) -> bool:
-        return self.waiting_bytes >= WAITING_BYTES // 4
+        return self._waiting_bytes >= SHARD_BYTES
 
     def add(self, documents: Sequence[bytes]) -> None:
         """Take decisions in JSON, without those whose `id` came before."""
@@ -132,7 +131,8 @@ class DecisionWriter(Writer):
         if is_new.any():
             first = self.progress.numbers.get("", 0)
             frame = frame.filter(is_new).with_columns(number=pl.int_range(first, first + pl.len(), dtype=pl.Int64))
-            self._keep(completed(frame, DECISIONS))
+            self._waiting.append(completed(frame, DECISIONS))
+            self._waiting_bytes += size_in_memory(frame)
             self.progress.numbers[""] = first + len(frame)
             new = np.sort(hashes[is_new])
             self._seen = np.insert(self._seen, self._seen.searchsorted(new), new)
@@ -140,6 +140,7 @@ class DecisionWriter(Writer):
     def flush(self) -> None:
         if self.changed:
             self._write(pl.concat([pl.DataFrame(schema=DECISIONS), *self._waiting]))
+            self._waiting, self._waiting_bytes = [], 0
 
 
 class Store:
@@ -167,8 +168,9 @@ class Store:
 
     @property
     def is_full(self) -> bool:
-        """Whether so much waits in memory that it should be flushed."""
-        return sum(writer.waiting_bytes for writer in self.shards.values()) >= WAITING_BYTES or self.decisions.is_full
+        """Whether so much waits in memory that `flush_fullest` is due."""
+        sizes = [writer.waiting_bytes for writer in self.shards.values()]
+        return max(sizes, default=0) >= SHARD_BYTES or sum(sizes) >= WAITING_BYTES or self.decisions.is_full
 
     @property
     def changed(self) -> bool:
@@ -179,6 +181,14 @@ class Store:
         try:
             for writer in self.shards.values():
                 writer.flush()
+        finally:
+            self.decisions.flush()
+
+    def flush_fullest(self) -> None:
+        """With a backlog, the other shards go on filling, so that files come out large and need no merging."""
+        try:
+            if self.shards:
+                max(self.shards.values(), key=lambda writer: writer.waiting_bytes).flush()
         finally:
             self.decisions.flush()
 
@@ -196,6 +206,11 @@ def _require_room(path: Path) -> None:
     total, _, free = shutil.disk_usage(path)
     if free < min(SPARE_BYTES, total // 50):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def _time(microseconds: np.ndarray) -> datetime | None:
+    """Of an array with one time or none."""
+    return datetime.fromtimestamp(microseconds[0] / 1e6, UTC) if microseconds.any() else None
 
 
 def _hashes(ids: pl.Series) -> np.ndarray:

@@ -59,6 +59,14 @@ class Tables:
         wanted = [file for file in files if period.overlaps(file.metadata.first_time, file.metadata.last_time)]
         return scan(wanted, union(files, SCHEMA)).filter(within(of), period.condition())
 
+    def matching(self, condition: pl.Expr) -> pl.DataFrame:
+        """For a condition that few rows meet: its own columns are searched first, and then only the files it is in."""
+        files = self.files()
+        schema = union(files, SCHEMA)
+        paths = scan(files, schema, "path").filter(condition).select("path").unique().collect(engine="streaming")
+        found = {Path(path).parts[-2:] for path in paths["path"]}
+        return scan([file for file in files if file.path.parts[-2:] in found], schema).filter(condition).collect()
+
     def in_order(self, events: pl.DataFrame) -> pl.DataFrame:
         """Each machine's rows in the order judged."""
         if events["log"].n_unique() <= 1:

@@ -52,13 +52,13 @@ def hold(
 
 
 def _condition(history: "History", cause: str) -> "pl.Expr":
-    import polars as pl
+    from monitor.causes import condition
 
     factor, _, value = cause.partition("=")
-    columns = {"lot": "lot", "product": "product"} | {name: f"factor:{name}" for name in history.factors()}
-    if factor not in columns:
-        fail(f"there is no factor {factor!r}: the factors are {', '.join(columns)}", WRONG_CALL)
-    return pl.col(columns[factor]) == value
+    try:
+        return condition(history, factor, value)
+    except ValueError as error:
+        fail(str(error), WRONG_CALL)
 
 
 def _report_missing(history: "History", incidents: list["Incident"]) -> None:

@@ -1,6 +1,6 @@
 """How a query names tracks and periods."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
@@ -29,7 +29,11 @@ class TrackKey(NamedTuple):
     @property
     def id(self) -> str:
         """Sixteen hexadecimal digits that stand for the track in a link."""
-        return xxhash.xxh3_64_hexdigest("\n".join(self).encode())
+        return track_id(self)
+
+
+def track_id(names: Iterable[str]) -> str:
+    return xxhash.xxh3_64_hexdigest("\n".join(names).encode())
 
 
 KEY = list(TrackKey._fields)

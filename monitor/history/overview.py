@@ -7,7 +7,7 @@ import polars as pl
 
 from monitor.history.columns import IS_ACTION, TIME
 from monitor.history.ledger import Ledger, Standing
-from monitor.history.names import KEY, SUBJECT, TrackKey
+from monitor.history.names import KEY, SUBJECT, track_id
 
 SETTINGS = pl.Struct(
     {
@@ -42,7 +42,7 @@ def overview(newest: Sequence[pl.DataFrame], ledger: Ledger) -> pl.DataFrame:
     tracks = tracks.with_columns(
         pl.col("out_of_spec", "rejected").fill_null(0),
         pl.col("acknowledged", "lots_only").fill_null(False),
-        track=pl.Series([TrackKey(*key).id for key in tracks.select(KEY).iter_rows()], dtype=pl.String),
+        track=pl.Series(map(track_id, tracks.select(KEY).iter_rows()), dtype=pl.String),
         verdict=pl.coalesce("open_verdict", pl.when(restarted).then(pl.col("hypotheses").list.first()), "verdict"),
         severity=pl.coalesce("open_severity", pl.when(restarted).then(pl.lit(0, pl.Int8)), "severity"),
         retired=restarted & (pl.col("restart") == "retired"),

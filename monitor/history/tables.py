@@ -43,7 +43,8 @@ class Tables:
     def shards(self, of: Scope = None) -> list[Shard]:
         """Those that have ever held the machine."""
         for number in shard_numbers(self.path):
-            self._shards.setdefault(number, Shard(self.path, number))
+            if number not in self._shards:
+                self._shards.setdefault(number, Shard(self.path, number))
         shards = [shard for _, shard in sorted(self._shards.items())]
         machine = names_of(of).get("machine")
         return [shard for shard in shards if machine is None or (shard.newest()["machine"] == machine).any()]

@@ -55,13 +55,13 @@ def expire_some(store: Store, history: History, keep: timedelta) -> bool:
 
 
 def _to_merge(files: list[File], period: Callable[[File], object]) -> list[File]:
-    """A group that can grow no more; else the newest files, if they are many and none is most of them.
+    """A group that can grow no more and has a small file; else the newest files, if they are many and none is most of them.
 
     So a row is rewritten a number of times that grows only with the logarithm of its file's size.
     """
     *closed, newest = _groups(files, period)
     for group in closed:
-        if len(group) > 1:
+        if len(group) > 1 and min(file.metadata.size for file in group) < FILE_BYTES / 4:
             return group
     for first in range(len(newest) - AT_ONCE + 1):
         if 2 * newest[first].rows <= sum(file.rows for file in newest[first + 1 :]):

@@ -102,7 +102,7 @@ def test_a_hold_list_goes_on_when_the_profile_is_renamed(site, in_one_file):
     site.take(*site.judge(events(results(500, 60))))
     if not in_one_file:
         site.store.flush()
-    site.take(decisions=site.plant.configure(profiles("renamed"), site.plant.max_tracks, 0))
+    site.plant.configure(profiles("renamed"))
     site.feed(events(results(0, 30), 561))
     (incident,) = site.history.incidents()
     assert site.history.hold(incident).parts["part"].to_list() == serials(incident.since_part, 590)

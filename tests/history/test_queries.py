@@ -120,6 +120,13 @@ def test_a_serial_number_is_found_at_every_station(site):
     assert site.history.part("SN-7").select("machine", "outcome").rows() == [("lathe", 10.0), ("press", 0.0)]
 
 
+def test_a_retest_is_kept_and_marked_and_not_weighed(site):
+    site.feed(events([0, 1, 0, 0], part=["a", "b", "b", "c"]))
+    assert site.history.part("b").select("outcome", "retest").rows() == [(1, False), (0, True)]
+    assert site.history.events(PRESS)["part"].to_list() == ["a", "b", "c"]
+    assert site.history.series(PRESS)["count"].sum() == 3
+
+
 def test_the_overview_follows_alarms_resets_pauses_and_retirement(site):
     def shown(*columns):
         return site.history.tracks().select("machine", *columns).rows()

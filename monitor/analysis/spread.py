@@ -37,7 +37,7 @@ def within(values: Floats, subgroup: int | None) -> Spread:
 @cache
 def range_moments(size: int) -> tuple[float, float]:
     """d2 and d3 of the control chart tables: the mean and standard deviation of the range of standard normal values."""
-    least, width = np.linspace(-8, 8, 161), np.linspace(0, 12, 1201)
+    least, width = np.linspace(-8, 8, 161), np.linspace(0, 12, 6001)
     density = np.exp(-(least**2) / 2) / math.sqrt(2 * math.pi)
     all_within = size * density * (ndtr(least + width[:, None]) - ndtr(least)) ** (size - 1)
     wider = 1 - np.trapezoid(all_within, least)

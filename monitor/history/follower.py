@@ -19,7 +19,6 @@ from monitor.history.queries import History
 from monitor.history.store import Store
 from monitor.history.subscription import Subscription, Take
 from monitor.pipeline import recording
-from monitor.pipeline.packets import PipelineError
 
 log = logging.getLogger(__name__)
 
@@ -109,7 +108,7 @@ class Follower:
     def _read(self, subscription: Subscription, take: Take, timeout: float, most: int) -> int:
         try:
             return subscription.read(take, timeout, most)
-        except (PipelineError, HistoryError, OSError) as error:
+        except Exception as error:  # the offsets have not moved, so a later release can still take these records
             subscription.fail(f"cannot take in {subscription.topic}: {error}")
             return 0
 
@@ -141,6 +140,8 @@ class Follower:
                 f"cannot write the history in {store.path}: {error.strerror}. "
                 "Make room, or shorten `keep`; nothing is lost while Kafka still has it"
             )
+        except Exception as error:  # a thread that died would look like a plant with nothing to report
+            self._write_problem = f"cannot write the history in {store.path}: {error}"
         self._decisions_flushed = time.monotonic()
         self._flushed = self._decisions_flushed if flush == store.flush else self._flushed
         self._has_all_decisions = self._decisions.caught_up and not store.decisions.changed
@@ -157,5 +158,5 @@ class Follower:
                     indexed = time.monotonic()
                     self._store.save_indexes()
                 self._upkeep_problem = None
-            except (OSError, HistoryError) as error:
+            except Exception as error:
                 busy, self._upkeep_problem = False, f"cannot merge or expire files in {self._store.path}: {error}"

@@ -1,5 +1,6 @@
 """The parts of an incident: from its first suspect part to its end, or to the newest event while it is open."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -8,6 +9,9 @@ from monitor.history.columns import IS_WEIGHED
 from monitor.history.incidents import Incident
 from monitor.history.names import SUBJECT, Period, within
 from monitor.history.tables import Tables
+
+LISTED = [*SUBJECT, "product", "part", "lot", "time", "amount", "outcome", "position"]
+LISTED += ["log", "shard", "number", "run", "events", "parts"]
 
 
 class Hold(NamedTuple):
@@ -81,3 +85,22 @@ def gather(events: pl.LazyFrame, incident: Incident, where: pl.Expr, limit: int 
     parts, by_lot = (query.collect(engine="streaming") for query in (shown, lots))
     named = by_lot.drop_nulls("lot").sort("first").drop("rows", "first")
     return Hold(parts, named, missing(events, incident), int(by_lot["rows"].sum()), float(by_lot["parts"].sum()))
+
+
+def with_incidents(events: pl.DataFrame, incidents: Sequence[tuple[Incident, Run]]) -> pl.DataFrame:
+    """With the column `incident`: the id of the one in whose suspect output the event is, or null."""
+    numbered = events.select(*Run._fields, "events", "parts", "amount").with_row_index()
+    by_run = numbered.partition_by(Run._fields, as_dict=True)
+    places = pl.repeat(None, len(events), dtype=pl.UInt32, eager=True)
+    for place, (incident, run) in enumerate(incidents):
+        if run in by_run:
+            places.scatter(by_run[run].filter(suspect(incident))["index"], place)
+    return events.with_columns(incident=pl.Series([one.id for one, _ in incidents], dtype=pl.String).gather(places))
+
+
+def once_each(events: pl.DataFrame) -> pl.DataFrame:
+    """One row for a part on a machine, though several characteristics were checked: one in an incident, if any is."""
+    rank = pl.col("index") + pl.len() * pl.col("incident").is_null()
+    ranked = events.with_row_index().with_columns(index=rank)
+    is_best = pl.col("index") == pl.col("index").min().over("machine", "part")
+    return ranked.filter(pl.col("part").is_null() | is_best).drop("index")

@@ -26,6 +26,7 @@ from monitor.pipeline.recording import Settings
 
 EVERY = pl.lit(True)
 STANDARD_SEVERITIES = {"good": 0, "drifting": 1, "bad": 2, "broken": 3, "blind": 3}
+MOST_SHARING = 1_000_000  # events
 PIECE = 100_000  # events of a hold list that are in memory at once
 
 
@@ -238,17 +239,15 @@ class History:
 
     def sharing(self, where: pl.Expr, of: Scope = None, period: Period = ALWAYS) -> pl.DataFrame:
         """Every part in the plant that meets a condition, once for each machine, with its incident if it is in one."""
-        events = self.events(of, period, where=where & (pl.col("amount") > 0)).drop("incident")
-        machines, name = set(events["machine"]), ["log", "shard", "number"]
-        held = [self.hold(one, where).parts for one in self.incidents() if one.machine in machines]
-        empty = pl.DataFrame(schema=SCHEMA)
-        named = pl.concat(part.select(*name, "incident") for part in (empty, *held)).unique(name, keep="first")
-        events = events.join(named, name, "left", maintain_order="left")
-        place = pl.int_range(pl.len())
-        best = (place + pl.len() * pl.col("incident").is_null()).alias("rank")
-        events = events.with_columns(best)
-        is_best = pl.col("rank") == pl.col("rank").min().over("machine", "part")
-        return events.filter(pl.col("part").is_null() | is_best).drop("rank")
+        where &= pl.col("amount") > 0
+        found = self.collect(lambda events: events.filter(where).select(hold.LISTED).head(MOST_SHARING + 1), of, period)
+        if len(found) > MOST_SHARING:
+            raise HistoryError(
+                f"more than {MOST_SHARING:,} events share that value: narrow it to a period or a machine"
+            )
+        machines = set(found["machine"])
+        runs = [(one, run) for one in self.incidents() if one.machine in machines and (run := self.run(one))]
+        return hold.once_each(hold.with_incidents(self._tables.in_order(found), runs))
 
     def capability(self, track: TrackKey, period: Period = ALWAYS, subgroup: int | None = None) -> Capability | None:
         """None unless the track has measurements. `subgroup` readings in a row were taken together."""

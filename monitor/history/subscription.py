@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaException, Message, TopicCollection, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
@@ -28,6 +29,7 @@ class Subscription:
         self._progress, self._lose = progress, lose
         self._reader: TopicReader | None = None
         self._admin: AdminClient | None = None
+        self._clients = ExitStack()
         self._identity = ("", 0)  # the topic's id, and its number of partitions
         self._next_check = 0.0
         self.problem: str | None = None
@@ -66,29 +68,26 @@ class Subscription:
         self.problem, self._next_check = problem, time.monotonic() + RETRY_SECONDS
 
     def close(self) -> None:
-        reader, self._reader = self._reader, None
-        if reader:
-            reader.close()
-        admin, self._admin = self._admin, None
-        if admin is not None:
-            admin.close()
+        self._reader = self._admin = None
+        self._clients.close()
 
     def _check(self) -> None:
         """Connect, or connect again if the topic is no longer the same: a new one starts again at offset 0."""
         if self._admin is None:
-            self._admin = clients.connect(self.kafka)
+            self._admin = self._clients.enter_context(clients.connect(self.kafka))
         if not clients.partition_count(self.kafka, self._admin, self.topic, "Read"):
             raise BrokerError(f"there is no topic {self.topic} yet: start `monitor run`, with [history] configured")
         asked = self._admin.describe_topics(TopicCollection([self.topic]), request_timeout=clients.PATIENCE)
         described = asked[self.topic].result()
         identity = str(described.topic_id), len(described.partitions)
         if self._reader and identity != self._identity:
-            self._reader.close()
-            self._reader = None
+            self.close()
+            return
         if self._reader is None:
             self._identity = identity
             self._skip_deleted(self._admin)
             self._reader = TopicReader(self.kafka, self.topic, lambda number: self._next(number) or OFFSET_BEGINNING)
+            self._clients.callback(self._reader.close)
         self._next_check = time.monotonic() + CHECK_SECONDS
 
     def _skip_deleted(self, admin: AdminClient) -> None:

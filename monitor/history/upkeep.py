@@ -55,7 +55,7 @@ def expire_some(store: Store, history: History, keep: timedelta) -> bool:
 
 
 def _to_merge(files: list[File], period: Callable[[File], object]) -> list[File]:
-    """A group that can grow no more and has a small file; else the newest files, if they are many and none is most of them.
+    """A closed group that has a small file; else the newest files, if they are many and none is most of them.
 
     So a row is rewritten a number of times that grows only with the logarithm of its file's size.
     """
@@ -100,18 +100,14 @@ def _replace(folder: Folder, files: list[File], rows: pl.DataFrame, kept: bool) 
 
 def _kept_for_good(rows: pl.DataFrame, history: History) -> pl.Series:
     """Actions, the suspect events of incidents, and the retests among those."""
-    counted = rows.with_row_index().filter(IS_WEIGHED).select("index", *KEY, "log", "run", "amount", "events", "parts")
-    runs = counted.partition_by(*SUBJECT, "log", "run", as_dict=True)
-    reach = counted.group_by(SUBJECT).agg(pl.col("events").min(), pl.col("parts").max())
+    reach = rows.filter(IS_WEIGHED).group_by(SUBJECT).agg(pl.col("events").min(), pl.col("parts").max())
     extent = {tuple(subject): (first, last) for *subject, first, last in reach.iter_rows()}
-    kept = pl.repeat(False, len(rows), eager=True)
-    for incident in history.incidents():
-        subject = incident.track[:3]
-        if subject in extent and _may_reach(incident, *extent[subject]) and (run := history.run(incident)):
-            events = runs.get((*subject, run.log, run.run), counted.clear())
-            kept.scatter(events.filter(hold.suspect(incident))["index"], True)
-    like_the_event_before = pl.when(~pl.col("retest")).then(kept).forward_fill().over(KEY).fill_null(True)
-    return rows.select(IS_ACTION | like_the_event_before).to_series()
+    near = [one for one in history.incidents() if one.track[:3] in extent and _may_reach(one, *extent[one.track[:3]])]
+    kept = hold.with_incidents(rows, [(one, run) for one in near if (run := history.run(one))])[
+        "incident"
+    ].is_not_null()
+    like_the_event_before = pl.when(~pl.col("retest")).then("kept").forward_fill().over(KEY).fill_null(True)
+    return rows.with_columns(kept=kept).select(IS_ACTION | like_the_event_before).to_series()
 
 
 def _may_reach(incident: Incident, first_event: int, last_part: float) -> bool:

@@ -82,7 +82,11 @@ def test_a_process_that_moves_has_a_ppk_below_its_cpk():
 
 @pytest.mark.parametrize(
     ("values", "limits", "note"),
-    [([1.0] * 9, (0, 2), "too few"), ([0.1] * 50, (0, 2), "do not vary"), (range(50), (None, None), "no specification")],
+    [
+        ([1.0] * 9, (0, 2), "too few"),
+        ([0.1] * 50, (0, 2), "do not vary"),
+        (range(50), (None, None), "no specification"),
+    ],
 )
 def test_no_index_is_made_up(values, limits, note):
     found = capability.of_readings(np.array(values, float), Specification(*limits))

@@ -102,7 +102,7 @@ def test_a_hold_list_goes_on_when_the_profile_is_renamed(site, in_one_file):
     site.take(*site.judge(events(results(500, 60))))
     if not in_one_file:
         site.store.flush()
-    site.plant.configure(profiles("renamed"))
+    site.plant.configure(profiles("renamed"), site.plant.max_tracks)
     site.feed(events(results(0, 30), 561))
     (incident,) = site.history.incidents()
     assert site.history.hold(incident).parts["part"].to_list() == serials(incident.since_part, 590)
@@ -135,6 +135,14 @@ def test_a_hold_list_is_narrowed_to_a_cause_or_widened_to_the_plant(site):
     assert wide.filter(machine="press")["incident"].to_list() == [
         alarm.id if n >= since else None for n in range(2, 561, 2)
     ]
+
+
+def test_a_list_that_would_fill_the_memory_is_refused(site, monkeypatch):
+    monkeypatch.setattr(queries, "MOST_SHARING", 99)
+    site.feed(events(results(300)))
+    assert len(site.history.sharing(pl.col("lot") == "L-0")) == 99
+    with pytest.raises(HistoryError, match="narrow it"):
+        site.history.sharing(pl.col("lot") == "L-1")
 
 
 def test_the_csv_is_the_same_in_pieces(site, monkeypatch):

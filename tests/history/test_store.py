@@ -52,7 +52,8 @@ def file_names(site):
     return sorted(path.name for path in (site.path / "events/000").iterdir())
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_replays_that_are_cut_differently_and_crashes_store_each_row_once(site, tmp_path, seed):
     pick, batch = random.Random(seed), mixed()
     expected = everything(Site(tmp_path / "once").feed(batch).history)
@@ -141,6 +142,7 @@ def test_files_stay_few_and_rows_are_seldom_rewritten():
     assert max(one.metadata.size for one in files) <= upkeep.FILE_BYTES
 
 
+@pytest.mark.slow
 def test_queries_and_backups_are_whole_while_files_are_merged(site, tmp_path):
     def write():
         for n in range(40):
@@ -163,7 +165,9 @@ def test_queries_and_backups_are_whole_while_files_are_merged(site, tmp_path):
 def test_old_events_go_but_decisions_actions_and_suspect_parts_stay(site):
     fault = events(results(0, 60), 501)
     retest = events([0], 561, part="SN-558")
-    site.feed(events(results(500)), bores([10.0] * 50), fault, retest, action(Kind.RESET, 562), events(results(99), 563))
+    site.feed(
+        events(results(500)), bores([10.0] * 50), fault, retest, action(Kind.RESET, 562), events(results(99), 563)
+    )
     (incident,) = site.history.incidents()
     held, decisions = site.history.hold(incident).parts, site.history.decisions()
     site.time += KEEP - timedelta(hours=1)

@@ -6,32 +6,35 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.common import ConfigPath, load_config, printable
+from monitor.cli.common import OptionalConfig, load_config, printable
 from monitor.cli.reading import FILE_HELP, AllInvalid, Reading
 
 if TYPE_CHECKING:
+    from monitor.analysis.census import Census
     from monitor.config import Config
-    from monitor.files.census import Census
 
 
 def check(
-    config: ConfigPath,
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help=FILE_HELP, show_default=False)] = None,
+    config: OptionalConfig = None,
     all_invalid: AllInvalid = False,
 ) -> None:
     """Check the configuration, and show which profile each of a file's tracks gets."""
     from monitor.analysis.words import counted
 
     settings = load_config(config)
-    names = [profile.name for profile in settings.profiles]
-    listed = (
-        ": " + ", ".join(names[:10]) + ", ..." * (len(names) > 10) if names else ", so every event would be invalid"
+    profiles = f"{counted(len(settings.profiles), 'profile')}: {_some([one.name for one in settings.profiles])}"
+    typer.echo(
+        printable(f"{config} is sound. It has {profiles}" if config else f"With no --config there is {profiles}")
     )
-    typer.echo(printable(f"{config} is sound. It has {counted(len(names), 'profile')}{listed}"))
     for remark in _remarks(settings):
         typer.echo(printable(remark))
     if file is not None:
         _check_file(file, settings, all_invalid)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:10]) + (", ..." if len(names) > 10 else "")
 
 
 def _remarks(settings: "Config") -> Iterator[str]:
@@ -47,8 +50,8 @@ def _remarks(settings: "Config") -> Iterator[str]:
 
 
 def _check_file(file: Path, settings: "Config", all_invalid: bool) -> None:
+    from monitor.analysis.census import Census
     from monitor.core.plant import Plant
-    from monitor.files.census import Census
 
     # The file is judged as well, so that `check` finds just the invalid rows that `replay` would.
     plant, census = Plant(settings.profiles, settings.limits.tracks), Census(settings.profiles, settings.limits.tracks)
@@ -72,5 +75,5 @@ def _table(census: "Census") -> list[str]:
     if census.unlisted:
         lines.append(f"and {counted(census.unlisted, 'event')} of tracks past [limits] tracks")
     if unused := {profile.name for profile in census.profiles} - {track.profile for track in tracks}:
-        lines.append(f"\nNot used by this file: {', '.join(sorted(unused)[:10])}" + ", ..." * (len(unused) > 10))
+        lines.append(f"\nNot used by this file: {_some(sorted(unused))}")
     return lines

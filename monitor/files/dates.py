@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from monitor.core.events import NO_TIME
 from monitor.events.mapping import Time
+from monitor.events.mapping.formats import read_formatted
 from monitor.events.validation import columns
 from monitor.events.validation.columns import Column
 from monitor.events.validation.times import in_range, read_times
@@ -56,8 +57,6 @@ def _is_rival(reads: columns.Mask, best: columns.Mask) -> bool:
 
 
 def _reads(texts: Column, formats: list[str]) -> columns.Mask:
-    from monitor.events.mapping.formats import read_formatted  # Polars is slow to import
-
     return np.logical_or.reduce([in_range(read_formatted(texts, format)) for format in formats])
 
 

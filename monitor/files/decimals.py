@@ -12,7 +12,7 @@ from monitor.events.validation import columns
 from monitor.events.validation.columns import Column
 from monitor.files.block import Block
 from monitor.files.errors import Note, Unsettled, choices
-from monitor.files.fields import Header
+from monitor.files.header import Header
 
 _OTHER = {".": ",", ",": "."}
 _SPACES = " '\u2019\xa0\u202f"
@@ -93,7 +93,7 @@ def _grouping(separators: str) -> str:
 
 
 def _is(text: Column, pattern: str) -> columns.Mask:
-    return columns.flags(pc.match_substring_regex(text, f"^[-+\u2212]?({pattern})$"))
+    return columns.matches(text, f"^(< ?)?[-+\u2212]?({pattern})$")
 
 
 def _proves(text: Column, mark: str) -> columns.Mask:

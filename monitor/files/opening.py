@@ -68,25 +68,41 @@ def _unpack(raw: Any, stack: ExitStack) -> tuple[Form, IO[bytes]]:
 
 
 class Lines:
-    """Text in blocks of whole lines, whatever its line ends."""
+    """Text in blocks of whole lines, whatever its line ends. A line is cut after `longest` characters."""
 
     def __init__(self, stream: Any, encoding: str | None, longest: int) -> None:
         encoding = encoding or json.detect_encoding(stream.peek(4)[:4])  # UTF-8, or what a byte-order mark says
         self._text = io.TextIOWrapper(stream, encoding, errors="replace")
-        self._longest = longest
+        self.longest, self._next, self._line = longest, "", 1
+        self._next = self.peek().removeprefix("\ufeff")
 
-    def block(self, size: int | None = None) -> str:
-        """About `size` characters, up to a line end. Empty once the file is over."""
-        size = size or BLOCK
-        # In pieces that stay in the processor's cache: one long read was measured to cost several times as much.
-        pieces = [self._text.read(min(size, PIECE)) for _ in range(max(size // PIECE, 1))]
-        pieces.append(self._rest_of_line())
-        text = "".join(pieces)
-        return text + "\n" if text and not text.endswith("\n") else text
+    def peek(self) -> str:
+        """The next block, which stays to be read. Empty once the file is over."""
+        if not self._next:
+            # In pieces that stay in the processor's cache: one long read costs several times as much.
+            pieces = [self._text.read(min(BLOCK, PIECE)) for _ in range(max(BLOCK // PIECE, 1))]
+            text = "".join([*pieces, self._rest_of_line()])
+            self._next = text + "\n" if text and not text.endswith("\n") else text
+        return self._next
+
+    def block(self) -> tuple[int, str]:
+        """The number of the next line, and the block that starts there."""
+        line, text = self._line, self.peek()
+        self._line, self._next = line + text.count("\n"), ""
+        return line, text
+
+    def put_back(self, text: str) -> None:
+        self._line, self._next = self._line - text.count("\n"), text + self._next
+
+    def skip(self, count: int) -> None:
+        while count and self.peek():
+            *skipped, rest = self.block()[1].split("\n", count)
+            self.put_back(rest)
+            count -= len(skipped)
 
     def _rest_of_line(self) -> str:
-        rest = self._text.readline(self._longest + 1)
-        if len(rest) <= self._longest or rest.endswith("\n"):
+        rest = self._text.readline(self.longest + 1)
+        if len(rest) <= self.longest or rest.endswith("\n"):
             return rest
         while (more := self._text.readline(PIECE)) and not more.endswith("\n"):
             pass

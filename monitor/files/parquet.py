@@ -13,7 +13,7 @@ from monitor.events.mapping import Layout
 from monitor.events.validation import columns
 from monitor.events.validation.columns import Column
 from monitor.files.block import Block
-from monitor.files.fields import Header
+from monitor.files.header import Header
 
 _ROWS = 65_536
 _TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -21,7 +21,6 @@ _TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 class Parquet:
     header_line = 0
-    units_line: int | None = None
 
     def __init__(self, stream: IO[bytes], layout: Layout) -> None:
         # In nanoseconds, the stand-in dates of databases (0001 and 9999) would wrap round to plausible ones.

@@ -5,15 +5,17 @@ import itertools
 from collections.abc import Iterator
 from typing import IO, Any
 
+import numpy as np
+import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from monitor.events.mapping import FieldSource, FileOptions, Layout
+from monitor.events.fields import OUTCOMES
+from monitor.events.mapping import FileOptions, Layout
 from monitor.events.validation.columns import spell
 from monitor.files.block import Block
 from monitor.files.decimals import numeric_columns
 from monitor.files.errors import Unsettled, choices, toml
-from monitor.files.fields import HEADER_WITHIN, Header, best_header
-from monitor.files.units import is_units
+from monitor.files.header import HEADER_WITHIN, Header, best_header
 
 _ROWS = 20_000
 
@@ -33,27 +35,22 @@ class Workbook:
         self.header_line, self.header = found[name]
         self._sheet, self._numeric = sheets[name], numeric_columns(self.header, layout)
         self._line = 0
-        below = next(itertools.islice(_rows(self._sheet), self.header_line, None), [])
-        self.units_line = self.header_line + 1 if is_units(list(map(_text, below)), self.header, layout) else None
         # A result or a count that spans several rows is still only one.
-        self._outcomes = {
-            *self._numeric,
-            *self.header.found.get(layout.sources.get("result", FieldSource()).field or "", ()),
-        }
+        self._outcomes = set(self.header.columns(layout, *OUTCOMES))
 
     def share_read(self) -> float:
         return min(self._line / max(self._sheet.total_height, 1), 1)
 
     def __iter__(self) -> Iterator[Block]:
-        rows = itertools.islice(enumerate(self._unmerged(), 1), self.units_line or self.header_line, None)
-        spellers = {at: _number if at in self._numeric else _text for at in {0, *self.header.used}}
+        rows = itertools.islice(enumerate(self._unmerged(), 1), self.header_line, None)
+        spellers = {at: _number if at in self._numeric else _text for at in self.header.loaded}
         while some := list(itertools.islice(rows, _ROWS)):
             self._line = some[-1][0]
             some = [(line, row) for line, row in some if any(cell != "" and str(cell).strip() for cell in row)]
-            for _, row in some:
-                for at, speller in spellers.items():
-                    row[at] = speller(row[at])
-            yield Block.of_rows(self.header, [line for line, _ in some], [row for _, row in some])
+            cells = {
+                at: pa.array([speller(row[at]) for _, row in some], pa.string()) for at, speller in spellers.items()
+            }
+            yield Block(self.header, np.array([line for line, _ in some], np.int64), cells)
 
     def _unmerged(self) -> Iterator[list[Any]]:
         """The rows, with a name that is merged over several of them in each."""

@@ -24,6 +24,7 @@ SAVED_AS = {
     "semicolons": PLAIN.replace(",", ";"),
     "tabs": PLAIN.replace(",", "\t"),
     "bars": PLAIN.replace(",", "|"),
+    "spaces": PLAIN.replace("13 ", "13T").replace("14 ", "14T").replace(",", "   ").replace("\n", "\n "),
     "padded": PLAIN.replace(",", " ,  "),
     "quoted": '"' + PLAIN.replace(",", '","').replace("\n", '"\n"')[:-1],
     "quoted after a space": PLAIN.replace("\n007", '\n "007"'),
@@ -56,14 +57,14 @@ def test_as_people_save_it(save, form):
 
 def test_what_was_worked_out_is_said(save):
     notes = read(save("Export\n" + SAVED_AS["day first"] + "Total,,1700,4\n")).notes
-    assert [note.split()[:2] for note in notes] == [["the", "header"], ["line", "5:"], ["times", "are"]]
+    assert [note.split()[:2] for note in notes] == [["the", "header"], ["line", "5"], ["times", "are"]]
 
 
 @pytest.mark.parametrize("blocks", ["whole", "small"])
 def test_bad_rows_are_reported_by_line_and_cost_no_other_row(save, request, blocks):
     if blocks == "small":
         request.getfixturevalue("small_blocks")
-    rows = ["title", "machine,inspected,defective,note", 'm,3,0,"two\nlines"', "", "m,6,,blank", "m,7,short"]
+    rows = ["title", "machine,inspected,defective,note", 'm,3,0,"two\nlines"', "", "m,6,,blank", "m,7"]
     rows += ["m,8,1,2,long", 'm,9,0,"never closed', "m,10,0,", 'm,11,0,5" pipe', 'm,12,0,"a" b', ",,,x", "m,14,0,"]
     found = read(save("\n".join(rows)))
     assert found.lines == [event["inspected"] for event in found.events] == [3, 10, 11, 12, 14]

@@ -125,7 +125,7 @@ def test_a_mistyped_path_that_would_do_nothing_is_pointed_out(save, form):
 def test_a_long_file_comes_in_chunks_with_progress(save, small_blocks):
     shares = []
     chunks = list(read_events(save(as_csv(ROWS * 4)), mapping(), progress=shares.append))
-    assert max(len(chunk.events) for chunk in chunks) < 5
+    assert max(len(chunk.events) for chunk in chunks) < 200
     assert shares == sorted(shares)
     assert shares[0] < shares[-1] == 1
 

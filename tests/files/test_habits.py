@@ -35,7 +35,7 @@ def test_a_row_of_units_changes_no_event(save, form, units):
     found = read(save(form([header, units, *rows])))
     assert (found.events, found.refused) == (read(save(form([header, *rows]))).events, {})
     assert found.lines == [3, 4, 5]
-    assert found.notes == ["line 2: left out as a row of units; nothing is converted"]
+    assert [note.split(":")[:2] for note in found.notes] == [["line 2 (1 in all)", " left out, not being data"]]
 
 
 @pytest.mark.parametrize("form", [as_csv, as_sheet])

@@ -158,7 +158,7 @@ def test_counters_that_reset_count_each_part_once(replay):
 
 
 def test_dropped_repeats_are_said_with_the_way_to_count_them(run):
-    assert "2 dropped for a repeated `id`" in run("replay", parts(3, 9, id="same")).stderr
+    assert "2 events dropped for a repeated `id`" in run("replay", parts(3, 9, id="same")).stderr
 
 
 def test_an_action_that_names_no_track_is_said(run):
@@ -213,30 +213,26 @@ def test_check_without_a_file(save):
 
 
 @pytest.mark.parametrize("command", ["replay", "check", "fit"])
-@pytest.mark.parametrize("column", ["Part", "ID"])
-def test_part_numbers_are_not_silently_taken_for_repeats(run, command, column):
-    result = run(command, parts(300, 2, **{column: "BRK-200"}))
+def test_a_column_that_is_only_called_id_does_not_silently_drop_most_rows(run, command):
+    result = run(command, parts(300, 2, ID="BRK-200"))
     assert result.exit_code == 2
-    assert f"`{column}` repeats values such as BRK-200" in result.stderr
     assert "299 of the first 300" in result.stderr
 
 
-def test_each_offered_line_settles_a_column_of_part_numbers(run):
-    rows = parts(300, 2, Part="BRK-200")
+def test_each_offered_line_settles_such_a_column(run):
+    rows = parts(300, 2, ID="BRK-200")
     offered = [line.strip("# ") for line in run("replay", rows).stderr.split("[input]\n")[1].splitlines()]
     said = [run("replay", rows, config=f"{CONFIG}[input]\n{line}").stderr.split(" on ")[0] for line in offered]
-    assert said == ["300 events", "1 event", "300 events"]
+    assert said == ["300 events", "1 event"]
 
 
-def test_parts_that_would_not_be_dropped_raise_no_question(run):
-    long = [
-        {"machine": "m", "part": part, "characteristic": name, "value": 10} for part in range(1, 9) for name in "abcde"
-    ]
+def test_rows_that_would_not_be_dropped_raise_no_question(run):
+    long = [{"machine": "m", "id": at, "characteristic": name, "value": 10} for at in range(1, 9) for name in "abcde"]
     assert "40 events" in run("replay", long).stderr
-    counting = CONFIG.replace("bad = 0.05", 'bad = 0.05\nretests = "count"')
-    assert "300 events" in run("replay", parts(300, 99, part="BRK-200"), config=counting).stderr
-    reused = [{"machine": "m", "part": f"pallet {at % 1500}", "result": "pass"} for at in range(6000)]
-    assert "6,000 events" in run("replay", reused).stderr
+
+
+def test_a_column_of_part_numbers_costs_no_row(run):
+    assert "300 events" in run("replay", parts(300, 2, Part="BRK-200")).stderr
 
 
 def test_check_remarks_on_a_specification_within_three_sigmas(run):
@@ -244,3 +240,8 @@ def test_check_remarks_on_a_specification_within_three_sigmas(run):
     rows = [{"machine": "m", "value": 10}]
     assert "Cpk is 0.66, so about 4.6 %" in run("check", rows, config=config.format(0.15)).stdout
     assert "Cpk" not in run("check", rows, config=config.format(0.1)).stdout
+
+
+def test_retests_that_are_dropped_are_said_by_check_too(run):
+    rows = [{"machine": "m", "part": "SN1", "result": result} for result in ("fail", "fail", "pass")]
+    assert "2 events dropped as retests" in run("check", rows).stderr

@@ -87,6 +87,16 @@ class Layout:
     def key_fields(self) -> list[str]:
         return list(dict.fromkeys(leaf.key for leaf in self.leaves() if isinstance(leaf.key, str)))
 
+    def for_files(self) -> Self:
+        """A file has no topic, key or headers, so fields of those names stand in for them."""
+        sources = {key: source.as_fields() for key, source in self.sources.items()}
+        groups = {
+            key: group._replace(named={name: source.as_fields() for name, source in group.named.items()})
+            for key, group in self.groups.items()
+        }
+        only, skip = ([condition.as_fields() for condition in some] for some in (self.only, self.skip))
+        return type(self)(sources, self.assumed, groups, only, skip)
+
     def _check_paths(self, unwrap: str | None) -> None:
         paths.check(self.fields)
         paths.check(self.key_fields)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 import zoneinfo
 from collections.abc import Iterator
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import msgspec
 
@@ -63,6 +63,20 @@ class FieldSource(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             yield self
         for part in self.parts:
             yield from part.leaves()
+
+    def as_fields(self) -> Self:
+        """With the topic, the key and headers read from fields of those names."""
+        if self.parts:
+            return msgspec.structs.replace(self, **{self.origins[0]: [part.as_fields() for part in self.parts]})
+        if self.field is not None or self.const is not None:
+            return self
+        if self.header is not None:
+            field = re.sub(r"[.\\\[]", r"\\\g<0>", self.header)
+        elif isinstance(self.key, str):
+            field = f"key.{self.key}"
+        else:
+            field = self.origins[0]
+        return msgspec.structs.replace(self, field=field, topic=None, key=None, header=None)
 
     def __str__(self) -> str:
         if self.parts:

@@ -85,6 +85,10 @@ def flags(column: Column) -> Mask:
     return (column.fill_null(False) if column.null_count else column).to_numpy(zero_copy_only=False)
 
 
+def matches(texts: Column, pattern: str) -> Mask:
+    return flags(pc.match_substring_regex(texts, pattern))
+
+
 def filled(column: Column) -> Mask:
     """Where there is a value: neither null nor blank."""
     if column.type != pa.string():

@@ -1,13 +1,14 @@
 """The outcomes that are counted: a part's result, counts of parts, running totals and defects."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from monitor.core.events import LARGEST_COUNT
-from monitor.core.kinds import Kind
+from monitor.core.kinds import ACTIONS, Kind
 from monitor.events.fields import COUNT, COUNTS
 from monitor.events.mapping import Layout, Result, words
 from monitor.events.validation import columns
@@ -25,7 +26,7 @@ def read_results(rows: Rows, layout: Layout) -> Iterator[Outcomes]:
     source = cast(Result, layout.sources.get("result"))
     if (column := rows.get(source)) is None:
         return
-    passes, fails = sorted(words(source.passes)) or PASSES, sorted(words(source.fails)) or FAILS
+    passes, fails = _words(source)
     failed = keywords(column, dict.fromkeys(passes, 0) | dict.fromkeys(fails, 1))
     fix = (
         f"is neither a pass ({', '.join(passes)}) nor a failure ({', '.join(fails)}); if it is one, list it in "
@@ -33,6 +34,20 @@ def read_results(rows: Rows, layout: Layout) -> Iterator[Outcomes]:
     )
     rows.refuse(failed == UNKNOWN, "bad_result", lambda row: f"{source}: {shown_at(column, row)} {fix}")
     yield Outcomes.where(failed >= 0, Kind.COUNT, 1, failed)
+
+
+def _words(source: Result) -> tuple[Sequence[str], Sequence[str]]:
+    return sorted(words(source.passes)) or PASSES, sorted(words(source.fails)) or FAILS
+
+
+def read_verdicts(rows: Rows, layout: Layout) -> Mask:
+    """The rows that hold a known result or action. Refuses none."""
+    known = np.zeros(rows.size, bool)
+    for key in ("result", "action"):
+        if (column := rows.get(source := layout.sources.get(key))) is not None:
+            known_words = itertools.chain(*_words(source)) if isinstance(source, Result) else ACTIONS
+            known |= keywords(column, dict.fromkeys(known_words, 0)) == 0
+    return known
 
 
 def read_counts(rows: Rows, layout: Layout) -> Iterator[Outcomes]:

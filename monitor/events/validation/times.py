@@ -57,7 +57,7 @@ def _from_text(column: Column, how: Time) -> NDArray[np.int64]:
     dated = columns.flags(pc.equal(pc.find_substring(column, "-"), 4))
     offset = dated & columns.flags(pc.ends_with(column, "Z"))
     if (unsure := dated & ~offset).any():
-        offset[unsure] = columns.flags(pc.match_substring_regex(column.filter(unsure), _OFFSET))
+        offset[unsure] = columns.matches(column.filter(unsure), _OFFSET)
     for zoned, rows in ((True, offset), (False, dated & ~offset)):
         fast, slow = functools.partial(_iso, zoned=zoned), functools.partial(_one_iso, zoned=zoned)
         read = columns.in_blocks(column.filter(rows), fast, slow, np.int64)
@@ -114,6 +114,13 @@ def _from_local(times: NDArray[np.int64], zone: str | None) -> NDArray[np.int64]
     local = pa.array(times, pa.timestamp("us"), mask=~in_range(times))
     # A part made while the clocks change is still a part, so neither odd hour is refused.
     return _integers(pc.assume_timezone(local, zone, ambiguous="earliest", nonexistent="latest"))
+
+
+def repeated_by(times: NDArray[np.int64], zone: str) -> NDArray[np.int64]:
+    """For each time, the microseconds after which the zone's clocks show it again. Nearly always 0."""
+    timed = in_range(times)
+    local = pc.local_timestamp(pa.array(times, pa.timestamp("us", zone), mask=~timed))
+    return np.where(timed, _integers(pc.assume_timezone(local, zone, ambiguous="latest")) - times, 0)
 
 
 def _integers(times: Column) -> NDArray[np.int64]:

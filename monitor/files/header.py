@@ -1,13 +1,10 @@
 """Which of a file's columns the mapping's fields are."""
 
-import dataclasses
 import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeVar
-
-import msgspec
+from typing import NamedTuple
 
 from monitor.events.fields import COUNTS, GROUPS, OUTCOMES
 from monitor.events.limits import LONGEST_NAME
@@ -15,7 +12,6 @@ from monitor.events.mapping import FieldSource, Layout, paths
 from monitor.files.errors import Unsettled, toml
 
 HEADER_WITHIN = 200  # lines
-S = TypeVar("S", bound=FieldSource)
 
 _FURTHER = 15  # lines searched below a row that would do
 _PUNCTUATION = re.compile(r"[\W_]+")
@@ -30,27 +26,6 @@ _EXAMPLES = {
 # or, for measurements:   value = "COLUMN", or values = ["COLUMN", "COLUMN"]
 # or, for subgroups:      subgroup = ["x1", "x2", "x3"]""",
 }
-
-
-def for_files(layout: Layout) -> Layout:
-    """A file has no topic, key or headers, so columns of those names stand in for them."""
-
-    def rewritten(source: S) -> S:
-        if source.parts:
-            return msgspec.structs.replace(source, **{source.origins[0]: list(map(rewritten, source.parts))})
-        if source.field is not None or source.const is not None:
-            return source
-        key = f"key.{source.key}" if isinstance(source.key, str) else "key"
-        field = "topic" if source.topic else key if source.key else re.sub(r"[.\\\[]", r"\\\g<0>", source.header or "")
-        return msgspec.structs.replace(source, field=field, topic=None, key=None, header=None)
-
-    sources = {key: rewritten(source) for key, source in layout.sources.items()}
-    groups = {
-        key: group._replace(named={name: rewritten(source) for name, source in group.named.items()})
-        for key, group in layout.groups.items()
-    }
-    only, skip = (list(map(rewritten, group)) for group in (layout.only, layout.skip))
-    return dataclasses.replace(layout, sources=sources, groups=groups, only=only, skip=skip)
 
 
 class Header(NamedTuple):
@@ -77,12 +52,18 @@ class Header(NamedTuple):
     def merit(self) -> tuple[bool, int, int]:
         """Of two rows that could be the header, the one with the greater merit is."""
         width = max((at for at, name in enumerate(self.names) if name), default=-1)
-        return not self.missing, len(self.found), width
+        is_telling = not self.missing or len(self.found) > 1  # one name may well be in a title, such as "Lot: 17"
+        return not self.missing, len(self.found) if is_telling else 0, width
 
     @property
     def used(self) -> list[int]:
         chosen = {at for some in self.members.values() for at in some.values()}
         return sorted(chosen | {columns[0] for columns in self.found.values()})
+
+    @property
+    def loaded(self) -> list[int]:
+        """The columns in use, and the first few, where a report puts the labels of its other rows."""
+        return sorted({*range(min(3, len(self.names))), *self.used})
 
     def columns(self, layout: Layout, *keys: str) -> list[int]:
         """The columns from which these keys of the event are read."""

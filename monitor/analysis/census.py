@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.core.events import Events, Subject
 from monitor.core.kinds import IS_ACTION, KIND_NAMES, TRACK_KIND, Kind
-from monitor.core.profiles import Profile, select
+from monitor.core.profiles import Profile
 from monitor.core.rules import Rules
 
 
@@ -41,6 +41,6 @@ class Census:
         rules, seen = Rules(self.profiles), []
         for (key, number), count in sorted(self._events.items()):
             subject, kind = Subject.of(key), Kind(number)
-            profile = select(rules.candidates(subject.machine), subject, kind)
+            profile = rules.select(subject, kind)
             seen.append(Seen(subject, KIND_NAMES[kind], count, profile.name if profile else None))
         return seen

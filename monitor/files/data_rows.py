@@ -1,0 +1,141 @@
+"""Leaving out the rows of a report that are no data: units, limits, statistics, totals, and the header again.
+
+One rule finds them: they are unlike the other rows in the columns that identify a row. Such a row is left out, with a
+note, if it stands above or below the data or adds up the rows before it. Anywhere else it may be a part, and counts.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitor.events.fields import OUTCOMES, SUBJECT
+from monitor.events.mapping import Layout
+from monitor.events.validation.columns import PADDING, Coded, Column, Mask, filled, flags, matches, numbers, shown
+from monitor.events.validation.counts import read_verdicts
+from monitor.events.validation.rows import Rows
+from monitor.files.block import Block
+from monitor.files.errors import Note, Unsettled
+from monitor.files.header import Header
+
+_CONTEXT = 100  # the fewest rows that are compared with each other
+_NUMBER = r"^\s*[-+\x{2212}<.,]*\d[^/]*$"  # with or without a unit, which 1/min is not
+
+
+class DataRows:
+    def __init__(self, header: Header, layout: Layout, note: Note) -> None:
+        self._header, self._layout, self._note, self._doubt_told = header, layout, note, False
+        outcomes, self._subject = header.columns(layout, *OUTCOMES), header.columns(layout, *SUBJECT)
+        naming = {*self._subject, *header.columns(layout, "time", "part"), *range(min(outcomes, default=0))}
+        self._identifying = [at for at in header.loaded if at in naming and at not in outcomes]
+        self._counts = header.columns(layout, "inspected", "defective", "good", "defects")
+        # The number of data rows and the sum of each count: up to now, and up to the last row that was unlike them.
+        self._total = self._subtotal = np.zeros(1 + len(self._counts))
+
+    def of(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """The same rows without those that are no data. Small blocks are joined."""
+        ready, rest, is_first = None, None, True
+        for block in blocks:
+            rest = rest + block if rest else block
+            if len(rest.origin) + len(rest.refused) >= _CONTEXT:
+                if ready:
+                    yield self._screen(ready, is_first, is_last=False)
+                ready, rest, is_first = rest, None, is_first and not ready
+        if last := ready + rest if ready and rest else ready or rest:
+            yield self._screen(last, is_first, is_last=True)
+
+    def _screen(self, block: Block, is_first: bool, is_last: bool) -> Block:
+        headers, (unlike, plainly) = self._headers(block), self._unlike(block)
+        leave = headers | self._sums(block, unlike | headers, is_last)
+        odd = np.flatnonzero(unlike | leave)
+        labels = {row: block.quote(row, self._identifying) for row in odd.tolist()}
+        ends = {0 if is_first else None, len(leave) - 1 if is_last else None, *np.flatnonzero(headers)}
+        runs = np.split(odd, np.flatnonzero(np.diff(odd) > 1) + 1)
+        outer = [run for run in runs if ends.intersection(run) and (len(run) > 1 or plainly[run[0]])]
+        inner = {labels[row] for row in set(odd).difference(*outer) if not leave[row]}
+        for run in outer:  # a label that comes again and again, or among the data too, is a placeholder such as NOREAD
+            uses = Counter(labels[row] for row in run)
+            leave[run] |= [not labels[row] or (uses[labels[row]] <= 2 and labels[row] not in inner) for row in run]
+        self._tell(block, leave, "left out, not being data")
+        if not self._doubt_told and (doubtful := plainly & ~leave).any():
+            self._tell(block, doubtful, "unlike the other rows, but read as data unless [input] skip says otherwise")
+            self._doubt_told = True
+        block.drop(leave)
+        return block
+
+    def _headers(self, block: Block) -> Mask:
+        """The rows that are the header again."""
+        used, names = self._header.used, self._header.names
+        trimmed = (pc.utf8_trim(block.cells[at], PADDING) for at in self._header.loaded)
+        again = np.ones(len(block.origin), bool)
+        while again.any() and (column := next(trimmed, None)) is not None:
+            again &= flags(pc.is_in(column, pa.array(names)))
+        for row in np.flatnonzero(again):
+            cells, expected = [block.cells[at][row].as_py().strip(PADDING) for at in used], [names[at] for at in used]
+            again[row] = cells == expected
+            if not again[row] and len(set(cells)) > 1 and all(cell and not cell.isdecimal() for cell in cells):
+                raise Unsettled(f"line {block.origin[row]} is the header in another order; split the file there")
+        return again
+
+    def _unlike(self, block: Block) -> tuple[Mask, Mask]:
+        """The rows that are unlike the others, and those of them that have nothing in common with data."""
+        keys = {at: _numbered(block.cells[at]) for at in self._identifying if at not in self._subject}
+        usual = {at: mask for at, mask in keys.items() if mask is not None}
+        numbered, labelled, new, known, has_number = np.zeros((5, len(block.origin)), bool)
+        for at, mask in usual.items():
+            numbered |= mask
+            labelled |= False if mask.all() else ~mask & filled(block.cells[at])
+        if numbered.all() and not labelled.any():
+            return labelled, labelled
+        for at in set(self._identifying) - usual.keys():
+            names = Coded.of(block.cells[at])
+            named, uses = filled(names.texts)[names.codes], np.bincount(names.codes, numbered if usual else None)
+            is_rare = uses[names.codes] <= (0 if usual else 1)
+            known |= named & ~is_rare & (at in self._subject)
+            new |= named & is_rare & (bool(usual) or 5 * len(uses) <= len(named))
+        for at in block.cells.keys() - self._identifying if not known.all() else ():
+            has_number |= matches(block.cells[at], _NUMBER + ("|%" if at in self._counts else ""))
+        # With nothing to identify its row, one word alone may be a gauge's way to say that it failed.
+        telling = bool(self._identifying) or np.sum([filled(cell) for cell in block.cells.values()], axis=0) > 1
+        plainly = ~numbered & ((labelled | new) & bool(usual) | (~has_number & ~known & telling))
+        if (unlike := plainly | labelled | new).any():
+            unlike &= ~read_verdicts(Rows(block), self._layout)
+        return unlike, unlike & plainly
+
+    def _sums(self, block: Block, unlike: Mask, is_last: bool) -> Mask:
+        """The rows, of those that are unlike the others or last, whose counts add up several before them."""
+        sums = np.zeros(len(unlike), bool)
+        if self._counts and len(sums):
+            counts = np.column_stack([np.ones(len(sums)), *(_count(block.cells[at]) for at in self._counts)])
+            upto = self._total + np.cumsum(counts * ~unlike[:, None], axis=0)
+            for row in np.flatnonzero(unlike | (is_last & (block.origin == block.origin[-1]))):
+                before, fewest = (upto[row], 2) if unlike[row] else (upto[row] - counts[row], 5)
+                spans = [span[1:] for span in (before, before - self._subtotal) if span[0] >= fewest and span[1:].any()]
+                sums[row], self._subtotal = any((span == counts[row, 1:]).all() for span in spans), before
+            self._total = upto[-1]
+        return sums
+
+    def _tell(self, block: Block, which: Mask, what: str) -> None:
+        if len(rows := np.flatnonzero(which)):
+            lines = ", ".join(map(str, block.origin[rows[:10]])) + (", ..." if len(rows) > 10 else "")
+            self._note(f"line {lines} ({len(rows):,} in all): {what}: {shown(block.quote(rows[0], block.cells))}")
+
+
+def _numbered(column: Column) -> Mask | None:
+    """Where a column of dates or serial numbers holds one. None for a column of words, or of readings."""
+    starts = matches(column, r"^\s*\d")
+    has_digit = starts if starts.all() else matches(column, r"\d")
+    usual = starts if starts.sum() >= 0.9 * has_digit.sum() else has_digit
+    rows = np.flatnonzero(usual)
+    if len(rows) < max(2, len(column) / 3) or len(rows) < 0.6 * (rows[-1] - rows[0] + 1):
+        return None
+    return None if re.fullmatch(r"\s*-?\d+[.,]\d+\s*", column[rows[len(rows) // 2]].as_py()) else usual
+
+
+def _count(column: Column) -> np.ndarray:
+    """Whole numbers, whatever groups their digits, and 0 for anything else."""
+    plain = flags(pc.ascii_is_decimal(column)).all()
+    return np.nan_to_num(numbers(column if plain else pc.replace_substring_regex(column, r"\.0$|\D", ""))[0], posinf=0)

@@ -106,7 +106,12 @@ class Kafka(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
         """A wide pattern never takes in Kafka's topics or ours, which would feed the monitor its own output."""
         if topic in self.own_topics or topic.startswith("__"):
             return False
-        return any(re.match(name, topic) if name.startswith("^") else name == topic for name in self.topics)
+        return any(self.names(entry, topic) for entry in self.topics)
+
+    @staticmethod
+    def names(entry: str, topic: str) -> bool:
+        """Whether an entry of `topics` is this topic's name, or a pattern that matches it."""
+        return bool(re.match(entry, topic)) if entry.startswith("^") else entry == topic
 
     @property
     def protocol(self) -> str:

@@ -68,7 +68,7 @@ def _work(config: "Config") -> None:
 
     try:
         main.run(config)
-    except (BadCredentials, WrongTopic) as error:
+    except (BadCredentials, WrongTopic, main.WrongSetting) as error:
         fail(str(error), WRONG_CALL)
     except (BrokerError, PipelineError, main.CannotListen) as error:
         fail(str(error))

@@ -1,8 +1,12 @@
 """Columns of numbers in as few bytes as hold them exactly. Most are constant, or span a small range."""
 
+from dataclasses import replace
+
 import msgspec
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+
+from monitor.core.events import Events
 
 MIN_NARROWED = 64  # below this, looking at a column costs more than sending it
 WIDTHS = ((1, 1 << 8), (2, 1 << 16), (4, 1 << 32))
@@ -56,3 +60,9 @@ def renumber(indices: NDArray, size: int) -> tuple[list[int], NDArray[np.int32]]
     numbers = np.empty(size, np.int32)
     numbers[used] = np.arange(len(used))
     return used.tolist(), numbers[indices]
+
+
+def with_own_subjects(events: Events) -> Events:
+    """The same events, listing only the subjects that they use."""
+    used, subject = renumber(events.subject, len(events.subjects))
+    return replace(events, subjects=list(map(events.subjects.__getitem__, used)), subject=subject)

@@ -5,21 +5,25 @@ A field may be added with a default, since readers ignore keys that they do not 
 VERSION, and an entry in DECODERS for as long as a log may hold the old one.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
 
 import cramjam
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from monitor.core.events import COLUMNS, Events
 from monitor.core.stored import ProfileRecord
 from monitor.pipeline.columns import PackedColumn, narrow, widen
 
 MAGIC = b"LMP"
-VERSION = 1
-SPLIT_BYTES = 900_000  # bytes; route cuts a packet that is larger, unless it holds one message only
+VERSION = 2
+SPLIT_BYTES = 900_000  # route cuts a packet that is larger, unless it holds one message only
 MAX_PACKET_BYTES = 8_000_000  # about the most that hosted Kafka services allow
+
+Partition = tuple[str, int]  # a topic's name and a partition's number
+Ends = dict[str, list[int]]  # for each topic, the end offset of each partition
 
 
 class PipelineError(Exception):
@@ -34,6 +38,10 @@ class Origin(NamedTuple):
     topic_id: str  # a topic that is made again starts again at offset 0
     epoch: int = 0  # rises when a broker loses the end of the partition, and hands those offsets out again
 
+    @property
+    def place(self) -> Partition:
+        return self.topic, self.partition
+
 
 class Span(NamedTuple):
     """The packet holds all of this shard's events from offset `start` up to, but without, `end`."""
@@ -43,20 +51,50 @@ class Span(NamedTuple):
     end: int
 
 
+class Progress(msgspec.Struct, frozen=True, array_like=True):
+    """How far the router that wrote a packet has come. Judge orders a backlog by this: see `ordering`.
+
+    A backlog is numbered by the time at which a router met it. Timestamps are Kafka's, in milliseconds.
+    """
+
+    time: int  # microseconds since 1970, by the router's clock
+    partitions: list[Partition]  # those that it routes
+    others: list[Partition]  # those that other workers route
+    backlog: int  # the latest backlog that it has met or heard of
+    finished: int  # the log holds all that `partitions` held when this backlog, or an earlier one, began
+    clock: int  # the timestamp that routing has reached
+    complete_before: int  # no message with an older timestamp is expected
+    timeout: int  # microseconds after which a router that does not answer is no longer waited for
+
+
+class Notes(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What route tells judge beside the events. A packet of format 1 has none of it."""
+
+    progress: Progress | None = None
+    weight: int = 0  # about how many bytes the events of this round take, in all shards together
+    share: float = 0.0  # this shard's fraction of the distinct subjects of the round
+    ends: list[tuple[Origin, int]] = []  # in a router's first packet: where its partitions ended when it started
+    after: dict[int, Ends] | None = None  # only for events of the actions topic: by offset, what they follow
+
+
 class Packet(NamedTuple):
-    """Some events of one shard, in the order in which they are to be judged."""
+    """Some events of one shard. Those of one origin are in the order of their offsets."""
 
     spans: list[Span]  # at most one for each origin
-    events: Events  # `position` is the input offset
+    events: Events  # `position` is the input offset, and `received` the time of routing
     span: NDArray[np.int32]  # for each event, an index into `spans`
+    timestamp: NDArray[np.int64]  # for each event, its message's Kafka timestamp in milliseconds
+    notes: Notes
 
 
 class Configure(msgspec.Struct, frozen=True, tag="configure"):
-    """The profiles by which the records after this one are judged. Every worker writes one when it starts."""
+    """The settings by which the records after this one are judged. Every worker writes one when it starts."""
 
     profiles: list[ProfileRecord]  # from `stored.profile_records`
-    max_tracks: int  # of one shard
+    max_tracks: int  # that one shard may always hold
     time: int  # microseconds since 1970, by the worker's clock
+    all_tracks: int = 0  # that all shards may hold together
+    history: bool = False  # whether judge writes to the history topic
 
 
 class Retire(msgspec.Struct, frozen=True, tag="retire"):
@@ -65,21 +103,56 @@ class Retire(msgspec.Struct, frozen=True, tag="retire"):
     time: int  # microseconds since 1970, by the worker's clock
 
 
-class _Packed(msgspec.Struct, tag="packet"):
-    """A `Packet` as it is stored."""
+class TrackCounts(msgspec.Struct, frozen=True, tag="tracks"):
+    """How many tracks some other shards hold."""
 
-    spans: list[Span]
+    by_shard: dict[int, int]
+
+
+class PackedEvents(msgspec.Struct):
+    """Events as they are stored, with more columns of whole numbers beside them."""
+
     size: int  # the number of events
     subjects: str  # joined by line breaks, which no name holds
-    columns: list[PackedColumn]  # those of `COLUMNS`, then `Packet.span`
+    columns: list[PackedColumn]  # those of `COLUMNS`, then the others
     extras: dict[str, list[str | bool | int | float | None]]  # `Events.extras`: for each name, one value an event
 
+    @classmethod
+    def of(cls, events: Events, others: Iterable[NDArray], **fields: Any) -> Self:
+        columns = [narrow(column) for column in (*(getattr(events, name) for name in COLUMNS), *others)]
+        extras = {name: values.tolist() for name, values in events.extras.items()}
+        return cls(len(events), "\n".join(events.subjects), columns, extras, **fields)
 
-Record = Packet | Configure | Retire
+    def events(self) -> Events:
+        typed = zip(COLUMNS.items(), self.columns, strict=False)
+        columns = {name: widen(column, dtype, self.size) for (name, dtype), column in typed}
+        extras = {name: np.array(values, object) for name, values in self.extras.items()}
+        return Events(self.subjects.split("\n") if self.size else [], **columns, extras=extras)
+
+    def other(self, number: int, dtype: DTypeLike = np.int64) -> NDArray:
+        return widen(self.columns[len(COLUMNS) + number], dtype, self.size)
+
+
+class _Packed(PackedEvents, tag="packet"):
+    """A `Packet` as it is stored. The other columns are `span` and `timestamp`."""
+
+    spans: list[Span]
+    notes: Notes = Notes()
+
+    def packet(self) -> Packet:
+        events = self.events()
+        # Format 1 has no column of timestamps: its `received` is the Kafka timestamp.
+        timestamp = self.other(1) if self.notes.progress else events.received // 1000
+        return Packet(self.spans, events, self.other(0, np.int32), timestamp, self.notes)
+
+
+Record = Packet | Configure | Retire | TrackCounts
 
 _encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(_Packed | Configure | Retire | TrackCounts).decode
 # For each format that a release has written, the function that reads its MessagePack as today's records.
-DECODERS = {VERSION: msgspec.msgpack.Decoder(_Packed | Configure | Retire).decode}
+# Format 2 only adds to format 1, but a release that ignored the additions would judge differently.
+DECODERS = {1: _decode, 2: _decode}
 
 
 def encode(record: Record) -> bytes:
@@ -97,19 +170,8 @@ def decode(data: bytes | None) -> Record | None:
         raise PipelineError(f"a packet has format {data[3]}, and this release reads {VERSION}: upgrade this worker")
     body = memoryview(data)[5:]
     record = DECODERS[data[3]](memoryview(cramjam.zstd.decompress(body)) if data[4] else body)
-    return _unpack(record) if isinstance(record, _Packed) else record
+    return record.packet() if isinstance(record, _Packed) else record
 
 
 def _pack(packet: Packet) -> _Packed:
-    events = packet.events
-    columns = [*(narrow(getattr(events, name)) for name in COLUMNS), narrow(packet.span)]
-    extras = {name: values.tolist() for name, values in events.extras.items()}
-    return _Packed(packet.spans, len(events), "\n".join(events.subjects), columns, extras)
-
-
-def _unpack(packed: _Packed) -> Packet:
-    *columns, span = packed.columns
-    wide = {name: widen(c, dtype, packed.size) for (name, dtype), c in zip(COLUMNS.items(), columns, strict=True)}
-    extras = {name: np.array(values, object) for name, values in packed.extras.items()}
-    subjects = packed.subjects.split("\n") if packed.size else []
-    return Packet(packed.spans, Events(subjects, **wide, extras=extras), widen(span, np.int32, packed.size))
+    return _Packed.of(packet.events, (packet.span, packet.timestamp), spans=packet.spans, notes=packet.notes)

@@ -6,6 +6,7 @@ The plant inside has a version and migrations of its own, in `monitor.core.store
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
 from typing import NamedTuple, Self
 
 import cramjam
@@ -13,10 +14,13 @@ import msgspec
 import xxhash
 
 from monitor.core import stored
+from monitor.pipeline.backfill import Backfill
 from monitor.pipeline.judge import Judge
+from monitor.pipeline.ordering import Ordering
 from monitor.pipeline.packets import Origin, PipelineError
+from monitor.pipeline.room import Room
 
-VERSION = 1
+VERSION = 2
 CHUNK_BYTES = 500_000  # bytes
 
 
@@ -48,25 +52,37 @@ class Snapshot(msgspec.Struct):
     offset: int  # of the first record of the log that is not included
     watermarks: list[tuple[Origin, int]]  # input before these offsets is included
     plant: bytes  # from `stored.dump`
+    # Format 1 has none of the fields below. The group that wrote it is past its start, and holds nothing back.
+    ordering: bytes = b""  # from `Ordering.dump`
+    backfill: Backfill = msgspec.field(default_factory=lambda: Backfill(started=0, done=True))
+    room: Room = msgspec.field(default_factory=Room)
+    history: bool = False  # `Judge.history`
+    events: int = 0  # `Judge.events`
+    history_log: str = ""  # `Judge.log`, which differs from `log` after a restore from a backup
 
     @classmethod
     def of(cls, judge: Judge, log: str) -> Self:
-        return cls(log, judge.offset, sorted(judge.watermarks.items()), stored.dump(judge.plant))
+        """It shares nothing with the judge, which may go on."""
+        first = log, judge.offset, sorted(judge.watermarks.items()), stored.dump(judge.plant), judge.ordering.dump()
+        return cls(*first, deepcopy(judge.backfill), deepcopy(judge.room), judge.history, judge.events, judge.log)
 
     def judge(self) -> Judge:
         try:
-            return Judge(stored.load(self.plant), dict(self.watermarks), self.offset)
+            plant = stored.load(self.plant)
         except stored.StateError as error:
             raise PipelineError(str(error)) from error
+        ordering = Ordering.load(self.ordering) if self.ordering else Ordering()
+        rest = deepcopy(self.backfill), deepcopy(self.room), self.history, self.events, self.history_log or self.log
+        return Judge(plant, dict(self.watermarks), self.offset, ordering, *rest)
 
-    def chunks(self, shard: int, writer: str) -> dict[ChunkKey, bytes]:
+    def chunks(self, shard: int, writer: str, max_bytes: int = CHUNK_BYTES) -> dict[ChunkKey, bytes]:
         """The records to write to the table. It may be called from any thread."""
         body = bytes(cramjam.zstd.compress(msgspec.msgpack.encode(self), level=1))
         data = bytes([VERSION]) + xxhash.xxh3_64_digest(body) + body
-        starts = range(0, len(data), CHUNK_BYTES)
+        size = min(max_bytes, CHUNK_BYTES)
+        starts = range(0, len(data), size)
         return {
-            ChunkKey(shard, self.offset, writer, n, len(starts)): data[at : at + CHUNK_BYTES]
-            for n, at in enumerate(starts)
+            ChunkKey(shard, self.offset, writer, n, len(starts)): data[at : at + size] for n, at in enumerate(starts)
         }
 
     @classmethod
@@ -83,7 +99,7 @@ class Snapshot(msgspec.Struct):
 
 
 # For each format that a release has written, the function that reads its MessagePack as today's snapshot.
-DECODERS: dict[int, Callable] = {VERSION: msgspec.msgpack.Decoder(Snapshot).decode}
+DECODERS: dict[int, Callable] = dict.fromkeys((1, 2), msgspec.msgpack.Decoder(Snapshot).decode)
 
 
 class SnapshotIndex:
@@ -123,7 +139,7 @@ def restore(stored: Mapping[ChunkKey, bytes], log: str, log_start: int, log_end:
     for key in sorted(stored):
         found.setdefault((key.offset, key.writer), []).append(key)
     whole = [keys for keys in found.values() if len(keys) == keys[0].chunks]
-    judge = Judge()
+    judge = Judge(log=log)
     while whole:
         if snapshot := Snapshot.read(stored[key] for key in whole[-1]):
             if snapshot.log != log or snapshot.offset > log_end:

@@ -9,6 +9,7 @@ import asyncio
 import time
 from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import aiokafka
@@ -16,6 +17,7 @@ import faust
 from aiokafka import TopicPartition
 from aiokafka.consumer import fetcher
 from aiokafka.errors import CorruptRecordException
+from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.structs import OffsetAndMetadata
 from faust.assignor import PartitionAssignor
 from faust.tables import TableManager
@@ -158,8 +160,8 @@ class Consumer(stock.Consumer):
         return bool(polled.pieces)
 
     def _changelog_events(self, tp: TP, pieces: list[Fetched]) -> Iterator[faust.EventT]:
-        runs = [piece.unpack(keys=True, headers=False) for piece in pieces]
-        records = [each for run in runs for each in zip(run.offsets.tolist(), run.keys, run.values, strict=True)]
+        runs = [piece.unpack() for piece in pieces]
+        records = [(each.offset, each.key, each.value) for run in runs for each in run.messages]
         # Recovery waits for the last offset, whose record compaction may have removed. It ignores one that it has seen.
         for offset, key, value in [*records, (pieces[-1].end - 1, b"", None)]:
             message = Message(tp.topic, tp.partition, offset, 0, 0, None, key, value, None, tp=tp)
@@ -175,7 +177,8 @@ class Consumer(stock.Consumer):
             await asyncio.sleep(min(wait, 0.05))
             return Polled()
         if not positions:  # there are more workers than partitions, or this is a pause
-            await asyncio.sleep(wait)
+            with client._subscription.fetch_context():  # or aiokafka takes the worker for hung, and leaves the group
+                await asyncio.sleep(wait)
             return Polled(answered=time.time())
         states = {partition: assignment.state_value(partition) for partition in assignment.tps}
         for partition, state in states.items():
@@ -196,8 +199,9 @@ class Consumer(stock.Consumer):
         live = [state for state in states.values() if not state.paused]
         self._tune(client._fetcher, live, bool(pieces), bool(full))
         ends = {partition: states[partition].lso for partition in states.keys() & positions}
+        high_watermarks = {partition: states[partition].highwater for partition in ends}
         answered = min((state.timestamp or 0 for state in live), default=time.time() * 1000) / 1000
-        return Polled(pieces, ends, answered)
+        return Polled(pieces, ends, high_watermarks, answered)
 
     def _tune(self, fetching: Any, live: list[Any], got_data: bool, backlog: bool) -> None:
         """Settings for the next fetch, which aiokafka sends as soon as this task yields."""
@@ -271,6 +275,8 @@ class App(faust.App):
     tables: TableManager
 
     def __init__(self, group: str, member: GroupMember, **settings: Any) -> None:
+        # By default every look at a topic asks the broker to create it, which would bring back a deleted input.
+        aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
         super().__init__(group, PartitionAssignor=_Assignor, TableManager=_Tables, **settings)
         self.member = member
 

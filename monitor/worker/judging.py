@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import math
 import time
 import uuid
+from collections import deque
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import chain
@@ -16,7 +18,8 @@ from monitor.core.results import TrackStatus
 from monitor.metrics.worker import WorkerMetrics
 from monitor.pipeline.invalid import Invalid
 from monitor.pipeline.judge import Judge, JudgeOutput
-from monitor.pipeline.packets import PipelineError
+from monitor.pipeline.packets import PipelineError, TrackCounts, encode
+from monitor.pipeline.routers import Routers
 from monitor.pipeline.snapshots import Snapshot, SnapshotIndex, restore
 from monitor.worker.clock import now
 from monitor.worker.driver import Consumer
@@ -28,6 +31,8 @@ from monitor.worker.topics import Topics
 log = logging.getLogger(__name__)
 
 MAX_REPLAYED_EVENTS = 20_000_000  # events of all shards; a snapshot is taken early, so that a recovery stays short
+OUTPUT_BYTES = 4 << 20  # that wait before they are published
+STEP_SECONDS = 0.5  # after which a step takes no more records, so that a flood holds up nothing else
 
 
 @dataclass
@@ -39,6 +44,18 @@ class Shard:
     saved_at: float = field(default_factory=time.monotonic)
     unsaved_events: int = 0
     trimmed_to: int = 0
+    unread: deque[tuple[int, bytes | None]] = field(default_factory=deque)  # fetched records, with their offsets
+    fetched: int = 0  # the offset after those
+    counted: int | None = None  # its tracks, as last written to the logs
+
+    @property
+    def up_to_date(self) -> bool:
+        return self.judge.offset >= self.caught_up_at
+
+    @property
+    def count_is_stale(self) -> bool:
+        room = self.judge.room
+        return self.counted is None or max(abs(len(self.judge.plant) - self.counted), room.supposed) > room.own // 100
 
     @property
     def changed(self) -> bool:
@@ -60,6 +77,7 @@ class Judging:
         self.shards: dict[int, Shard] = {}
         self._writer = uuid.uuid4().hex[:12]
         self._log_id = ""
+        self.published = 0.0  # when output was last acknowledged, in seconds since 1970
 
     def keep(self, numbers: Collection[int]) -> None:
         """Forget every other shard."""
@@ -84,31 +102,58 @@ class Judging:
                     f"shard {number} of {self.kafka.packets} and {self.kafka.snapshots} cannot be restored: {error}. "
                     "If a restart does not help, start afresh under a new group, which reads the input again"
                 ) from None
-            self.shards[number] = Shard(number, judge, index, ends[each])
+            judge.shard = number
+            self.shards[number] = Shard(number, judge, index, ends[each], fetched=judge.offset)
             self.table.forget(stored)
 
     def positions(self) -> dict[TopicPartition, int]:
-        return {TopicPartition(self.kafka.packets, number): shard.judge.offset for number, shard in self.shards.items()}
+        """Where to fetch each shard's log."""
+        return {self._log(shard): shard.fetched for shard in self.shards.values()}
 
-    async def step(self, polled: Polled) -> None:
-        """Judge what was fetched, and have the decisions acknowledged. Only then may a snapshot be taken."""
-        output, records = JudgeOutput(), 0
-        for number, shard in self.shards.items():
-            applied = output.applied
-            for piece in polled.pieces.get(TopicPartition(self.kafka.packets, number), ()):
-                if piece.start == shard.judge.offset:
-                    run = piece.unpack(keys=False, headers=False)
-                    for offset, value in zip(run.offsets.tolist(), run.values, strict=True):
-                        shard.judge.read(offset, value, output)
-                    shard.judge.offset = piece.end
-                    records += len(run)
-            shard.unsaved_events += output.applied - applied
-        await self.publisher.decisions(output.decisions)
-        await self.publisher.invalid(output.invalid)
-        # Not counted as invalid, which alerts: a plant also resets and pauses machines that have sent nothing yet.
-        await self.publisher.invalid(output.unmatched, counted=False)
-        await self._report_gaps(output)
-        self._count(output, records)
+    def judged(self) -> dict[TopicPartition, int]:
+        return {self._log(shard): shard.judge.offset for shard in self.shards.values()}
+
+    def full(self) -> set[TopicPartition]:
+        """The logs with records that are fetched and not yet judged."""
+        return {self._log(shard) for shard in self.shards.values() if shard.unread}
+
+    def views(self) -> list[Routers]:
+        return [shard.judge.ordering.routers for shard in self.shards.values()]
+
+    def offer(self, polled: Polled) -> None:
+        for shard in self.shards.values():
+            for piece in polled.pieces.get(self._log(shard), ()):
+                if piece.start == shard.fetched:
+                    run = piece.unpack()
+                    shard.unread += zip(run.offsets.tolist(), run.values, strict=True)
+                    shard.fetched = piece.end
+            if not shard.unread:
+                shard.judge.offset = shard.fetched
+
+    async def step(self) -> None:
+        """Judge what was fetched, and have the output acknowledged. Only then may a snapshot be taken."""
+        output, deadline = JudgeOutput(), time.monotonic() + STEP_SECONDS
+        while (shards := [shard for shard in self.shards.values() if shard.unread]) and time.monotonic() < deadline:
+            for shard in shards:
+                for more in shard.judge.read(*shard.unread.popleft()):
+                    shard.unsaved_events += more.applied
+                    output += more
+                    if output.size > OUTPUT_BYTES:
+                        await self._publish(output)
+                        output = JudgeOutput()
+            self.metrics.records.labels("judge").inc(len(shards))
+        await self._publish(output)
+
+    async def count_tracks(self) -> None:
+        """Tell every shard how many tracks this worker's shards hold, once that has changed by a hundredth."""
+        shards = [shard for shard in self.shards.values() if shard.up_to_date]
+        counts = {shard.number: len(shard.judge.plant) for shard in shards}
+        if self.kafka.shards == 1 or not any(shard.count_is_stale for shard in shards):
+            return
+        for shard in shards:
+            shard.counted = counts[shard.number]
+        others = ({each: count for each, count in counts.items() if each != n} for n in range(self.kafka.shards))
+        await self.publisher.packets({number: encode(TrackCounts(each)) for number, each in enumerate(others)})
 
     def due(self, shard: Shard) -> bool:
         old = time.monotonic() - shard.saved_at >= self.kafka.snapshot_every
@@ -120,7 +165,9 @@ class Judging:
 
     async def save(self, shard: Shard, snapshot: Snapshot) -> None:
         """Store a snapshot, and only then delete those that it replaces. Judging may go on meanwhile."""
-        chunks = await asyncio.to_thread(snapshot.chunks, shard.number, self._writer)
+        chunks = await asyncio.to_thread(
+            snapshot.chunks, shard.number, self._writer, self.topics.max_bytes[self.kafka.snapshots]
+        )
         await self.publisher.snapshots(chunks)
         await self.publisher.snapshots(dict.fromkeys(shard.index.add(chunks)))
         self.metrics.checkpoint_duration.observe(time.monotonic() - shard.saved_at)
@@ -135,14 +182,33 @@ class Judging:
 
     def statuses(self, limit: int) -> tuple[Iterable[TrackStatus], int]:
         """Of the shards that are up to date, and how many tracks those hold. Room that one leaves goes to the rest."""
-        plants = [shard.judge.plant for shard in self.shards.values() if shard.judge.offset >= shard.caught_up_at]
-        self.metrics.shards_owned.set(len(plants))
+        judges = [shard.judge for shard in self.shards.values() if shard.up_to_date]
+        # An incident that is open halfway through a new group's backfill must not page.
+        plants = [judge.plant for judge in judges if judge.backfill.done]
+        self.metrics.shards_owned.set(len(judges))
+        self.metrics.waiting_events.set(sum(len(judge.ordering) for judge in judges))
+        ages = [age for plant in plants if (age := plant.id_window_age(now())) is not None]
+        self.metrics.id_window_age.set(min(ages, default=math.nan))
         room, statuses = limit * len(plants) // self.kafka.shards, []
         for done, plant in enumerate(sorted(plants, key=len)):
             share = min(len(plant), room // (len(plants) - done))
             statuses.append(plant.status(share))
             room -= share
-        return chain.from_iterable(statuses), sum(map(len, plants))
+        return chain.from_iterable(statuses), sum(len(judge.plant) for judge in judges)
+
+    def _log(self, shard: Shard) -> TopicPartition:
+        return TopicPartition(self.kafka.packets, shard.number)
+
+    async def _publish(self, output: JudgeOutput) -> None:
+        await self.publisher.decisions(output.decisions)
+        await self.publisher.history(output.history)
+        await self.publisher.invalid(output.invalid)
+        # Not counted as invalid, which alerts: a plant also resets and pauses machines that have sent nothing yet.
+        await self.publisher.invalid(output.unmatched + output.notices, counted=False)
+        await self._report_gaps(output)
+        self._count(output)
+        if output.size:
+            self.published = time.time()
 
     async def _report_gaps(self, output: JudgeOutput) -> None:
         records = []
@@ -156,17 +222,19 @@ class Judging:
             self.metrics.count_lost((end - start) / self.kafka.shards)
         await self.publisher.invalid(records, counted=False)
 
-    def _count(self, output: JudgeOutput, records: int) -> None:
+    def _count(self, output: JudgeOutput) -> None:
         metrics = self.metrics
-        metrics.records.labels("judge").inc(records)
         metrics.events.inc(output.applied)
         metrics.repeats.inc(output.repeats)
+        metrics.retests.inc(output.retests)
+        metrics.notices.inc(len(output.notices))
+        metrics.history_rows.inc(output.recorded)
         metrics.unmatched.inc(len(output.unmatched))
         metrics.count_evicted(output.evicted)
-        if output.oldest is not None:
-            metrics.latency.observe(max(0, now() - output.oldest) / 1e6)
-        if output.unmatched:
-            log.warning("%s", output.unmatched[0].detail)
+        if output.received:
+            metrics.latency.observe(max(0, now() - min(output.received)) / 1e6)
+        for record in output.unmatched[:1] + output.notices[:1]:
+            log.warning("%s", record.detail)
         if output.reconfigured:
             log.warning("the profiles have changed: all workers now judge by the file of the one that started last")
         if output.foreign:

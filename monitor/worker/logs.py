@@ -1,10 +1,12 @@
 """The worker's log on standard error."""
 
 import logging
+import re
 
 from aiokafka.errors import GroupCoordinatorNotAvailableError
 
 REPEAT_AFTER = 30.0  # seconds before the same warning is written again
+MAX_KINDS = 50  # of warning from one line of code in that time
 NEW_CLUSTER = 20.0  # seconds that a cluster may take to get ready for its first group
 
 
@@ -23,18 +25,28 @@ class _NewCluster(logging.Filter):
 
 
 class _NoFloods(logging.Filter):
-    """While a broker is away the libraries report it ten times a second, and bad input may come faster still."""
+    """Writes each kind of warning once in REPEAT_AFTER seconds. A library may repeat one ten times a second.
+
+    Messages that differ only in their numbers are of one kind. A message that quotes input names its own `kind`.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self._last: dict[tuple[str, int], float] = {}
+        self._written: dict[tuple[str, int], dict[str, float]] = {}  # by line of code and kind, when
 
     def filter(self, record: logging.LogRecord) -> bool:
-        place = record.pathname, record.lineno
-        if record.levelno > logging.INFO and record.created - self._last.get(place, 0) < REPEAT_AFTER:
+        if record.levelno <= logging.INFO:
+            return True
+        place, kind = (record.pathname, record.lineno), getattr(record, "kind", None) or _kind_of(record)
+        recent = {old: at for old, at in self._written.get(place, {}).items() if record.created - at < REPEAT_AFTER}
+        if kind in recent or len(recent) >= MAX_KINDS:
             return False
-        self._last[place] = record.created
+        self._written[place] = recent | {kind: record.created}
         return True
+
+
+def _kind_of(record: logging.LogRecord) -> str:
+    return re.sub(r"\b\d+\b", "", record.getMessage())
 
 
 class _Printable(logging.Formatter):

@@ -9,7 +9,12 @@ import signal
 import sys
 
 import uvloop
-from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuthorizationFailedError
+from aiokafka.errors import (
+    GroupAuthorizationFailedError,
+    InvalidSessionTimeoutError,
+    KafkaError,
+    TopicAuthorizationFailedError,
+)
 
 from monitor.broker.errors import BrokerError, Unreachable, missing_acl
 from monitor.broker.settings import Kafka
@@ -20,6 +25,7 @@ from monitor.core.profiles import Profile
 from monitor.metrics.worker import WorkerMetrics
 from monitor.worker.http import HttpServer
 from monitor.worker.logs import start_logging
+from monitor.worker.problems import Problems
 from monitor.worker.topics import Topics
 from monitor.worker.worker import Worker
 
@@ -31,6 +37,10 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 class CannotListen(Exception):
     """The message is fit to show to the user."""
+
+
+class WrongSetting(BrokerError):
+    """The broker does not allow a value of the [kafka] table."""
 
 
 def run(config: Config) -> None:
@@ -70,30 +80,28 @@ async def _serve(config: Config) -> None:
         fix = "give each worker its own [http] bind, or MONITOR_HTTP_BIND"
         raise CannotListen(f"cannot listen on {config.http.bind}: {error.strerror}: {fix}") from None
     log.info("metrics at %s/metrics", config.http.url)
-    starting = asyncio.create_task(_start(config, metrics))
+    starting = asyncio.create_task(_start(config, metrics, server.problems))
     await asyncio.wait([starting, stopped], return_when=asyncio.FIRST_COMPLETED)
     if starting.done():
         server.worker = starting.result()
         await _work(server.worker, stopped)
 
 
-async def _start(config: Config, metrics: WorkerMetrics) -> Worker:
-    kafka, compiled = config.kafka, asyncio.create_task(asyncio.to_thread(_compile))
+async def _start(config: Config, metrics: WorkerMetrics, problems: Problems) -> Worker:
+    compiled = asyncio.create_task(asyncio.to_thread(_compile))
     while True:
         try:
-            topics = await asyncio.to_thread(Topics, kafka)
-            await asyncio.to_thread(topics.prepare)
+            topics = await asyncio.to_thread(Topics, config.kafka)
+            await asyncio.to_thread(topics.prepare, config.history is not None)
             inputs = await topics.inputs()
             break
         except Unreachable as error:
             log.warning("waiting for Kafka: %s", error)
+            problems.unreachable = str(error)
             await asyncio.sleep(1)
-    if missing := [name for name in kafka.topics if name not in inputs and not name.startswith("^")]:
-        log.warning("waiting for input topics that do not exist yet: %s", ", ".join(missing))
-    elif not inputs:
-        log.warning("waiting for a topic that matches %s", " or ".join(kafka.topics))
+    problems.see_inputs(inputs)
     await compiled
-    return Worker(config, topics, inputs, metrics)
+    return Worker(config, topics, inputs, metrics, problems)
 
 
 def _compile() -> None:
@@ -124,6 +132,11 @@ def _explained(kafka: Kafka, error: BaseException) -> BaseException:
         return missing_acl(kafka, "Read", "group", kafka.group)
     if isinstance(error, TopicAuthorizationFailedError) and error.args:
         return missing_acl(kafka, "Read", "topic", error.args[0])
+    if isinstance(error, InvalidSessionTimeoutError):
+        return WrongSetting(
+            f"Kafka refuses session_timeout = {kafka.session_timeout:g}: set it under [kafka] between the broker's "
+            "group.min.session.timeout.ms and group.max.session.timeout.ms, by default from 6 to 1800 seconds"
+        )
     if isinstance(error, KafkaError):
         return BrokerError(f"Kafka at {kafka.bootstrap} failed: {error}")
     return error

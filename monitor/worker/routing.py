@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from aiokafka import TopicPartition
 from aiokafka.errors import AuthenticationFailedError, GroupAuthorizationFailedError, KafkaError
@@ -13,8 +13,10 @@ from monitor.config import Config
 from monitor.events.messages import MessageParser
 from monitor.metrics.worker import WorkerMetrics
 from monitor.pipeline.merge import PartitionBuffer
-from monitor.pipeline.packets import Origin
-from monitor.pipeline.route import Routed, Router
+from monitor.pipeline.packets import Origin, Partition
+from monitor.pipeline.parsing import Routed
+from monitor.pipeline.route import Router
+from monitor.pipeline.routers import Routers
 from monitor.worker.clock import now
 from monitor.worker.driver import Consumer
 from monitor.worker.fetched import Polled
@@ -26,6 +28,7 @@ log = logging.getLogger(__name__)
 
 TOPIC_ID_CACHE = 0.5  # seconds for which a topic's id is taken to hold
 COMMIT_TIMEOUT = 5.0
+REPORT_EVERY = 1.0  # seconds between reports of progress while a backlog waits for some router
 
 
 class Routing:
@@ -34,27 +37,32 @@ class Routing:
     ) -> None:
         self.kafka, self.consumer, self.publisher = config.kafka, consumer, publisher
         self.topics, self.metrics = topics, metrics
-        self.router = Router(MessageParser(config.input), self.kafka.shards, {})
+        self.router = Router(self.kafka, MessageParser(config.input), {})
         self.buffers: dict[TopicPartition, PartitionBuffer] = {}
         self.described: dict[str, TopicInfo] = {}  # the topics as they were when `buffers` was made
         self.busy = False  # the last step routed something, and there is more
         self.stale = False  # an input is no longer what it was: `open` again
         self._names: set[str] = set()
         self._changed: set[str] = set()
-        self._verified = 0.0
+        self._verified = self._reported = 0.0
         self._sending: asyncio.Task[None] | None = None
         self._committed: dict[Origin, int] = {}
+        self._goal: tuple[int, dict[Partition, int]] | None = None  # a backlog, and the offsets at which it is finished
 
-    async def open(self, partitions: Collection[TopicPartition]) -> None:
+    async def open(self, partitions: Collection[TopicPartition], inputs: Collection[str]) -> None:
         """Start from the group's offsets, dropping all that was fetched and not routed."""
         self._names = {partition.topic for partition in partitions}
-        self.described = described = await self.topics.describe(self._names)
-        existing = sorted(p for p in partitions if p.topic in described and p.partition < described[p.topic].partitions)
-        starts = await self._starts(existing) if existing else {}
-        self.router = Router(self.router.parser, self.kafka.shards, starts, self.kafka.actions)
-        self.buffers = dict(zip(existing, self.router.buffers, strict=True))
-        self.stale, self._changed, self._committed = False, set(), {}
-        await self.commit(await self.flush())
+        self.described = await self.topics.describe({*self._names, *inputs, self.kafka.actions})
+        every = {TopicPartition(name, n) for name, topic in self.described.items() for n in range(topic.partitions)}
+        own = sorted(every.intersection(partitions))
+        starts, ends = await self._starts(own) if own else ({}, {})
+        max_bytes = self.topics.max_bytes[self.kafka.packets]
+        self.router = Router(self.kafka, self.router.parser, starts, every.difference(own), max_bytes)
+        self.buffers = dict(zip(own, self.router.buffers, strict=True))
+        self.stale, self._changed, self._committed, self._goal = False, set(), {}, None
+        await self._acknowledged()
+        await self.publisher.packets(self.router.introduce(now(), ends))
+        await self.commit(self.router.positions())
 
     def notice(self, inputs: dict[str, TopicInfo]) -> None:
         """Take note of the input topics as they are now."""
@@ -67,26 +75,51 @@ class Routing:
     def full(self) -> set[TopicPartition]:
         return {partition for partition, buffer in self.buffers.items() if buffer.full}
 
-    def offer(self, polled: Polled) -> bool:
-        """Returns whether there is anything to route."""
+    def offer(self, polled: Polled, interrupted: bool) -> None:
+        """`interrupted` says that the worker was out of touch, so that input may have piled up for any router."""
         for partition, buffer in self.buffers.items():
             buffer.offer(polled.pieces.get(partition, ()), polled.ends.get(partition))
+        if interrupted and self.router.pace.others:
+            self.router.pace.begin(now())
         self.busy = False
-        return any(buffer.position < buffer.fetched for buffer in self.router.buffers)
 
-    async def step(self) -> None:
-        """Route one round. Its records travel while the next is parsed, but are acknowledged before that is sent."""
-        if not await self._unchanged():
+    @property
+    def has_input(self) -> bool:
+        return any(buffer.position < buffer.fetched for buffer in self.buffers.values())
+
+    async def step(self, views: Sequence[Routers]) -> None:
+        """Route one round. Its records travel while the next is parsed, but are acknowledged before that is sent.
+
+        `views` is what the logs of this worker's shards tell of all routers.
+        """
+        if self.router.pace.must_wait(views) or not await self._unchanged():
             return
         routed = self.router.route(now())
         await self._acknowledged()
         self._sending = asyncio.create_task(self._send(routed))
         self.busy = routed.messages > 0 and any(buffer.packed for buffer in self.router.buffers)
 
-    async def flush(self) -> dict[Origin, int]:
-        """The offsets that are safe to commit: every shard's log covers them."""
+    async def report(self, views: Sequence[Routers], informed: bool) -> None:
+        """Tell the logs when a backlog is finished, and meanwhile that this router is alive.
+
+        A worker that is not `informed`, being up to date with no log, cannot hear of other routers' backlogs. It
+        answers at intervals instead.
+        """
+        if not self.buffers:
+            return
+        pace = self.router.pace
+        pace.join(max((view.backlog for view in views), default=0))
+        due = time.monotonic() - self._reported > REPORT_EVERY
+        unasked = due and bool(pace.others) and not informed
+        finished = (pace.catching_up or unasked) and await self._finish_backlog()
+        if finished or (due and pace.others and (pace.catching_up or any(view.waiting for view in views))):
+            self._reported = time.monotonic()
+            await self.flush(every_shard=True)
+
+    async def flush(self, every_shard: bool = False) -> dict[Origin, int]:
+        """Returns the offsets that are safe to commit: every shard's log covers them."""
         await self._acknowledged()
-        wave, offsets = self.router.flush()
+        wave, offsets = self.router.flush(now(), every_shard), self.router.positions()
         await self.publisher.packets(wave)
         return offsets
 
@@ -106,6 +139,20 @@ class Routing:
             raise
         except (KafkaError, TimeoutError) as error:
             log.info("offsets were not committed this time: %s", type(error).__name__)
+
+    async def _finish_backlog(self) -> bool:
+        """Asks the broker where the partitions end, since the last fetch may have been answered long ago."""
+        if not self._reached_goal() and self.router.is_drained(now()):
+            self._goal = max(now(), self.router.pace.backlog), await self.topics.ends(self.buffers)
+        if not (self._goal and self._reached_goal()):
+            return False
+        self.router.pace.finish(self._goal[0])
+        self._goal = None
+        return True
+
+    def _reached_goal(self) -> bool:
+        positions = {origin.place: offset for origin, offset in self.router.positions().items()}
+        return self._goal is not None and all(positions[each] >= end for each, end in self._goal[1].items())
 
     async def _acknowledged(self) -> None:
         if self._sending:
@@ -128,8 +175,9 @@ class Routing:
             self._verified = asked
         return not self.stale
 
-    async def _starts(self, partitions: list[TopicPartition]) -> dict[Origin, int]:
-        committed, starts = await self.consumer.committed(partitions), {}
+    async def _starts(self, partitions: list[TopicPartition]) -> tuple[dict[Origin, int], dict[Origin, int]]:
+        """Where to start reading each partition, and where it ends now."""
+        committed, starts, ends = await self.consumer.committed(partitions), {}, {}
         found = await self.consumer.call(lambda client: offset_ranges(client, partitions, self.kafka.since))
         for partition, offsets in found.items():
             topic, number = partition
@@ -137,5 +185,5 @@ class Routing:
             if start.lost:
                 log.error("%s[%d] has lost its last %d offsets, which had been read", topic, number, start.lost)
                 self.metrics.count_lost(start.lost)
-            starts[start.origin] = start.offset
-        return starts
+            starts[start.origin], ends[start.origin] = start.offset, offsets.end
+        return starts, ends

@@ -8,13 +8,13 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from confluent_kafka import KafkaError, KafkaException, TopicCollection, TopicPartition
-from confluent_kafka.admin import ConfigResource
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka.admin import ConfigResource, OffsetSpec
 
 from monitor.broker import clients
 from monitor.broker.errors import DENIED, BrokerError, Unreachable, WrongTopic, explain
 from monitor.broker.settings import Kafka
-from monitor.pipeline.packets import MAX_PACKET_BYTES
+from monitor.pipeline.packets import MAX_PACKET_BYTES, Partition
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +43,8 @@ class Topics:
         self.kafka, self.admin = kafka, clients.connect(kafka)
         # The demo's broker cannot make, describe or trim topics.
         self.embedded = os.environ.get("MONITOR_EMBEDDED_BROKER") == "1"
+        # The largest record to write to the topics that `prepare` checks, leaving room for a batch's own bytes.
+        self.max_bytes = {kafka.packets: MAX_PACKET_BYTES, kafka.snapshots: MAX_PACKET_BYTES}
 
     def prepare(self, history: bool = False) -> None:
         """Make those of our topics that are missing, and check the rest. Blocks."""
@@ -99,6 +101,8 @@ class Topics:
             settings = asked.result()
         except KafkaException as error:
             raise self._explain(error, "DescribeConfigs", name) from None
+        if limit := settings.get("max.message.bytes"):
+            self.max_bytes[name] = max(1, int(limit.value) - min(int(limit.value) // 10, 100_000))
         for key, value in needed.items():
             if settings[key].value != value:
                 raise WrongTopic(
@@ -125,6 +129,19 @@ class Topics:
         asked = self.admin.describe_topics(TopicCollection(list(names)), request_timeout=DESCRIBE_TIMEOUT)
         answers = {name: await self._answer(future, "Read", name) for name, future in asked.items()}
         return {name: TopicInfo(str(found.topic_id), len(found.partitions)) for name, found in answers.items() if found}
+
+    async def ends(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+        """Where the committed messages of these partitions end now. One whose leader does not answer is left out."""
+        latest = {TopicPartition(*partition): OffsetSpec.latest() for partition in partitions}
+        committed = IsolationLevel.READ_COMMITTED
+        found = {}
+        for each, future in self.admin.list_offsets(
+            latest, isolation_level=committed, request_timeout=DESCRIBE_TIMEOUT
+        ).items():
+            with suppress(Unreachable):
+                if answer := await self._answer(future, "Read", each.topic):
+                    found[each.topic, each.partition] = answer.offset
+        return found
 
     async def trim(self, floors: Mapping[int, int]) -> None:
         """Delete each shard's log before an offset."""

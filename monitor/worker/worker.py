@@ -20,6 +20,7 @@ from monitor.worker.app import Agent, make_app, make_table
 from monitor.worker.clock import now
 from monitor.worker.fetched import Polled
 from monitor.worker.judging import Judging
+from monitor.worker.problems import Problems
 from monitor.worker.publisher import Publisher
 from monitor.worker.retirement import Retirement
 from monitor.worker.routing import Routing
@@ -30,12 +31,16 @@ log = logging.getLogger(__name__)
 HOUSEKEEPING_EVERY = 5.0  # seconds between commits, and between looks for new topics and idle tracks
 UNHEALTHY_AFTER = 15.0  # seconds without progress after which the worker is unhealthy
 EXIT_AFTER = 600.0  # and after which it exits, since a restart may help
+POLL_WAIT = 0.5  # seconds
+INTERRUPTED_AFTER = 1.5  # seconds between two fetches, after which the input counts as a backlog
 
 
 class Worker:
     """Runs until `stop` is called or `failed` holds an error. It is the `driver.GroupMember` of its Faust app."""
 
-    def __init__(self, config: Config, topics: Topics, inputs: dict[str, TopicInfo], metrics: WorkerMetrics) -> None:
+    def __init__(
+        self, config: Config, topics: Topics, inputs: dict[str, TopicInfo], metrics: WorkerMetrics, problems: Problems
+    ) -> None:
         self.config, self.kafka, self.topics, self.metrics = config, config.kafka, topics, metrics
         self.app = app = make_app(self.kafka, self)
         self.table = make_table(app, self.kafka, lambda number: number in self.judging.shards)
@@ -45,9 +50,10 @@ class Worker:
         self.judging: Judging = Judging(self.kafka, app.consumer, self.publisher, topics, self.table, metrics)
         self.retirement = Retirement(self.judging)
         self.failed: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
-        self.inputs = inputs
+        self.inputs, self.problems = inputs, problems
         self.running = False  # false from the start of a rebalance until all that it brought is loaded
         self.progress = 0.0  # when a round last ended with every partition heard from
+        self._polled_at = 0.0
         self._partitions: set[TopicPartition] | None = None  # None during a rebalance
         self._opening: asyncio.Task[None] | None = None
         self._ends: dict[TopicPartition, int | None] = {}
@@ -62,7 +68,8 @@ class Worker:
         self._spawn(self._rounds())
         self._spawn(self._every(often, self._commit))
         self._spawn(self._every(min(1.0, often), self._checkpoint))
-        self._spawn(self._every(HOUSEKEEPING_EVERY, self._follow_inputs))
+        self._spawn(self._every(1.0, self.judging.count_tracks))
+        self._spawn(self._follow_inputs())
         self._spawn(self._every(often, lambda: self.retirement.retire_idle(self.inputs)))
         self._spawn(self._watch())
 
@@ -72,13 +79,13 @@ class Worker:
 
     @property
     def healthy(self) -> bool:
-        return time.time() - self.progress < UNHEALTHY_AFTER and not self.failed.done()
+        return time.time() - max(self.progress, self.judging.published) < UNHEALTHY_AFTER and not self.failed.done()
 
     def lag(self) -> dict[str, int]:
         routed = {partition: buffer.position for partition, buffer in self.routing.buffers.items()}
         return {
             stage: sum(max(0, (self._ends.get(partition) or 0) - offset) for partition, offset in positions.items())
-            for stage, positions in (("route", routed), ("judge", self.judging.positions()))
+            for stage, positions in (("route", routed), ("judge", self.judging.judged()))
         }
 
     # The group: see `driver.GroupMember`.
@@ -122,7 +129,7 @@ class Worker:
             try:
                 await self._configure()
                 await self.judging.load(self._shards())
-                await self.routing.open(inputs)
+                await self.routing.open(inputs, self.inputs)
                 self.running = True
             except (Unreachable, KafkaTimeoutError) as error:
                 log.warning("waiting for Kafka: %s", error)
@@ -132,10 +139,9 @@ class Worker:
     async def _configure(self) -> None:
         """Put our profiles into every log, ahead of our first packet."""
         if not self._configured:
-            shards = self.kafka.shards
-            record = Configure(
-                profile_records(self.config.profiles), max(1, self.config.limits.tracks // shards), now()
-            )
+            config, shards = self.config, self.kafka.shards
+            profiles, tracks = profile_records(config.profiles), config.limits.tracks
+            record = Configure(profiles, max(1, tracks // shards), now(), tracks, config.history is not None)
             await self.publisher.packets(dict.fromkeys(range(shards), encode(record)))
             self._configured = True
 
@@ -151,25 +157,38 @@ class Worker:
                 await asyncio.sleep(0.02)
 
     async def _round(self) -> None:
-        router, positions = self.routing.router, self.routing.positions() | self.judging.positions()
+        routing, judging, router = self.routing, self.judging, self.routing.router
+        wait = 0 if routing.busy or judging.full() else POLL_WAIT
         try:
-            polled = await self.app.consumer.poll(positions, self.routing.full(), 0 if self.routing.busy else 1)
+            polled = await self.app.consumer.poll(
+                routing.positions() | judging.positions(), routing.full() | judging.full(), wait
+            )
         except OffsetOutOfRangeError as error:
             polled = Polled()
             self._out_of_range(*error.args[0])
         async with self._exclusive():
-            if not self.running or router is not self.routing.router:
+            if not self.running or router is not routing.router:
                 return
-            self._ends = polled.ends or self._ends
-            steps = [self.route.do(self.routing.step)] if self.routing.offer(polled) else []
-            if any(partition.topic == self.kafka.packets for partition in polled.pieces):
-                steps.append(self.judge.do(partial(self.judging.step, polled)))
-            await asyncio.gather(*steps)
+            self._take(polled)
+            steps = [self.route.do(partial(routing.step, judging.views()))] if routing.has_input else []
+            await asyncio.gather(*steps, *([self.judge.do(judging.step)] if judging.full() else []))
+            await routing.report(judging.views(), informed=len(judging.full()) < len(judging.shards))
             self.progress = max(self.progress, polled.answered)
-            if self.routing.stale:
-                await self.routing.commit(await self.routing.flush())
+            if routing.stale:
+                await routing.commit(await routing.flush())
                 self.running = False
                 self.recovered()
+
+    def _take(self, polled: Polled) -> None:
+        """Hand what was fetched to route and judge."""
+        # The first shows that the process was held up, and the second that the broker was.
+        gaps = time.time() - self._polled_at, polled.answered - self.progress
+        self._polled_at = time.time()
+        self.routing.offer(polled, interrupted=max(gaps) > INTERRUPTED_AFTER)
+        self.judging.offer(polled)
+        if polled.ends:
+            self._ends = polled.high_watermarks
+            self.problems.see_fetch(polled)
 
     def _out_of_range(self, partition: TopicPartition) -> None:
         log.warning("%s[%d] no longer has the offset that was to be read next", *partition)
@@ -212,8 +231,23 @@ class Worker:
         await self.judging.trim()
 
     async def _follow_inputs(self) -> None:
-        found = await self.topics.inputs()
-        self.routing.notice(found | await self.topics.describe([self.kafka.actions]))
+        """It also runs during a rebalance, which lasts for as long as Kafka is away."""
+        while True:
+            await asyncio.sleep(HOUSEKEEPING_EVERY)
+            try:
+                await self._look_at_inputs()
+            except (Unreachable, KafkaTimeoutError) as error:
+                log.warning("waiting for Kafka: %s", error)
+                self.problems.unreachable = str(error)
+
+    async def _look_at_inputs(self) -> None:
+        found, actions = await self.topics.inputs(), await self.topics.describe([self.kafka.actions])
+        self.problems.see_inputs(found)
+        if not actions:
+            await self.topics.make_again(self.kafka.actions)
+        if not self.running:
+            return
+        self.routing.notice(found | actions)
         before, self.inputs = self.inputs, found
         if found.keys() != before.keys():
             log.info("the input topics are now: %s", ", ".join(sorted(found)) or "none")

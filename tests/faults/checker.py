@@ -1,12 +1,13 @@
 """Did the workers conclude exactly what an offline replay of the input does?
 
-It shares the core with the workers, and none of their pipeline but the decoding of stored records. Repeats are told by
-the events' own numbers, not by offsets or watermarks.
+It shares the core with the workers. Of their pipeline it uses the decoding of stored records, and the order in which a
+log is judged, which it checks. Repeats are told by the events' own numbers, not by offsets or watermarks.
 """
 
 import json
 import zlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,7 +15,8 @@ import numpy as np
 from monitor.core.events import Events
 from monitor.core.plant import Plant
 from monitor.pipeline.snapshots import ChunkKey, Snapshot
-from tests.faults.workload import KEYED, MACHINES, START
+from tests.faults.workload import KEYED, MACHINES, START, number_of
+from tests.pipeline.parts import as_judged
 
 
 @dataclass
@@ -33,11 +35,12 @@ class Findings:
 def check(cluster, config, workload, tap, exported):
     """`exported` has (machine, verdict) for each verdict in the workers' last metrics."""
     findings, written = Findings(), workload.events
-    logged = check_logs(findings, written, tap.logs)
-    # A machine that keeps to one partition must be judged in the input's order. For the others the log's order holds.
+    check_logs(findings, written, tap.logs)
+    judged = as_applied(findings, written, tap.records)
+    # A machine that keeps to one partition must be judged in the input's order. For the others the log decides.
     keyed = np.flatnonzero(written["counts"] & (written["machine"] < KEYED))
-    order = np.concatenate([keyed, logged[written["machine"][logged] >= KEYED]])
-    plant, decisions = replay(config.profiles, written, order)
+    order = np.concatenate([keyed, judged.order[written["machine"][judged.order] >= KEYED]])
+    plant, decisions = replay(config.profiles, written, order, judged)
     expected = {status.machine: status for status in plant.status()}
     check_decisions(findings, decisions, tap.decisions)
     snapshots = map(Snapshot.read, newest_snapshots(cluster.read(config.kafka.snapshots)).values())
@@ -49,7 +52,7 @@ def check(cluster, config, workload, tap, exported):
 
 
 def check_logs(findings, written, logs):
-    """The logs must be a complete merge of the input. Returns the events' numbers in the logs' order."""
+    """The logs must be a complete merge of the input."""
     homes = np.array([zlib.crc32(name.encode()) % len(logs) for name in MACHINES])
     merged = []
     for shard, log in enumerate(map(np.concatenate, logs)):
@@ -69,14 +72,36 @@ def check_logs(findings, written, logs):
     findings.events = int(written["counts"].sum())
     findings.count("events missing from the log", (written["counts"] & ~present).sum())
     findings.count("aborted or deleted events in the log", (~written["counts"] & present).sum())
-    return numbers
 
 
-def replay(profiles, written, order):
+class Applied(NamedTuple):
+    order: np.ndarray  # the events' numbers
+    received: np.ndarray  # by number
+    backfill: np.ndarray  # by number
+
+
+def as_applied(findings, written, logs):
+    """What one undisturbed reading of the logs hands to the core. It must be each event once, in order."""
+    shards = [as_judged(log) for log in logs]
+    order = np.concatenate([number_of(events.time) for events, _ in shards])
+    applied = Applied(order, np.zeros(len(written), np.int64), np.zeros(len(written), bool))
+    applied.received[order] = np.concatenate([events.received for events, _ in shards])
+    applied.backfill[order] = np.concatenate([backfill for _, backfill in shards])
+    findings.count("events not applied once", (np.bincount(order, minlength=len(written)) != written["counts"]).sum())
+    group = written["machine"][order].astype(np.int64) << 16 | written["stream"][order]
+    by_group = group.argsort(kind="stable")
+    findings.count(
+        "events applied out of order", ((np.diff(order[by_group]) < 0) & (np.diff(group[by_group]) == 0)).sum()
+    )
+    return applied
+
+
+def replay(profiles, written, order, applied):
     plant, decisions = Plant(profiles), []
     for numbers in np.array_split(order, 1 + len(order) // 500_000):
-        events, times = written[numbers], START.astype(np.int64) + numbers
-        decisions += plant.apply(Events.of(MACHINES, events["failed"], subject=events["machine"], time=times)).decisions
+        columns = {"subject": written["machine"][numbers], "received": applied.received[numbers]}
+        events = Events.of(MACHINES, written["failed"][numbers], time=START.astype(np.int64) + numbers, **columns)
+        decisions += plant.apply(events, backfill=applied.backfill[numbers]).decisions
     return plant, decisions
 
 
@@ -100,14 +125,11 @@ def newest_snapshots(changelog):
 
 
 def check_state(findings, expected, statuses):
-    def timeless(status):  # a replay has no Kafka timestamps
-        return replace(status, last_event=0, resurrected_at=sorted(status.resurrected_at))
-
     findings.count("tracks missing or split", sorted(status.machine for status in statuses) != sorted(expected))
     for status in statuses:
         surplus = status.events - expected[status.machine].events
         findings.count("events doubled" if surplus > 0 else "events lost", abs(surplus))
-        findings.count("tracks that differ", timeless(status) != timeless(expected[status.machine]))
+        findings.count("tracks that differ", status != expected[status.machine])
 
 
 def check_invalid(findings, workload, records):

@@ -99,8 +99,7 @@ def patch_trim():
 
 
 def keep_repeats():
-    fresh = judge.Judge._drop_repeats
-    judge.Judge._drop_repeats = lambda self, packet, outcome: (fresh(self, packet, outcome), packet)[1]
+    judge.Judge._drop_repeats = lambda self, packet, marks: packet
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ class Tap:
     def __init__(self, kafka, folder):
         self.kafka, self._file = kafka, folder / "copied.json"
         self.logs = [[] for _ in range(kafka.shards)]  # arrays of LOGGED, repeats included
+        self.records = [[] for _ in range(kafka.shards)]  # the logs as they are
         self.copied = [0] * kafka.shards
         self.decisions = []
         self.arrivals = [[] for _ in range(kafka.shards)]  # (when, the deciding event's number)
@@ -65,6 +66,7 @@ class Tap:
     def _packet(self, message):
         shard, record = message.partition(), packets.decode(message.value())
         assert message.offset() == self.copied[shard], "the tap has missed part of the log"
+        self.records[shard].append(message.value())
         if isinstance(record, packets.Packet) and len(events := record.events):
             logged = np.empty(len(events), LOGGED)
             logged["number"], logged["failed"] = number_of(events.time), events.outcome

@@ -2,13 +2,17 @@
 
 import json
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from monitor.broker.settings import Kafka
+from monitor.core.events import Events
 from monitor.core.profiles import Profile
 from monitor.core.stored import profile_records
 from monitor.events.mapping import Mapping
 from monitor.events.messages import MessageParser
+from monitor.pipeline.batches import Batch
 from monitor.pipeline.judge import Judge, JudgeOutput
 from monitor.pipeline.merge import RawMessages
 from monitor.pipeline.packets import Configure, Origin, decode, encode
@@ -23,15 +27,29 @@ NOW = 1_800_000_000_000_000
 ORIGIN = Origin("in", 0, "id")
 
 
+class Message(NamedTuple):
+    offset: int
+    timestamp: int  # microseconds
+    value: bytes | None
+    key: bytes | None = None
+    headers: tuple = ()
+
+
 @dataclass
 class Piece:
     start: int
     end: int
-    messages: list  # (offset, timestamp, value)
+    messages: list
 
-    def unpack(self, keys, headers):
-        offsets, stamps = (np.array([each[n] for each in self.messages], np.int64) for n in (0, 1))
-        return RawMessages([each[2] for each in self.messages], offsets, stamps)
+    def unpack(self, max_bytes):
+        messages, self.start = [Message(*each) for each in self.messages], self.end
+        offsets, stamps = (np.array([each[n] for each in messages], np.int64) for n in (0, 1))
+        values = [each.value for each in messages]
+        return RawMessages(messages, values, offsets, stamps, sum(len(value or b"") for value in values))
+
+
+def make_router(starts, shards=1, parser=PARSER, others=()):
+    return Router(Kafka(topics=("in",), shards=shards), parser, starts, others)
 
 
 def part(machine="m", result="pass", **more):
@@ -45,9 +63,13 @@ def piece(values, start=0, stamps=None):
 
 def route(values, start=0, shards=1, origin=ORIGIN, parser=PARSER):
     """What a new router makes of the whole rest of a partition."""
-    router = Router(parser, shards, {origin: start})
+    router = make_router({origin: start}, shards, parser)
     router.buffers[0].offer([piece(values, start)], start + len(values))
-    return router.route(NOW)
+    routed = router.route(NOW)
+    if router.pace.catching_up:
+        router.pace.finish(router.pace.backlog)
+        routed.waves.append(router.flush(NOW, every_shard=True))
+    return routed
 
 
 def packets(routed, shard=0):
@@ -61,10 +83,25 @@ def machines(routed):
 def feed(judge, records):
     outcome = JudgeOutput()
     for data in records:
-        judge.read(judge.offset, data, outcome)
+        for more in judge.read(judge.offset, data):
+            outcome += more
     return outcome
 
 
 def configured():
     feed(judge := Judge(), [CONFIGURE])
     return judge
+
+
+def as_judged(log):
+    """The events of one shard's log in the order in which judge applies them, and which of them are backfill."""
+    judge, batches = Judge(), []
+
+    def note(batch):
+        batches.append(batch)
+        return JudgeOutput()
+
+    judge._apply = note
+    feed(judge, log)
+    whole = Batch.join(batches) if batches else None
+    return (whole.events, whole.tags.backfill.astype(bool)) if whole else (Events.of([], []), np.empty(0, bool))

@@ -1,16 +1,13 @@
-"""A stored log and snapshot, which every later release must still read.
+"""A log and a snapshot that the first release stored, and that every later release must still read.
 
-`python -m tests.pipeline.sample` makes it again. Do that only before a release has stored any state in its format.
+Never make them again. The log has the profiles; `m2` with the id "a" and 70 passes of `m1`; a packet that repeats 51
+of those and adds 30 failures of `m1`, the id "a" again and one more pass of `m2`; and a retirement. The snapshot
+follows the second record.
 """
 
 from pathlib import Path
 
 import msgspec
-
-from monitor.pipeline import snapshots
-from monitor.pipeline.judge import Judge
-from monitor.pipeline.packets import Retire, encode
-from tests.pipeline.parts import CONFIGURE, NOW, feed, packets, part, route
 
 PATH = Path(__file__).with_name("format-1.msgpack")
 
@@ -22,17 +19,3 @@ class Sample(msgspec.Struct):
 
 def load():
     return msgspec.msgpack.decode(PATH.read_bytes(), type=Sample)
-
-
-def make():
-    values = [part("m2", id="a"), *[part("m1")] * 70, *[part("m1", "fail")] * 30, part("m2", id="a"), part("m2")]
-    log = [CONFIGURE, *packets(route(values[:71]))]
-    feed(judge := Judge(), log)
-    snapshots.CHUNK_BYTES = 1000
-    chunks = snapshots.Snapshot.of(judge, "log").chunks(0, "writer")
-    log += [*packets(route(values[20:], start=20)), encode(Retire(2 * NOW))]
-    return Sample(log, [(key.encode(), value) for key, value in chunks.items()])
-
-
-if __name__ == "__main__":
-    PATH.write_bytes(msgspec.msgpack.encode(make()))

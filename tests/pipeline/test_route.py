@@ -6,14 +6,29 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from monitor.broker.settings import Kafka
 from monitor.core.events import NO_TIME, Subject
+from monitor.pipeline import packing
 from monitor.pipeline import route as routing
 from monitor.pipeline.columns import MIN_NARROWED, narrow, widen
 from monitor.pipeline.invalid import KEPT_BYTES
 from monitor.pipeline.merge import FETCH_TIMEOUT
 from monitor.pipeline.packets import SPLIT_BYTES, Origin, Span, decode
-from monitor.pipeline.route import Router, shards_of
-from tests.pipeline.parts import ARRAYS, NOW, ORIGIN, PARSER, configured, feed, machines, packets, part, piece, route
+from monitor.pipeline.packing import shards_of
+from tests.pipeline.parts import (
+    ARRAYS,
+    NOW,
+    ORIGIN,
+    Piece,
+    configured,
+    feed,
+    machines,
+    make_router,
+    packets,
+    part,
+    piece,
+    route,
+)
 
 OTHER = Origin("in", 1, "id")
 NAMES = st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1)
@@ -59,53 +74,55 @@ def test_large_packets_are_cut_between_messages():
 
 
 def test_a_message_that_no_packet_can_hold_is_invalid(monkeypatch):
-    monkeypatch.setattr(routing, "SPLIT_BYTES", 1000)
-    monkeypatch.setattr(routing, "MAX_PACKET_BYTES", 5000)
+    monkeypatch.setattr(packing, "SPLIT_BYTES", 1000)
+    monkeypatch.setattr(packing, "MAX_PACKET_BYTES", 5000)
     routed = route([*arrays(1, 1), *arrays(50, 50), *arrays(3, 3)], parser=ARRAYS)
     assert [(each.reason, each.offset, each.count) for each in routed.invalid] == [("too_large", 1, 50)]
     assert len(machines(routed)) == 4 and not feed(configured(), packets(routed)).gaps
 
 
 def test_idle_shards_are_left_alone_until_a_commit():
-    router = Router(PARSER, 4, {ORIGIN: 10})
-    assert [decode(data).spans for data in router.flush()[0].values()] == [[Span(ORIGIN, 10, 10)]] * 4
+    router = make_router({ORIGIN: 10}, shards=4)
+    assert [decode(data).spans for data in router.introduce(NOW, {ORIGIN: 10}).values()] == [[Span(ORIGIN, 10, 10)]] * 4
+    router.pace.finish(NOW)
     router.buffers[0].offer([piece([part()], 10)], 11)
     (wave,) = router.route(NOW).waves
-    rest, offsets = router.flush()
+    rest, offsets = router.flush(NOW), router.positions()
     assert len(wave) == 1 and rest.keys() == {0, 1, 2, 3} - wave.keys() and offsets == {ORIGIN: 11}
-    assert router.flush()[0] == {}
+    assert router.flush(NOW) == {}
 
 
 def test_partitions_are_merged_by_timestamp_across_fetches():
-    router = Router(PARSER, 1, {ORIGIN: 0, OTHER: 0})
+    router = make_router({ORIGIN: 0, OTHER: 0})
     sparse, dense = router.buffers
     sparse.offer([piece([part("m10"), part("m40")], stamps=[10, 40])], 2)
     dense.offer([piece([part("m5"), part("m20")], stamps=[5, 20])], 4)
-    assert machines(router.route(NOW)) == ["m5", "m10", "m20"]
-    assert router.flush()[1] == {ORIGIN: 1, OTHER: 2}
+    assert machines(router.route(NOW)) == ["m5", "m10"]  # more may come with the timestamp 20
+    assert machines(router.route(NOW)) == ["m20"]
+    assert router.positions() == {ORIGIN: 1, OTHER: 2}
     assert machines(router.route(NOW)) == []
     dense.offer([piece([part("m30"), part("m50")], 2, [30, 50])], 4)
     assert machines(router.route(NOW)) == ["m30", "m40", "m50"]
 
 
 def test_a_partition_that_does_not_deliver_holds_the_rest_up_for_a_while_only():
-    router = Router(PARSER, 1, {ORIGIN: 0, OTHER: 0})
+    router = make_router({ORIGIN: 0, OTHER: 0})
     router.buffers[0].offer([piece([part()])], 1)
     assert machines(router.route(NOW)) == []
     assert machines(router.route(NOW + FETCH_TIMEOUT)) == ["m"]
 
 
-def test_timestamps_never_reorder_a_partition_and_the_future_is_capped():
-    router = Router(PARSER, 1, {ORIGIN: 0})
+def test_timestamps_never_reorder_a_partition_and_received_is_the_time_of_routing():
+    router = make_router({ORIGIN: 0})
     router.buffers[0].offer([piece([part("m1"), part("m2"), part("m3")], stamps=[NOW * 2, 7, 5])], 3)
     routed = router.route(NOW)
     assert machines(routed) == ["m1", "m2", "m3"]
-    assert decode(packets(routed)[0]).events.received.tolist() == [NOW, 7, 5]
+    assert decode(packets(routed)[0]).events.received.tolist() == [NOW] * 3
 
 
 def test_a_backlog_is_unpacked_a_round_at_a_time(monkeypatch):
     monkeypatch.setattr(routing, "ROUND_MESSAGES", 20)
-    router = Router(PARSER, 1, {ORIGIN: 0})
+    router = make_router({ORIGIN: 0})
     for start in 0, 50:
         router.buffers[0].offer([piece([part()] * 10, at) for at in range(start, start + 50, 10)], 1000)
     rounds = [(router.route(NOW).messages, router.buffers[0].full) for _ in range(5)]
@@ -120,3 +137,46 @@ def test_invalid_messages_keep_their_bytes_and_origin_within_kafkas_limit():
     assert (binary["value_base64"], binary["offset"], empty["reason"]) == ("//4=", 42, "no_value")
     assert (len(huge["value"]), huge["size"]) == (KEPT_BYTES, 2_000_000) and len(wire[-1]) < 1_000_000
     assert machines(routed) == ["m"]
+
+
+def test_an_invalid_record_keeps_the_key_the_headers_and_the_timestamp():
+    router = make_router({ORIGIN: 0})
+    router.buffers[0].offer([Piece(0, 1, [(0, 7_000, b"junk", b"press-7", (("unit", b"mm"), ("none", None)))])], 1)
+    record = json.loads(msgspec.json.encode(*router.route(NOW).invalid))
+    assert (record["key"], record["headers"], record["timestamp"]) == ("press-7", [["unit", "bW0="], ["none", None]], 7)
+
+
+def test_extras_of_every_type_come_back_as_they_were():
+    sent = {"machine": "m", "value": "<0.5", "usl": 2.5, "lot": "L", "lot_size": 40, "factors": {"cavity": 3}}
+    events = decode(packets(route([json.dumps(sent).encode(), part()]))[0]).events
+    expected = {"below": True, "usl": 2.5, "lot": "L", "lot_size": 40, "factor:cavity": "3"}
+    assert {name: values.tolist() for name, values in events.extras.items()} == {
+        name: [value, None] for name, value in expected.items()
+    }
+
+
+def test_only_the_actions_topic_can_sign_as_a_person_and_it_is_read_as_native_json():
+    action = b'{"machine":"m","action":"reset","by":"shift lead"}'
+    signed = decode(packets(route([action], origin=Origin(Kafka().actions, 0, "id"), parser=ARRAYS))[0]).events
+    assert signed.extra("by", 0) == "shift lead" and "by" not in decode(packets(route([action]))[0]).events.extras
+
+
+def test_a_topic_that_only_a_pattern_names_gives_no_monitors_output():
+    outcome = feed(configured(), packets(routed := route([part(result="fail")] * 20 + [part("other"), b"junk"])))
+    outputs = [*map(msgspec.json.encode, outcome.decisions + outcome.invalid + routed.invalid), *packets(routed)]
+    again = route([*outputs, part("m1"), b"junk"], origin=Origin("matched", 0, "id"))
+    assert outcome.decisions and again.skipped == len(outputs) and machines(again) == ["m1"]
+    assert [each.offset for each in again.invalid] == [len(outputs) + 1]
+
+
+def test_a_pattern_leaves_out_the_topics_of_every_monitor():
+    others = [f"plant.other.{name}" for name in ("packets", "snapshots", "decisions", "invalid", "history", "actions")]
+    kafka = Kafka(topics=("^plant",), group="plant.ours")
+    assert kafka.inputs_among([*others, *kafka.own_topics, "plant.line.history"]) == ["plant.line.history"]
+
+
+def test_messages_with_many_events_make_smaller_rounds():
+    router, message = make_router({ORIGIN: 0}), json.dumps({"machine": "m", "values": dict.fromkeys("abcdefghij", 1)})
+    router.buffers[0].offer([piece([message.encode()] * 500, start) for start in range(0, 30_000, 500)], 30_000)
+    rounds = [router.route(NOW).messages for _ in range(3)]
+    assert 5000 < max(rounds) <= routing.ROUND_MESSAGES // 10 + 500

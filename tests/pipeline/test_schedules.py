@@ -7,27 +7,28 @@ import pytest
 
 from monitor.core.events import Events
 from monitor.core.plant import Plant
-from monitor.pipeline import judge, packets, route, snapshots
-from tests.pipeline.parts import PROFILES
+from monitor.pipeline import judge, packing, snapshots
+from tests.pipeline.parts import PROFILES, as_judged
 from tests.pipeline.world import SHARDS, TIME, World
 
 
 @pytest.fixture(autouse=True)
 def small_records(monkeypatch):
     monkeypatch.setattr(snapshots, "CHUNK_BYTES", 1200)
-    monkeypatch.setattr(route, "SPLIT_BYTES", 450)
+    monkeypatch.setattr(packing, "SPLIT_BYTES", 550)
 
 
 def replay(world):
-    """A machine of one partition in the order of the input, and the mixed one in the order of its log."""
-    records = (packets.decode(data) for log in world.logs for data in log)
-    times = [time for each in records if isinstance(each, packets.Packet) for time in each.events.time.tolist()]
-    logged = [time - TIME for time in dict.fromkeys(times)]
+    """A machine of one partition in the order of the input, and the mixed one in the order that its log gives."""
+    judged = Events.join([as_judged(log)[0] for log in world.logs])
+    logged = (judged.time - TIME).tolist()
+    received = dict(zip(logged, judged.received.tolist(), strict=True))
     assert sorted(logged) == list(range(len(world.events)))
     machine = [event["machine"] for event in world.events]
     order = [n for n in sorted(logged) if machine[n] != "mixed"] + [n for n in logged if machine[n] == "mixed"]
     names, plant = sorted(set(machine)), Plant(PROFILES)
     columns = {"subject": [names.index(machine[n]) for n in order], "time": [TIME + n for n in order]}
+    columns["received"] = [received[n] for n in order]
     batch = Events.of(names, [world.events[n]["defective"] for n in order], amount=30, **columns)
     return plant, plant.apply(batch).decisions
 
@@ -57,8 +58,8 @@ def test_no_schedule_changes_what_is_concluded(first):
 def test_the_schedules_catch_a_judge_that_drops_whole_packets(monkeypatch):
     fresh = judge.Judge._drop_repeats
 
-    def all_or_nothing(self, packet, outcome):
-        kept = fresh(self, packet, outcome)
+    def all_or_nothing(self, packet, marks):
+        kept = fresh(self, packet, marks)
         return kept if len(kept.events) == len(packet.events) else kept._replace(events=packet.events.take(slice(0)))
 
     monkeypatch.setattr(judge.Judge, "_drop_repeats", all_or_nothing)

@@ -10,9 +10,8 @@ import msgspec
 
 from monitor.pipeline.judge import JudgeOutput
 from monitor.pipeline.packets import Origin
-from monitor.pipeline.route import Router
 from monitor.pipeline.snapshots import Snapshot, restore
-from tests.pipeline.parts import ARRAYS, CONFIGURE, NOW, Piece
+from tests.pipeline.parts import ARRAYS, CONFIGURE, NOW, Piece, make_router
 
 SHARDS = 2
 TIME = 1_798_761_600_000_000
@@ -29,7 +28,7 @@ class World:
         self.committed = dict.fromkeys(ORIGINS, 0)
         self.logs = [[CONFIGURE] for _ in range(SHARDS)]
         self.log_starts = [0] * SHARDS
-        self.table = {}
+        self.table, self.ticks = {}, 0
         self.decisions, self.invalid, self.gaps = [], set(), []
 
     def _partition(self, number):
@@ -42,7 +41,7 @@ class World:
                 self.junk.add((ORIGINS[number][:2], offset))
             else:
                 value = json.dumps([self._event(number) for _ in range(pick.choice([1, 1, 3]))]).encode()
-            messages.append((offset, NOW - 1000 + 10 * offset + pick.randint(0, 30), value))
+            messages.append((offset, NOW - 1000 * (1000 - 10 * offset - pick.randint(0, 30)), value))
         return messages
 
     def _event(self, number):
@@ -57,7 +56,8 @@ class World:
         for _ in range(steps):
             chance = pick.random()
             if chance < 0.08 or not actors:
-                actors.append(self.router() if pick.random() < 0.5 else self.judge(pick.randrange(SHARDS)))
+                some = sorted(pick.sample(ORIGINS, pick.randint(1, 3)))
+                actors.append(self.router(some) if pick.random() < 0.5 else self.judge(pick.randrange(SHARDS)))
             elif chance < 0.11:
                 actors.remove(pick.choice(actors))
             elif chance < 0.115:
@@ -70,15 +70,18 @@ class World:
             for _ in self.judge(shard, last=True):
                 pass
 
-    def router(self):
-        router, pick = Router(ARRAYS, SHARDS, dict(self.committed)), self.random
-        router.quota = pick.randint(1, 12)
+    def router(self, origins=ORIGINS):
+        pick, others = self.random, [origin.place for origin in ORIGINS if origin not in origins]
+        router = make_router({origin: self.committed[origin] for origin in origins}, SHARDS, ARRAYS, others)
+        router.round_messages = pick.randint(1, 12)
+        yield from self._send(router.introduce(self._now(), dict.fromkeys(origins, 0)))
         while True:
             done = all(buffer.position == self.ends[buffer.origin] for buffer in router.buffers)
+            if done:
+                router.pace.finish(self._now())
             if done or pick.random() < 0.25:
-                wave, offsets = router.flush()
-                yield from self._send(wave)
-                self.committed = offsets
+                yield from self._send(router.flush(self._now(), every_shard=done))
+                self.committed = self.committed | router.positions()
                 if done:
                     return
             for buffer in router.buffers:
@@ -86,11 +89,15 @@ class World:
                 end = min(last, start + pick.choice([0, 3, 8, 20]))
                 messages = [each for each in self.inputs[buffer.origin] if start <= each[0] < end]
                 buffer.offer([Piece(start, end, messages)] if start < end else [], last)
-            routed = router.route(NOW)
+            routed = router.route(self._now())
             for wave in routed.waves:
                 yield from self._send(wave)
             self.invalid |= {((each.topic, each.partition), each.offset) for each in routed.invalid}
             yield
+
+    def _now(self):
+        self.ticks += 1
+        return NOW + self.ticks
 
     def _send(self, wave):
         for shard in self.random.sample(sorted(wave), len(wave)):
@@ -107,7 +114,8 @@ class World:
         while judge.offset >= self.log_starts[shard]:
             outcome = JudgeOutput()
             for offset in range(judge.offset, len(log) if last else min(len(log), judge.offset + pick.randint(1, 4))):
-                judge.read(offset, log[offset], outcome)
+                for more in judge.read(offset, log[offset]):
+                    outcome += more
             self.gaps += outcome.gaps
             for decision in outcome.decisions:
                 self.decisions.append(msgspec.json.encode(decision))

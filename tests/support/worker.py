@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import urllib.error
 import urllib.request
 from http.client import HTTPException
 from pathlib import Path
@@ -30,24 +31,30 @@ def monitor(*arguments, env=None, timeout=180, **options):
     return subprocess.run(command, capture_output=True, text=True, env=env, timeout=timeout, **options)
 
 
-def fetch(url):
+def fetch(url, any_status=False):
     """The body of a successful answer, else None."""
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=60) as answer:
             return answer.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.read().decode() if any_status else None
     except (OSError, HTTPException):  # the second, if the server dies amid its answer
         return None
 
 
 class Worker:
-    """`monitor run`, started at once on a port of its own. `command` stands in for `python -m monitor`."""
+    """`monitor run`, started at once on a port of its own. `command` stands in for `python -m monitor`.
 
-    def __init__(self, config, env=None, command=MONITOR):
+    With `arguments` in place of --config, `config` only says which folder gets the log.
+    """
+
+    def __init__(self, config, env=None, command=MONITOR, arguments=None):
         port = free_port()
         self.url, self.log_path = f"http://127.0.0.1:{port}", Path(config).with_name(f"worker-{port}.log")
         env = {**os.environ, "MONITOR_HTTP_BIND": f"127.0.0.1:{port}", **(env or {})}
         with self.log_path.open("w") as log:
-            self.process = subprocess.Popen([*command, "run", "--config", config], stdout=log, stderr=log, env=env)
+            arguments = arguments or ("--config", config)
+            self.process = subprocess.Popen([*command, "run", *arguments], stdout=log, stderr=log, env=env)
 
     def __enter__(self):
         return self
@@ -78,6 +85,10 @@ class Worker:
 
     def healthy(self):
         return fetch(f"{self.url}/health") is not None
+
+    def status(self):
+        """The word in /health, whatever the HTTP code."""
+        return json.loads(fetch(f"{self.url}/health", any_status=True) or "{}").get("status")
 
     def wait_healthy(self, timeout=180):
         self.wait_until(self.healthy, "a healthy worker", timeout)

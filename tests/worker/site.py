@@ -63,3 +63,9 @@ def verdicts(worker):
     return {
         each.labels["machine"]: each.labels["verdict"] for each in worker.scrape() if each.name == "monitor_verdict"
     }
+
+
+def by_machine(decisions):
+    """Without the fields that say how the events arrived, which a file cannot have."""
+    decisions = [each | {"received": None, "backfill": None} for each in decisions]
+    return sorted(decisions, key=lambda decision: decision["machine"])

@@ -1,17 +1,14 @@
 """On real Kafka the worker concludes what `monitor replay` does."""
 
+import time
 from collections import Counter
 
 import pytest
 
-from tests.worker.site import series, shift, verdicts
+from tests.worker.site import by_machine, series, shift, verdicts
 
 EVENTS = shift()
 VALUES = [value for _, value in EVENTS]
-
-
-def by_machine(decisions):
-    return sorted(decisions, key=lambda decision: decision["machine"])
 
 
 def assert_like_replay(site, worker):
@@ -77,4 +74,19 @@ def test_a_backlog_over_uneven_partitions_is_judged_in_the_order_of_its_timestam
     site.produce(messages, **{"compression.type": "none"})
     worker = site.start()
     worker.wait_events(len(EVENTS))
+    assert by_machine(site.read("decisions")) == by_machine(site.replay(VALUES))
+
+
+def test_two_workers_judge_a_backlog_as_one_does_when_machines_span_partitions(site):
+    workers = site.start(), site.start()
+    workers[0].wait_until(lambda: [each.metric("monitor_shards_owned") for each in workers] == [4, 4])
+    for worker in workers:
+        worker.freeze()
+    time.sleep(2)
+    start = int(time.time() * 1000) - 60_000
+    site.produce([{"value": value, "partition": n % 4, "timestamp": start + n} for n, value in enumerate(VALUES)])
+    for worker in workers:
+        worker.thaw()
+        time.sleep(1)  # the first has routed its whole share before the second wakes
+    workers[0].wait_until(lambda: sum(each.metric("monitor_events_total") for each in workers) == len(EVENTS))
     assert by_machine(site.read("decisions")) == by_machine(site.replay(VALUES))

@@ -7,7 +7,7 @@ from confluent_kafka import TopicPartition
 
 from monitor.broker import clients
 from tests.support.worker import PROFILE
-from tests.worker.site import part, series, verdicts
+from tests.worker.site import by_machine, part, series, verdicts
 
 
 def profiles(lathes_bad):
@@ -37,10 +37,11 @@ def test_a_rolling_update_restarts_only_the_tracks_that_changed_and_only_once(si
 
 
 def test_a_machine_is_retired_by_command_or_when_idle_and_leaves_the_metrics(site):
-    hours_ago = int(time.time() - 7200) * 1000
-    site.produce([part("busy"), ("told", part("told")), {"value": part("idle"), "timestamp": hours_ago}])
+    site.produce([part("busy"), ("told", part("told")), part("idle")])
     site.produce([("told", json.dumps({"machine": "told", "action": "retire"}))])
-    worker = site.start(PROFILE + 'retire_after = "1h"\n', snapshot_every=0.5)
+    worker = site.start(
+        PROFILE + 'machines = "idle"\nretire_after = "1s"\n' + PROFILE.replace("all", "rest"), snapshot_every=0.5
+    )
     worker.wait_until(lambda: worker.metric("monitor_decisions_total", kind="retired") == 2)
     assert series(worker, "parts") == {"busy": 1}
     assert sorted(each["machine"] for each in site.read("decisions")) == ["idle", "told"]
@@ -48,33 +49,18 @@ def test_a_machine_is_retired_by_command_or_when_idle_and_leaves_the_metrics(sit
 
 def test_a_backlog_is_not_taken_for_silence(site):
     """A second worker holds some of the input, and is frozen. The first must not retire what is waiting there."""
-    profile, options = PROFILE + 'retire_after = "1h"\n', {"snapshot_every": 0.2, "session_timeout": 60}
+    profile, options = PROFILE + 'retire_after = "3s"\n', {"snapshot_every": 0.2, "session_timeout": 60}
     awake, frozen = site.start(profile, **options), site.start(profile, **options)
     awake.wait_until(lambda: [each.metric("monitor_shards_owned") for each in (awake, frozen)] == [4, 4])
+    everywhere = [{"value": part(f"m{n}"), "partition": partition} for n in range(40) for partition in range(4)]
+    site.produce(everywhere)
+    awake.wait_until(lambda: sum(each.metric("monitor_events_total") for each in (awake, frozen)) == 160)
     frozen.freeze()
-    (group,) = site.broker.admin.describe_consumer_groups([site.group]).values()
-    shares = [
-        [each for each in member.assignment.topic_partitions if each.topic == site.topic]
-        for member in group.result().members
-    ]
-    site.produce(
-        [
-            {"value": part(f"probe-{n}-{k}"), "partition": s[0].partition}
-            for n, s in enumerate(shares)
-            for k in range(40)
-        ]
-    )
-    mine = int(next(iter(awake.wait_until(lambda: series(awake, "parts")))).split("-")[1])
-    names, hours_ago = [f"m{n}" for n in range(40)], int(time.time() - 7200) * 1000
-    site.produce([{"value": part(name), "partition": shares[1 - mine][0].partition} for name in names])
-    site.produce(
-        [{"value": part(name), "partition": shares[mine][0].partition, "timestamp": hours_ago} for name in names]
-    )
-    awake.wait_until(lambda: set(names) & series(awake, "parts").keys())
-    time.sleep(2)  # ten looks for idle tracks
+    site.produce(everywhere)
+    time.sleep(5)  # past `retire_after`, and ten more looks for idle tracks
     assert site.read("decisions") == []
     frozen.thaw()
-    awake.wait_until(lambda: sum(each.metric("monitor_events_total") for each in (awake, frozen)) == 160)
+    awake.wait_until(lambda: sum(each.metric("monitor_events_total") for each in (awake, frozen)) == 320)
 
 
 def test_serial_numbers_in_machine_neither_push_out_nor_lock_out_a_real_one(site):
@@ -124,6 +110,10 @@ def test_a_deleted_decisions_topic_is_made_again_and_no_later_decision_is_lost(s
     late = [part("late", "fail", time=f"2027-01-01T08:00:{n:02}Z") for n in range(20)]
     site.produce([("late", each) for each in late])
     worker.wait_events(40)
-    assert list({each["id"]: each for each in site.read("decisions")}.values()) == site.replay(late) != []
+    assert (
+        by_machine({each["id"]: each for each in site.read("decisions")}.values())
+        == by_machine(site.replay(late))
+        != []
+    )
     assert f"topic {site.group}.decisions has been deleted" in worker.log
     assert verdicts(worker) == {"early": "broken", "late": "broken"} and worker.stop() == 0

@@ -110,8 +110,9 @@ def test_health_follows_progress_and_http_only_reads(private_broker, tmp_path, s
     with pytest.raises(urllib.error.HTTPError, match="405"):
         urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{worker.url}/metrics", data=b"")
     site.broker.kill()
-    worker.wait_until(lambda: not worker.healthy(), "the stall to show")
-    assert worker.scrape() and len(worker.log.splitlines()) < 40
+    worker.wait_until(lambda: worker.status() == "unreachable", "the stall to show")
+    assert not worker.healthy() and worker.metric("monitor_problem", problem="unreachable") == 1
+    assert len(worker.log.splitlines()) < 40
     site.broker.start()
     site.produce([part("press-1")])
     worker.wait_healthy().wait_events(1)

@@ -8,20 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.common import FAILED, WRONG_CALL, fail, load_config
+from monitor.cli.common import FAILED, WRONG_CALL, OptionalConfig, fail, load_config
 
 if TYPE_CHECKING:
     from monitor.config import Config
 
 
-ConfigFile = Annotated[
-    Path | None, typer.Option("--config", "-c", envvar="MONITOR_CONFIG", help="The TOML configuration, if any.")
-]
 Bootstrap = Annotated[str | None, typer.Option(metavar="HOSTS", help="Kafka's addresses, such as localhost:9092.")]
 InputTopics = Annotated[list[str] | None, typer.Option(metavar="NAME", help="An input topic. It can be repeated.")]
 
 
-def run(config: ConfigFile = None, bootstrap: Bootstrap = None, topic: InputTopics = None) -> None:
+def run(config: OptionalConfig = None, bootstrap: Bootstrap = None, topic: InputTopics = None) -> None:
     """Judge the input topics until stopped. Start more workers with the same configuration to share the load.
 
     With --topic it needs no file, and learns what is normal for each machine.

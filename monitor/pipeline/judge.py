@@ -98,8 +98,8 @@ class Judge:
         profiles = stored.read_profiles(record.profiles)
         changed = self.plant.profiles not in ((), profiles)
         self.room.own, self.room.limit, self.history = record.max_tracks, record.all_tracks, record.history
-        decisions = self.plant.configure(profiles, record.max_tracks, record.time)
-        return JudgeOutput(decisions=decisions, reconfigured=changed)
+        self.plant.configure(profiles, record.max_tracks)
+        return JudgeOutput(reconfigured=changed)
 
     def _receive(self, packet: Packet) -> Iterator[JudgeOutput]:
         self.backfill.notice(packet, self.watermarks)

@@ -42,7 +42,7 @@ def test_an_alarm_is_seen_acknowledged_repaired_and_kept(browser, broker, start_
 
         resize(browser, 390, 850)
         browser.find_element("css selector", ".tile.loud").click()
-        wait_text(browser, "#hold", "L5")
+        wait_text(browser, "td", "L5")
         assert (overflowing(ready(browser)), accessibility_faults(browser)) == ([], [])
         browser.find_element("name", "by").send_keys("<b>ann")
         browser.find_element("name", "reason").send_keys(HOSTILE)

@@ -1,6 +1,8 @@
 // Asking the console's API, and keeping a page up to date.
 
-const POLL_EVERY = 400, REFRESH_EVERY = 15_000, STATUS_PATIENCE = 8000; // milliseconds
+const POLL_EVERY = 400,
+  REFRESH_EVERY = 15_000,
+  STATUS_PATIENCE = 8000; // milliseconds
 
 /** The latest /api/status. */
 export const status = {};
@@ -10,7 +12,9 @@ const watchers = [];
 
 /** An address with those of the parameters that are not empty. */
 export function address(path, parameters = {}) {
-  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value != null && value !== "" && value !== false));
+  const query = new URLSearchParams(
+    Object.entries(parameters).filter(([, value]) => value != null && value !== "" && value !== false),
+  );
   return query.size ? `${path}?${query}` : path;
 }
 
@@ -22,7 +26,9 @@ export const remember = (parameters) => history.replaceState(null, "", address(l
 async function request(url, options) {
   const response = await fetch(url, options).catch(() => Promise.reject(new Error("the console does not answer")));
   if (response.status === 401 && location.pathname !== "/login") location.assign(loginAddress());
-  const answer = await response.json().catch(() => Promise.reject(new Error(`the console answered with ${response.status}`)));
+  const answer = await response
+    .json()
+    .catch(() => Promise.reject(new Error(`the console answered with ${response.status}`)));
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }
@@ -42,14 +48,18 @@ class Watcher {
     if (this.running) return void (this.again = true);
     const started = performance.now();
     Object.assign(this, { running: true, again: false, seen: status.version });
-    await this.refresh().then(() => failures.delete(this), (error) => failures.set(this, error.message));
+    await this.refresh().then(
+      () => failures.delete(this),
+      (error) => failures.set(this, error.message),
+    );
     Object.assign(this, { running: false, finished: performance.now(), took: performance.now() - started });
     if (this.again) await this.run();
   }
 
   /** A screen rests at least as long as its last refresh took, so that many screens do not starve the console. */
   isDue() {
-    const rested = performance.now() - this.finished, { events, decisions } = status.version;
+    const rested = performance.now() - this.finished,
+      { events, decisions } = status.version;
     if (this.running || rested < this.took) return false;
     if (decisions !== this.seen.decisions && this.pause.decisions <= rested) return true;
     if (events !== this.seen.events && Math.max(this.pause.events, 4 * this.took) <= rested) return true;

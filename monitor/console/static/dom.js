@@ -11,10 +11,12 @@ export function html(tag, attributes = {}, ...children) {
   return node;
 }
 
-const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
+const present = (children) =>
+  children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
 
 function setAttribute(node, name, value) {
-  if (name === "style") node.style.cssText = value; // the content security policy forbids the attribute itself
+  if (name === "style")
+    node.style.cssText = value; // the content security policy forbids the attribute itself
   else node.setAttribute(name, value);
 }
 
@@ -43,15 +45,28 @@ function updateChild(old, child) {
 export function table(columns, rows, empty = "None.") {
   if (!rows.length) return html("p", { class: "empty" }, empty);
   const used = Object.entries(columns).filter(([, cell]) => cell);
-  const line = (row) => html("tr", {}, used.map(([name, cell]) => html("td", { "data-label": name }, html("div", {}, cell(row)))));
-  const head = html("tr", {}, used.map(([name]) => html("th", { scope: "col" }, name)));
+  const line = (row) =>
+    html(
+      "tr",
+      {},
+      used.map(([name, cell]) => html("td", { "data-label": name }, html("div", {}, cell(row)))),
+    );
+  const head = html(
+    "tr",
+    {},
+    used.map(([name]) => html("th", { scope: "col" }, name)),
+  );
   return html("table", {}, html("thead", {}, head), html("tbody", {}, rows.map(line)));
 }
 
 /** Named values. Those that are null or false are left out. */
 export function factList(entries, style = "facts") {
   const known = Object.entries(entries).filter(([, value]) => value != null && value !== false);
-  return html("dl", { class: style }, known.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))));
+  return html(
+    "dl",
+    { class: style },
+    known.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))),
+  );
 }
 
 export const card = (title, ...children) => html("section", { class: "card" }, html("h2", {}, title), children);
@@ -59,9 +74,14 @@ export const badge = (tone, text) => html("span", { class: `badge ${tone}` }, te
 export const note = (...children) => html("p", { class: "note" }, children);
 export const small = (...children) => html("small", {}, children);
 export const field = (label, input) => html("label", { class: "field" }, html("span", {}, label), input);
-export const button = (label, onclick, attributes = {}) => html("button", { type: "button", onclick, ...attributes }, label);
+export const button = (label, onclick, attributes = {}) =>
+  html("button", { type: "button", onclick, ...attributes }, label);
 export const choice = (name, options) =>
-  html("select", { name }, options.map(([value, label]) => html("option", { value }, label)));
+  html(
+    "select",
+    { name },
+    options.map(([value, label]) => html("option", { value }, label)),
+  );
 
 /** A name from the data. `bdi` keeps right-to-left text from reordering its neighbours. */
 export const named = (text) => html("bdi", {}, text);

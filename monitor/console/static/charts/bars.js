@@ -6,9 +6,12 @@ import { html } from "../dom.js";
 export function barList(rows, full = Math.max(...rows.map(({ value }) => value))) {
   const share = (value) => (100 * Math.max(Math.min(value / (full || 1), 1), 0)).toFixed(1);
   const row = ({ label, value, text, tone = "accent" }) =>
-    html("li", { class: tone },
+    html(
+      "li",
+      { class: tone },
       html("span", {}, label),
       html("span", { class: "bar" }, html("i", { style: `width: ${share(value)}%` })),
-      html("span", { class: "amount" }, text));
+      html("span", { class: "amount" }, text),
+    );
   return html("ul", { class: "bars" }, rows.map(row));
 }

@@ -18,14 +18,36 @@ export class Chart {
    * `onZoom(range)` hears of the user's zooming.
    */
   constructor(load, { onZoom = () => {}, partLink } = {}) {
-    Object.assign(this, { load, onZoom, partLink, plots: [], range: {}, asked: 0, index: null, key: `chart-${chartsMade++}` });
+    Object.assign(this, {
+      load,
+      onZoom,
+      partLink,
+      plots: [],
+      range: {},
+      asked: 0,
+      index: null,
+      key: `chart-${chartsMade++}`,
+    });
     this.frames = [html("div", { class: "plot" }), html("div", { class: "plot" })];
     this.legends = [html("div", { class: "legend" }), html("div", { class: "legend" })];
     this.caption = html("span", { class: "caption" });
     this.readout = html("div", { class: "readout", "aria-live": "polite" }, note(HINT));
     const keys = { tabindex: 0, role: "application", onkeydown: (event) => this.press(event) };
-    this.area = html("div", { class: "plots", ...keys }, this.legends[0], this.frames[0], this.legends[1], this.frames[1]);
-    this.node = html("div", { class: "chart" }, html("div", { class: "tools" }, this.caption, this.buttons()), this.area, this.readout);
+    this.area = html(
+      "div",
+      { class: "plots", ...keys },
+      this.legends[0],
+      this.frames[0],
+      this.legends[1],
+      this.frames[1],
+    );
+    this.node = html(
+      "div",
+      { class: "chart" },
+      html("div", { class: "tools" }, this.caption, this.buttons()),
+      this.area,
+      this.readout,
+    );
     redrawOnChange(this.area, () => this.draw());
   }
 
@@ -42,9 +64,11 @@ export class Chart {
 
   /** Show a range, or the same one with newer data. A slow answer never replaces a later one. */
   async show(range = this.range) {
-    const asked = ++this.asked, changed = range !== this.range;
+    const asked = ++this.asked,
+      changed = range !== this.range;
     this.range = range;
-    const series = await this.load(range), text = JSON.stringify(series);
+    const series = await this.load(range),
+      text = JSON.stringify(series);
     if (asked !== this.asked || (!changed && (this.dragging || text === this.text))) return;
     Object.assign(this, { series, text, index: changed ? null : this.index });
     this.draw();
@@ -53,14 +77,22 @@ export class Chart {
   draw() {
     const width = this.area.clientWidth;
     if (!this.series || !width) return;
-    const { track, marks, incidents } = this.series, buckets = bucketsOf(this.series);
+    const { track, marks, incidents } = this.series,
+      buckets = bucketsOf(this.series);
     this.clear();
     this.area.setAttribute("aria-label", `Chart of ${trackName(track)}. ${HINT}`);
     if (!buckets.length) return update(this.caption, "No events are stored for this period.");
-    const from = buckets[0].start, last = buckets.at(-1).parts, to = Math.max(last, from + 1);
+    const from = buckets[0].start,
+      last = buckets.at(-1).parts,
+      to = Math.max(last, from + 1);
     this.parts = Math.max(track.parts, last);
     this.view = { track, buckets, marks, incidents, from, to: to + (to - from) / 150, width };
-    update(this.caption, `${UNITS[track.kind]}s ${commas(Math.floor(from) + 1)} to ${commas(last)} of ${commas(this.parts)}`, this.series.remark, this.series.runs > 1 && RESTARTED);
+    update(
+      this.caption,
+      `${UNITS[track.kind]}s ${commas(Math.floor(from) + 1)} to ${commas(last)} of ${commas(this.parts)}`,
+      this.series.remark,
+      this.series.runs > 1 && RESTARTED,
+    );
     update(this.legends[0], dataLegend(this.view));
     update(this.legends[1], evidenceLegend(this.view));
     this.plots = [dataPanel, evidencePanel].map((panel, i) => this.plot(...panel(this.view), this.frames[i]));
@@ -75,7 +107,13 @@ export class Chart {
       const [from, to] = [0, plot.select.width].map((offset) => plot.posToVal(plot.select.left + offset, "x"));
       if (plot.select.width && this.dragging === plot) this.zoom(this.within(from, to));
     };
-    const cursor = { y: false, points: { show: false }, sync: { key: this.key }, drag: { setScale: false, dist: 6 }, bind: { dblclick: () => null } };
+    const cursor = {
+      y: false,
+      points: { show: false },
+      sync: { key: this.key },
+      drag: { setScale: false, dist: 6 },
+      bind: { dblclick: () => null },
+    };
     const plot = new uPlot({ ...options, cursor, hooks: { ...options.hooks, setSelect: [select] } }, data, frame);
     const point = ({ clientX }) => {
       const part = plot.posToVal(clientX - plot.over.getBoundingClientRect().left, "x");
@@ -99,12 +137,14 @@ export class Chart {
   /** Move the cursor as the pointer would. */
   step(index) {
     this.read(index);
-    for (const plot of this.plots) plot.setCursor({ left: plot.valToPos(this.view.buckets[this.index].parts, "x"), top: 10 });
+    for (const plot of this.plots)
+      plot.setCursor({ left: plot.valToPos(this.view.buckets[this.index].parts, "x"), top: 10 });
   }
 
   press(event) {
     if (!this.view || event.ctrlKey || event.metaKey || event.altKey) return;
-    const last = this.view.buckets.length - 1, stride = event.shiftKey ? 10 : 1;
+    const last = this.view.buckets.length - 1,
+      stride = event.shiftKey ? 10 : 1;
     const act = {
       ArrowLeft: () => this.step((this.index ?? last + 1) - stride),
       ArrowRight: () => this.step((this.index ?? -1) + stride),
@@ -124,14 +164,16 @@ export class Chart {
   /** Shift the range by a share of its width, and scale it. Zooming in keeps to the last point that was read. */
   move(shift, scale) {
     if (!this.view) return;
-    const { buckets, from } = this.view, width = buckets.at(-1).parts - from;
+    const { buckets, from } = this.view,
+      width = buckets.at(-1).parts - from;
     const centre = (scale < 1 && buckets[this.index]?.parts) || from + width * (0.5 + shift);
     this.zoom(this.within(centre - (width * scale) / 2, centre + (width * scale) / 2));
   }
 
   /** The nearest range that lies on the track. One that reaches the newest part stays open, and so follows new ones. */
   within(from, to) {
-    const { parts } = this, width = Math.max(Math.round(to - from), FEWEST_PARTS);
+    const { parts } = this,
+      width = Math.max(Math.round(to - from), FEWEST_PARTS);
     const first = Math.max(1, Math.min(Math.round(from) + 1, Math.ceil(parts) - width + 1));
     return first + width > parts ? { first_part: first } : { first_part: first, last_part: first + width - 1 };
   }

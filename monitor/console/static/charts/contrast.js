@@ -18,7 +18,10 @@ export function drawContrast(frame, track, { series, since_part }) {
     padding: [18, 18, 0, 0],
     legend: { show: false },
     cursor: { show: false },
-    scales: { x: { time: false }, y: track.kind === "values" ? {} : { range: (plot, low, high) => [0, high * 1.1 || 0.01] } },
+    scales: {
+      x: { time: false },
+      y: track.kind === "values" ? {} : { range: (plot, low, high) => [0, high * 1.1 || 0.01] },
+    },
     axes: [
       axisStyle({ size: 28, space: 80, grid: { show: false }, values: (plot, ticks) => ticks.map(commas) }),
       axisStyle({ size: 58, values: (plot, ticks) => ticks.map((tick) => level(track, tick)) }),
@@ -26,5 +29,9 @@ export function drawContrast(frame, track, { series, since_part }) {
     series: [{}, line("data", 1.5), line("g2", 2)],
     hooks: { drawAxes: [since] },
   };
-  return new uPlot(options, [series.part, series.part.map((_, i) => series.without_value[i] ?? null), series.with_value], frame);
+  return new uPlot(
+    options,
+    [series.part, series.part.map((_, i) => series.without_value[i] ?? null), series.with_value],
+    frame,
+  );
 }

@@ -31,9 +31,14 @@ export function limitLines(kind) {
 export function bucketsOf({ buckets: columns, evidence }) {
   return columns.parts.map((parts, i) => {
     const at = (source) => Object.fromEntries(Object.entries(source).map(([name, column]) => [name, column[i]]));
-    return { ...at(columns), start: i ? columns.parts[i - 1] : Math.min(columns.first_part[0] - 1, parts), evidence: at(evidence) };
+    return {
+      ...at(columns),
+      start: i ? columns.parts[i - 1] : Math.min(columns.first_part[0] - 1, parts),
+      evidence: at(evidence),
+    };
   });
 }
 
 /** Whether each event is one part's pass or fail, as opposed to a count of many. */
-export const arePassFail = (track, buckets) => track.kind === "parts" && buckets.every(({ amount, count }) => amount <= count);
+export const arePassFail = (track, buckets) =>
+  track.kind === "parts" && buckets.every(({ amount, count }) => amount <= count);

@@ -40,7 +40,8 @@ function partAxis({ buckets }) {
 /** The suspect range is shaded from its start, and more strongly from the alarm on. */
 function drawIncidents(pen, { incidents, to }) {
   for (const incident of incidents) {
-    const tone = `g${incident.severity}`, end = incident.closed_part ?? to;
+    const tone = `g${incident.severity}`,
+      end = incident.closed_part ?? to;
     pen.shade(tone, 0.06, incident.since_part - 1, end);
     pen.shade(tone, 0.06, incident.opened_part, end);
     pen.shade(tone, 0.8, incident.since_part - 1, end, 3 * pen.pixel);
@@ -50,9 +51,11 @@ function drawIncidents(pen, { incidents, to }) {
 /** Single results say little one by one, so neighbours are pooled until a bar expects about two failures. */
 function rateBars(track, buckets) {
   const expected = total(buckets.map(({ amount, baseline }) => amount * (baseline ?? 0)));
-  const size = arePassFail(track, buckets) ? Math.ceil(buckets.length / Math.min(Math.max(expected / 2, 20), MOST_BARS)) : 1;
+  const size = arePassFail(track, buckets)
+    ? Math.ceil(buckets.length / Math.min(Math.max(expected / 2, 20), MOST_BARS))
+    : 1;
   const bars = [];
-  for (let first = 0; first < buckets.length; ) {
+  for (let first = 0; first < buckets.length;) {
     const pooled = buckets.slice(first, first + 1.5 * size > buckets.length ? buckets.length : first + size);
     const rate = total(pooled.map(({ outcome }) => outcome)) / (total(pooled.map(({ amount }) => amount)) || 1);
     bars.push([pooled[0].start, pooled.at(-1).parts, 0, rate]);
@@ -64,7 +67,9 @@ function rateBars(track, buckets) {
 function levelScale({ track, buckets }, observed) {
   const columns = ["estimate", ...Object.keys(limitLines(track.kind))];
   const values = known([...observed, ...buckets.flatMap((bucket) => columns.map((name) => bucket[name]))]);
-  const low = Math.min(...values), high = Math.max(...values), { baseline, sigma } = buckets.at(-1);
+  const low = Math.min(...values),
+    high = Math.max(...values),
+    { baseline, sigma } = buckets.at(-1);
   if (track.kind !== "values") {
     const top = Math.min((high || 0.01) * 1.15, track.kind === "parts" ? 1 : Infinity);
     return verticalScale(0, top, high > 15 * baseline && baseline);
@@ -78,10 +83,22 @@ function levelScale({ track, buckets }, observed) {
 }
 
 function drawReadings(pen, { buckets, width }) {
-  const radius = buckets.length < width / 6 ? 2.6 : 1.5, read = buckets.filter(({ value }) => value != null);
-  pen.bars("data", 0.3, read.filter(({ count }) => count > 1).map(({ start, parts, low, high }) => [start, parts, low, high]));
-  pen.dots("data", radius, read.map(({ parts, value }) => [parts, value]));
-  const outside = ({ parts, low, high, lsl, usl }) => [low < (lsl ?? -Infinity) && [parts, low], high > (usl ?? Infinity) && [parts, high]];
+  const radius = buckets.length < width / 6 ? 2.6 : 1.5,
+    read = buckets.filter(({ value }) => value != null);
+  pen.bars(
+    "data",
+    0.3,
+    read.filter(({ count }) => count > 1).map(({ start, parts, low, high }) => [start, parts, low, high]),
+  );
+  pen.dots(
+    "data",
+    radius,
+    read.map(({ parts, value }) => [parts, value]),
+  );
+  const outside = ({ parts, low, high, lsl, usl }) => [
+    low < (lsl ?? -Infinity) && [parts, low],
+    high > (usl ?? Infinity) && [parts, high],
+  ];
   pen.dots("g2", radius + 1, read.flatMap(outside).filter(Boolean));
 }
 
@@ -90,7 +107,11 @@ function drawRates(pen, { track, buckets }, bars) {
   pen.bars("data", 0.36, bars);
   if (!arePassFail(track, buckets) || buckets.some(({ count }) => count > 1)) return;
   const top = pen.plot.posToVal(4, "y");
-  pen.dots("g2", 2.5, buckets.filter(({ outcome }) => outcome).map(({ parts }) => [parts, top]));
+  pen.dots(
+    "g2",
+    2.5,
+    buckets.filter(({ outcome }) => outcome).map(({ parts }) => [parts, top]),
+  );
 }
 
 function drawLimits(pen, { track, buckets, from, to, width }) {
@@ -110,7 +131,8 @@ function drawLimits(pen, { track, buckets, from, to, width }) {
 
 /** Returns uPlot's options and data. */
 export function dataPanel(view) {
-  const { track, buckets } = view, bars = track.kind === "values" ? null : rateBars(track, buckets);
+  const { track, buckets } = view,
+    bars = track.kind === "values" ? null : rateBars(track, buckets);
   const observed = bars ? bars.map((bar) => bar[3]) : buckets.flatMap(({ low, high }) => [low, high]);
   const under = (plot) => {
     drawIncidents(new Pen(plot), view);
@@ -122,24 +144,35 @@ export function dataPanel(view) {
     for (const mark of view.marks) pen.mark(markStyle(mark).tone, markStyle(mark).glyph, mark.parts);
   };
   const options = {
-    ...frame(view, view.width >= WIDE ? 250 : 210, levelScale(view, observed), (value) => level(track, value), { show: false }),
+    ...frame(view, view.width >= WIDE ? 250 : 210, levelScale(view, observed), (value) => level(track, value), {
+      show: false,
+    }),
     series: [{}, curve("accent", 2), curve("accent", 0), curve("accent", 0)],
     bands: [{ series: [3, 2], fill: colour("band") }],
     hooks: { drawAxes: [under], draw: [over] },
   };
-  return [options, ["parts", "estimate", "estimate_low", "estimate_high"].map((name) => buckets.map((bucket) => bucket[name] ?? null))];
+  return [
+    options,
+    ["parts", "estimate", "estimate_low", "estimate_high"].map((name) => buckets.map((bucket) => bucket[name] ?? null)),
+  ];
 }
 
 export function evidencePanel(view) {
-  const { track, buckets } = view, [healthy, ...rivals] = track.hypotheses, levels = track.thresholds.map(({ db }) => db);
+  const { track, buckets } = view,
+    [healthy, ...rivals] = track.hypotheses,
+    levels = track.thresholds.map(({ db }) => db);
   const against = buckets.map(({ evidence }) => (evidence[healthy] == null ? null : -evidence[healthy]));
   const high = Math.max(...known(against), ...levels.map((db) => db + 10), 20);
   const low = Math.min(Math.max(Math.min(...known(against)), -60), ...levels.map((db) => db - 10), -20);
   const shown = rivals.length > 1 ? rivals : [];
   const over = (plot) => {
-    const pen = new Pen(plot), toneOf = (db) => (db === Math.max(...levels) ? "g2" : "g0");
+    const pen = new Pen(plot),
+      toneOf = (db) => (db === Math.max(...levels) ? "g2" : "g0");
     for (const { db } of track.thresholds) pen.steps(toneOf(db), [6, 4], [[view.from, view.to, db]]);
-    pen.labels(track.thresholds.map(({ name, db }) => ({ tone: toneOf(db), value: db, text: `${name} ${decibels(db)}` })), view.width >= WIDE);
+    pen.labels(
+      track.thresholds.map(({ name, db }) => ({ tone: toneOf(db), value: db, text: `${name} ${decibels(db)}` })),
+      view.width >= WIDE,
+    );
   };
   const options = {
     ...frame(view, 190, verticalScale(low - 3, high * 1.2, 12), decibels, partAxis(view)),

@@ -6,12 +6,14 @@ import { arePassFail, markStyle } from "./marks.js";
 import { rivalTone } from "./panels.js";
 
 function legend(title, entries) {
-  const entry = ([tone, glyph, name]) => html("span", {}, html("i", { class: tone, "aria-hidden": "true" }, glyph), named(name));
+  const entry = ([tone, glyph, name]) =>
+    html("span", {}, html("i", { class: tone, "aria-hidden": "true" }, glyph), named(name));
   return [html("b", {}, title), entries.filter(Boolean).map(entry)];
 }
 
 export function dataLegend({ track, buckets, marks, incidents }) {
-  const pooled = buckets.some(({ count }) => count > 1), values = track.kind === "values";
+  const pooled = buckets.some(({ count }) => count > 1),
+    values = track.kind === "values";
   return legend(LEVEL_NAMES[track.kind], [
     values ? ["data", "●", pooled ? "mean and range" : "reading"] : ["data", "▮", "observed"],
     !track.lots_only && ["accent", "━", "estimate, 90 % band"],
@@ -29,18 +31,27 @@ export function evidenceLegend({ track }) {
 }
 
 function observed(track, { count, amount, outcome, value, low, high }) {
-  if (track.kind === "values") return count > 1 ? `${level(track, value)} (${level(track, low)} to ${level(track, high)})` : level({}, value);
+  if (track.kind === "values")
+    return count > 1 ? `${level(track, value)} (${level(track, low)} to ${level(track, high)})` : level({}, value);
   if (track.kind === "parts" && amount === 1) return outcome ? "failed" : "passed";
   return `${counted(outcome, track.kind === "parts" ? "failure" : "defect")} in ${counted(amount, UNITS[track.kind])}`;
 }
 
 /** `partLink` turns a serial number into a link, where there is a page for it. */
 export function readout({ track, marks }, bucket, partLink = named) {
-  const write = (name) => level(track, bucket[name]), [healthy, ...rivals] = track.hypotheses, { evidence } = bucket;
-  const first = Math.floor(bucket.start) + 1, several = bucket.parts > first;
-  const weighed = rivals.filter((name) => evidence[name] != null).sort((a, b) => evidence[b] - evidence[a]).slice(0, 4);
+  const write = (name) => level(track, bucket[name]),
+    [healthy, ...rivals] = track.hypotheses,
+    { evidence } = bucket;
+  const first = Math.floor(bucket.start) + 1,
+    several = bucket.parts > first;
+  const weighed = rivals
+    .filter((name) => evidence[name] != null)
+    .sort((a, b) => evidence[b] - evidence[a])
+    .slice(0, 4);
   const facts = {
-    [UNITS[track.kind] + (several ? "s" : "")]: several ? `${commas(first)} to ${commas(bucket.parts)}` : commas(bucket.parts),
+    [UNITS[track.kind] + (several ? "s" : "")]: several
+      ? `${commas(first)} to ${commas(bucket.parts)}`
+      : commas(bucket.parts),
     time: clock(bucket.time) || null,
     serial: bucket.part && partLink(bucket.part),
     lot: bucket.lot && named(bucket.lot),
@@ -52,5 +63,8 @@ export function readout({ track, marks }, bucket, partLink = named) {
     ...Object.fromEntries(weighed.map((name) => [`for ${name}`, decibels(evidence[name])])),
   };
   const here = marks.filter(({ parts }) => parts > bucket.start && parts <= bucket.parts);
-  return [factList(facts), here.slice(0, 3).map((mark) => html("p", {}, `${markStyle(mark).glyph} `, named(mark.summary)))];
+  return [
+    factList(facts),
+    here.slice(0, 3).map((mark) => html("p", {}, `${markStyle(mark).glyph} `, named(mark.summary))),
+  ];
 }

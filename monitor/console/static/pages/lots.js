@@ -6,7 +6,8 @@ import { commas, decibels } from "../format.js";
 import { askedWithTimes, eventTable, filters, setTitle, trackLink } from "../views/common.js";
 import { lotRule, when } from "../views/words.js";
 
-const MOST = 200, MOST_IN_SAMPLE = 1000;
+const MOST = 200,
+  MOST_IN_SAMPLE = 1000;
 const COLUMNS = {
   Lot: (lot) => html("a", { href: address("/lots", { track: lot.track, lot: lot.lot }) }, named(lot.lot)),
   Outcome: (lot) => (lot.outcome === "accept" ? badge("g0", "accepted") : badge("g2", "rejected")),
@@ -17,32 +18,69 @@ const COLUMNS = {
 };
 
 async function showLot(main, { track, lot }) {
-  const { machine, thresholds } = await get(`/api/tracks/${encodeURIComponent(track)}`), decided = html("div"), sample = html("div");
+  const { machine, thresholds } = await get(`/api/tracks/${encodeURIComponent(track)}`),
+    decided = html("div"),
+    sample = html("div");
   const rule = thresholds.map(({ name, db }) => `${name} at ${decibels(db)}`).join(", ");
   setTitle(`Lot ${lot}`);
-  main.append(html("h1", {}, "Lot ", named(lot)), card("Decision", decided, note(`Evidence against a good lot: ${rule}.`)), card("Sample", sample));
-  watch(async () => {
-    const [lots, events] = await Promise.all([
-      get("/api/lots", { machine, search: lot, limit: 10_000 }),
-      get(`/api/tracks/${encodeURIComponent(track)}/events`, { lot, limit: MOST_IN_SAMPLE }),
-    ]);
-    update(decided, table(COLUMNS, lots.filter((one) => one.lot === lot && one.track === track), "It is not decided."));
-    update(sample, events.length === MOST_IN_SAMPLE && note(`These are the last ${commas(MOST_IN_SAMPLE)} results.`), eventTable(events, "Its results are no longer kept."));
-  }, { decisions: 5000, events: 10_000 });
+  main.append(
+    html("h1", {}, "Lot ", named(lot)),
+    card("Decision", decided, note(`Evidence against a good lot: ${rule}.`)),
+    card("Sample", sample),
+  );
+  watch(
+    async () => {
+      const [lots, events] = await Promise.all([
+        get("/api/lots", { machine, search: lot, limit: 10_000 }),
+        get(`/api/tracks/${encodeURIComponent(track)}/events`, { lot, limit: MOST_IN_SAMPLE }),
+      ]);
+      update(
+        decided,
+        table(
+          COLUMNS,
+          lots.filter((one) => one.lot === lot && one.track === track),
+          "It is not decided.",
+        ),
+      );
+      update(
+        sample,
+        events.length === MOST_IN_SAMPLE && note(`These are the last ${commas(MOST_IN_SAMPLE)} results.`),
+        eventTable(events, "Its results are no longer kept."),
+      );
+    },
+    { decisions: 5000, events: 10_000 },
+  );
 }
 
 export async function show(main) {
   if (asked().lot) return showLot(main, asked());
   const list = html("div");
-  const watcher = watch(async () => {
-    const { search, outcome, since, until } = askedWithTimes(), lots = await get("/api/lots", { search, outcome, since, until, limit: MOST });
-    update(list, table(COLUMNS, lots, "No decided lot matches."), lots.length === MOST && note(`These are the newest ${MOST}. Filter to see others.`));
-  }, { events: Infinity });
-  const form = filters(() => watcher.run(),
+  const watcher = watch(
+    async () => {
+      const { search, outcome, since, until } = askedWithTimes(),
+        lots = await get("/api/lots", { search, outcome, since, until, limit: MOST });
+      update(
+        list,
+        table(COLUMNS, lots, "No decided lot matches."),
+        lots.length === MOST && note(`These are the newest ${MOST}. Filter to see others.`),
+      );
+    },
+    { events: Infinity },
+  );
+  const form = filters(
+    () => watcher.run(),
     field("Search", html("input", { type: "search", name: "search", placeholder: "Lot" })),
-    field("Outcome", choice("outcome", [["", "Any"], ["reject", "Rejected"], ["accept", "Accepted"]])),
+    field(
+      "Outcome",
+      choice("outcome", [
+        ["", "Any"],
+        ["reject", "Rejected"],
+        ["accept", "Accepted"],
+      ]),
+    ),
     field("From", html("input", { type: "datetime-local", name: "since" })),
-    field("To", html("input", { type: "datetime-local", name: "until" })));
+    field("To", html("input", { type: "datetime-local", name: "until" })),
+  );
   setTitle("Lots");
   main.append(html("h1", {}, "Lots"), form, card("Newest first", list));
 }

@@ -6,6 +6,7 @@ import { UNITS, commas, counted, level, sentence } from "../format.js";
 import { decisionItem, filters, incidentLink, incidentTable, setTitle, since, stateOf } from "../views/common.js";
 
 const PAGE = 200;
+const WALL_FILL = 5; // with a font of this many vw, one tile would fill a 16:9 screen
 const STATES = {
   alarm: ["g2", "in alarm"],
   rejecting: ["g1", "rejecting"],
@@ -20,30 +21,56 @@ function gauge(track) {
   const limits = [track.limit_low, track.limit_high].filter((limit) => limit != null);
   if (track.estimate == null || !limits.length) return null;
   const reach = 1.3 * Math.max(...[...limits, track.estimate].map((value) => Math.abs(value - track.baseline)));
-  const low = track.kind === "values" ? track.baseline - reach : 0, high = track.baseline + reach;
+  const low = track.kind === "values" ? track.baseline - reach : 0,
+    high = track.baseline + reach;
   const at = (value) => Math.min(Math.max((100 * (value - low)) / (high - low), 0), 100).toFixed(1);
-  return html("span", { class: "gauge" },
+  return html(
+    "span",
+    { class: "gauge" },
     html("i", { class: "band", style: `left: ${at(track.estimate_low)}%; right: ${100 - at(track.estimate_high)}%` }),
     limits.map((limit) => html("i", { class: "limit", style: `left: ${at(limit)}%` })),
-    html("i", { class: "now", style: `left: ${at(track.estimate)}%` }));
+    html("i", { class: "now", style: `left: ${at(track.estimate)}%` }),
+  );
 }
 
 function remark(track) {
-  if (track.state === "alarm") return !status.live ? "open at the end" : track.acknowledged ? "acknowledged" : "not acknowledged";
+  if (track.state === "alarm")
+    return !status.live ? "open at the end" : track.acknowledged ? "acknowledged" : "not acknowledged";
   if (track.state === "silent") return `nothing for ${since(track.received)}`;
-  if (track.state === "rejecting") return track.kind === "values" ? `${commas(track.out_of_spec)} in all` : `${counted(track.rejected, "lot")} in all`;
+  if (track.state === "rejecting")
+    return track.kind === "values" ? `${commas(track.out_of_spec)} in all` : `${counted(track.rejected, "lot")} in all`;
   return counted(Math.round(track.parts), UNITS[track.kind]);
 }
 
 function tile({ machine, tracks, worst }) {
-  const { tone, word } = stateOf(worst), loud = worst.state === "alarm" && !worst.acknowledged;
-  const href = worst.incident ? `/incidents/${worst.incident}` : tracks > 1 ? address("/machines", { machine }) : `/tracks/${worst.id}`;
-  const which = ["good", "learning", "paused"].includes(worst.state) && tracks > 1 ? counted(tracks, "track") : sentence(worst.characteristic, worst.stream, worst.track_product);
-  return html("li", {}, html("a", { class: `tile ${tone} ${worst.state}${loud ? " loud" : ""}`, href },
-    html("b", {}, named(machine)),
-    html("span", { class: "verdict" }, html("strong", {}, named(word)), worst.estimate != null && html("span", {}, level(worst, worst.estimate), worst.kind === "defects" && " a unit")),
-    gauge(worst),
-    html("span", { class: "remark" }, named(sentence(which, remark(worst))))));
+  const { tone, word } = stateOf(worst),
+    loud = worst.state === "alarm" && !worst.acknowledged;
+  const href = worst.incident
+    ? `/incidents/${worst.incident}`
+    : tracks > 1
+      ? address("/machines", { machine })
+      : `/tracks/${worst.id}`;
+  const which =
+    ["good", "learning", "paused"].includes(worst.state) && tracks > 1
+      ? counted(tracks, "track")
+      : sentence(worst.characteristic, worst.stream, worst.track_product);
+  return html(
+    "li",
+    {},
+    html(
+      "a",
+      { class: `tile ${tone} ${worst.state}${loud ? " loud" : ""}`, href },
+      html("b", {}, named(machine)),
+      html(
+        "span",
+        { class: "verdict" },
+        html("strong", {}, named(word)),
+        worst.estimate != null && html("span", {}, level(worst, worst.estimate), worst.kind === "defects" && " a unit"),
+      ),
+      gauge(worst),
+      html("span", { class: "remark" }, named(sentence(which, remark(worst)))),
+    ),
+  );
 }
 
 function headline(counts) {
@@ -54,43 +81,95 @@ function headline(counts) {
 }
 
 function counter(state, count) {
-  const [tone, label] = STATES[state], chosen = asked().state === state;
+  const [tone, label] = STATES[state],
+    chosen = asked().state === state;
   const href = address("/", { ...asked(), state: chosen ? null : state });
-  return html("a", { class: `counter ${count ? tone : "soft"}`, href, "aria-current": chosen && "true" }, html("b", {}, commas(count)), label);
+  return html(
+    "a",
+    { class: `counter ${count ? tone : "soft"}`, href, "aria-current": chosen && "true" },
+    html("b", {}, commas(count)),
+    label,
+  );
 }
 
 function gapNote(gaps) {
   const missing = gaps.reduce((sum, gap) => sum + gap.count, 0);
-  return missing > 0 && html("p", { class: "warn" }, `The history lacks ${counted(missing, "event")}, in `, html("a", { href: "/api/gaps" }, counted(gaps.length, "gap")), ".");
+  return (
+    missing > 0 &&
+    html(
+      "p",
+      { class: "warn" },
+      `The history lacks ${counted(missing, "event")}, in `,
+      html("a", { href: "/api/gaps" }, counted(gaps.length, "gap")),
+      ".",
+    )
+  );
 }
 
 export async function show(main) {
-  const hall = "hall" in asked(), [title, counters, tiles, more, news, incidents] = ["div", "div", "ul", "div", "ol", "div"].map((tag) => html(tag));
+  const hall = "hall" in asked(),
+    [title, counters, tiles, more, news, incidents] = ["div", "div", "ul", "div", "ol", "div"].map((tag) => html(tag));
   document.documentElement.classList.toggle("hall", hall);
   [counters.className, tiles.className, news.className] = ["counters", "tiles", "story"];
 
   const machines = watch(async () => {
     const { search, state, limit = PAGE } = asked();
     const [plant, gaps] = await Promise.all([get("/api/machines", { search, state, limit }), get("/api/gaps")]);
-    const last = status.live && plant.last_received && note(`Last event ${since(plant.last_received)} ago`), left = plant.total - plant.machines.length;
+    const last = status.live && plant.last_received && note(`Last event ${since(plant.last_received)} ago`),
+      left = plant.total - plant.machines.length;
     setTitle(plant.counts.alarm ? `(${plant.counts.alarm}) Plant` : "Plant");
     update(title, html("h1", {}, headline(plant.counts)), last, gapNote(gaps));
-    update(counters, Object.keys(STATES).map((each) => counter(each, plant.counts[each])));
+    update(
+      counters,
+      Object.keys(STATES).map((each) => counter(each, plant.counts[each])),
+    );
+    tiles.style.setProperty("--fit", `${WALL_FILL / Math.sqrt(plant.machines.length || 1)}vw`);
     update(tiles, plant.machines.map(tile));
     const further = html("a", { href: address("/", { ...asked(), limit: Math.min(2 * limit, 10_000) }) }, "Show more");
-    update(more, left > 0 && note(`${commas(left)} more, none more severe than these. `, further), !plant.total && (search || state) && note("No machine matches."));
+    update(
+      more,
+      left > 0 && note(`${commas(left)} more, none more severe than these. `, further),
+      !plant.total && (search || state) && note("No machine matches."),
+    );
   });
-  watch(async () => {
-    const linked = (decision) => (text) => (decision.incident ? incidentLink(decision.incident, text) : html("a", { href: `/tracks/${decision.track}` }, text));
-    const [decisions, latest] = await Promise.all([get("/api/decisions", { limit: 8 }), get("/api/incidents", { limit: 8 })]);
-    update(news, decisions.map((decision) => decisionItem(decision, linked(decision))));
-    update(incidents, incidentTable(latest));
-  }, { events: Infinity });
+  watch(
+    async () => {
+      const linked = (decision) => (text) =>
+        decision.incident
+          ? incidentLink(decision.incident, text)
+          : html("a", { href: `/tracks/${decision.track}` }, text);
+      const [decisions, latest] = await Promise.all([
+        get("/api/decisions", { limit: 8 }),
+        get("/api/incidents", { limit: 8 }),
+      ]);
+      update(
+        news,
+        decisions.map((decision) => decisionItem(decision, linked(decision))),
+      );
+      update(incidents, incidentTable(latest));
+    },
+    { events: Infinity },
+  );
 
-  const search = html("input", { type: "search", name: "search", placeholder: "Find a machine", "aria-label": "Find a machine" });
-  const toggle = html("a", { class: "button", href: address("/", { ...asked(), hall: hall ? null : 1 }) }, hall ? "Desk view" : "Hall view");
+  const search = html("input", {
+    type: "search",
+    name: "search",
+    placeholder: "Find a machine",
+    "aria-label": "Find a machine",
+  });
+  const toggle = html(
+    "a",
+    { class: "button", href: address("/", { ...asked(), hall: hall ? null : 1 }) },
+    hall ? "Desk view" : "Hall view",
+  );
   main.append(
     html("div", { class: "heading" }, title, !hall && filters(() => machines.run(), search), toggle),
     counters,
-    html("div", { class: "split" }, html("div", { class: "stack" }, html("div", {}, tiles, more), !hall && card("Latest incidents", incidents)), !hall && card("Latest decisions", news)));
+    html(
+      "div",
+      { class: "split" },
+      html("div", { class: "stack" }, html("div", {}, tiles, more), !hall && card("Latest incidents", incidents)),
+      !hall && card("Latest decisions", news),
+    ),
+  );
 }

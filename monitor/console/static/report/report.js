@@ -7,7 +7,8 @@ import { Causes } from "../views/causes.js";
 import { rangeAround } from "../views/words.js";
 import { seriesFrom } from "./layers.js";
 
-const PAGE = 100, OPEN_AT_FIRST = 12;
+const PAGE = 100,
+  OPEN_AT_FIRST = 12;
 const [list, more, find, filtered] = ["tracks", "more", "find", "filtered"].map((id) => document.getElementById(id));
 
 async function unpack() {
@@ -30,7 +31,11 @@ function trackFacts({ track, layers: [whole] }) {
 
 function strip({ track, layers: [whole] }) {
   const at = (part) => ((100 * part) / track.parts).toFixed(1);
-  const stripe = (one) => html("i", { class: `g${one.severity}`, style: `left: ${at(one.since_part - 1)}%; right: ${100 - at(one.closed_part ?? track.parts)}%` });
+  const stripe = (one) =>
+    html("i", {
+      class: `g${one.severity}`,
+      style: `left: ${at(one.since_part - 1)}%; right: ${100 - at(one.closed_part ?? track.parts)}%`,
+    });
   return html("span", { class: "strip" }, whole.incidents.map(stripe));
 }
 
@@ -44,7 +49,8 @@ function endBadge(track) {
 
 class Row {
   constructor(entry, open) {
-    const { track } = (this.entry = entry), state = !track.lots_only && [strip(entry), endBadge(track)];
+    const { track } = (this.entry = entry),
+      state = !track.lots_only && [strip(entry), endBadge(track)];
     const summary = html("summary", {}, html("b", {}, named(trackName(track))), small(named(trackFacts(entry))), state);
     this.node = html("details", { class: "card", open, ontoggle: () => this.node.open && this.fill() }, summary);
   }
@@ -83,12 +89,22 @@ const report = await unpack();
 for (const [i, entry] of report.tracks.entries()) {
   if (entry.track.id !== report.tracks[i - 1]?.track.id) continue;
   const [{ buckets, incidents }] = entry.layers;
-  entry.track = { ...entry.track, parts: buckets.parts.at(-1), incidents: incidents.length, out_of_spec: 0, rejected: 0, retired: true };
+  entry.track = {
+    ...entry.track,
+    parts: buckets.parts.at(-1),
+    incidents: incidents.length,
+    out_of_spec: 0,
+    rejected: 0,
+    retired: true,
+  };
 }
-let wanted = report.tracks, rows = [];
+let wanted = report.tracks,
+  rows = [];
 
 function showMore(count = PAGE) {
-  const added = wanted.slice(rows.length, rows.length + count).map((entry, i) => new Row(entry, rows.length + i < OPEN_AT_FIRST));
+  const added = wanted
+    .slice(rows.length, rows.length + count)
+    .map((entry, i) => new Row(entry, rows.length + i < OPEN_AT_FIRST));
   rows.push(...added);
   list.append(...added.map(({ node }) => node));
   for (const row of added) if (row.node.open) row.fill();
@@ -98,7 +114,8 @@ function showMore(count = PAGE) {
 
 function search(text) {
   const matches = (name) => name.toLowerCase().includes(text.trim().toLowerCase());
-  for (const line of document.querySelectorAll(".scroll tbody tr")) line.hidden = !matches(line.querySelector("bdi").textContent);
+  for (const line of document.querySelectorAll(".scroll tbody tr"))
+    line.hidden = !matches(line.querySelector("bdi").textContent);
   wanted = report.tracks.filter(({ track }) => matches(trackName(track)));
   update(filtered, text && `Only what matches “${text}” is shown: ${counted(wanted.length, "track")}.`);
   for (const row of rows.splice(0)) row.chart?.clear();

@@ -3,7 +3,13 @@
 import { loginAddress, post, status } from "../api.js";
 import { button, choice, field, html, note, update } from "../dom.js";
 
-const LABELS = { acknowledge: "Acknowledge", note: "Add note", reset: "Repaired: reset", rebase: "Learn afresh", pause: "Pause" };
+const LABELS = {
+  acknowledge: "Acknowledge",
+  note: "Add note",
+  reset: "Repaired: reset",
+  rebase: "Learn afresh",
+  pause: "Pause",
+};
 const QUESTIONS = {
   reset: "A reset ends the incident and starts the evidence afresh. Has the machine been repaired?",
   rebase: "This ends any incident, forgets the baseline, and takes what comes next as normal. Go on?",
@@ -13,20 +19,34 @@ const QUESTIONS = {
 export function actionForm(target) {
   if (!status.may_act) {
     const why = !status.live ? "This is a file, so nothing can be changed." : "You can look, but not act. ";
-    return { node: note(why, status.live && status.has_login && !status.user && html("a", { href: loginAddress() }, "Sign in")), offer() {} };
+    return {
+      node: note(
+        why,
+        status.live && status.has_login && !status.user && html("a", { href: loginAddress() }, "Sign in"),
+      ),
+      offer() {},
+    };
   }
   const by = html("input", { name: "by", autocomplete: "name", maxlength: 100, value: localStorage.getItem("name") });
   const causes = choice("cause", [["", "Not chosen"], ...status.causes.map((cause) => [cause, cause])]);
-  const reason = html("textarea", { name: "reason", rows: 2 }), answer = html("p", { role: "status" });
+  const reason = html("textarea", { name: "reason", rows: 2 }),
+    answer = html("p", { role: "status" });
   const buttons = Object.entries(LABELS).map(([action, label]) =>
-    button(label, () => send(action), { value: action, hidden: true, class: action === "acknowledge" && "primary" }));
+    button(label, () => send(action), { value: action, hidden: true, class: action === "acknowledge" && "primary" }),
+  );
 
   async function send(action) {
     if (QUESTIONS[action] && !confirm(QUESTIONS[action])) return;
     localStorage.setItem("name", by.value);
     for (const each of buttons) each.disabled = true;
     try {
-      const { decision } = await post("/api/actions", { action, ...target, by: by.value, cause: causes.value, reason: reason.value });
+      const { decision } = await post("/api/actions", {
+        action,
+        ...target,
+        by: by.value,
+        cause: causes.value,
+        reason: reason.value,
+      });
       update(answer, decision ? "Recorded." : "Sent. It shows here once a worker has applied it.");
       reason.value = causes.value = "";
     } catch (error) {
@@ -35,10 +55,18 @@ export function actionForm(target) {
     for (const each of buttons) each.disabled = false;
   }
 
-  const node = html("form", { class: "act", onsubmit: (event) => event.preventDefault() },
-    html("div", { class: "filters" }, !status.user && field("Your name", by), target.incident && field("Cause", causes)),
+  const node = html(
+    "form",
+    { class: "act", onsubmit: (event) => event.preventDefault() },
+    html(
+      "div",
+      { class: "filters" },
+      !status.user && field("Your name", by),
+      target.incident && field("Cause", causes),
+    ),
     field("What was found or done", reason),
     html("div", { class: "buttons" }, buttons),
-    answer);
+    answer,
+  );
   return { node, offer: (names) => buttons.forEach((each) => (each.hidden = !names.includes(each.value))) };
 }

@@ -5,7 +5,11 @@ import { commas, level, short } from "../format.js";
 
 export function capabilityView(track, capability) {
   const fixed = (number) => number?.toFixed(2) ?? "?";
-  const index = (found) => found && [html("span", { class: found.value < 1 && "warn" }, fixed(found.value)), small(`${fixed(found.low)} to ${fixed(found.high)}`)];
+  const index = (found) =>
+    found && [
+      html("span", { class: found.value < 1 && "warn" }, fixed(found.value)),
+      small(`${fixed(found.low)} to ${fixed(found.high)}`),
+    ];
   const { cp, cpk, pp, ppk, sigma_within, sigma_overall } = capability;
   return [
     factList({ Cp: index(cp), Cpk: index(cpk), Pp: index(pp), Ppk: index(ppk) }, "figures four"),

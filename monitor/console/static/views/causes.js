@@ -24,21 +24,38 @@ function values(track, cause) {
   const origin = track.kind === "values" ? (cause.without_value.level ?? track.baseline) : 0;
   const row = ({ value, since, before }) => ({
     label: named(value),
-    value: since.level == null ? 0 : Math.abs(since.level - origin),
-    text: [sideLevel(track, since), before.level != null && html("span", { class: "note" }, ` was ${sideLevel(track, before)}`)],
+    value: Math.abs(since.level - origin),
+    text: [
+      sideLevel(track, since),
+      before.level != null && html("span", { class: "note" }, ` was ${sideLevel(track, before)}`),
+    ],
     tone: value === cause.value ? "g2" : "data",
   });
-  return cause.values.length > 1 && [html("h3", {}, "Each ", named(cause.factor), ` since ${UNITS[track.kind]} ${commas(cause.since_part)}`), barList(cause.values.map(row))];
+  const used = cause.values.filter(({ since }) => since.level != null);
+  return (
+    used.length > 1 && [
+      html("h3", {}, "Each ", named(cause.factor), ` since ${UNITS[track.kind]} ${commas(cause.since_part)}`),
+      barList(used.map(row)),
+    ]
+  );
 }
 
 function others(track, cause, incidentLink) {
   const columns = {
     Machine: (other) => named(trackName(other)),
-    "With it": (other) => [sideLevel(track, other.with_value), small(counted(other.with_value.parts, UNITS[track.kind]))],
+    "With it": (other) => [
+      sideLevel(track, other.with_value),
+      small(counted(other.with_value.parts, UNITS[track.kind])),
+    ],
     Without: (other) => sideLevel(track, other.without_value),
     Alarm: (other) => (other.incident ? incidentLink(other.incident, "incident") : "none"),
   };
-  return cause.others.length > 0 && [html("h3", {}, "Other machines that used ", named(cause.label)), table(columns, cause.others)];
+  return (
+    cause.others.length > 0 && [
+      html("h3", {}, "Other machines that used ", named(cause.label)),
+      table(columns, cause.others),
+    ]
+  );
 }
 
 function alwaysWorse(track, { always_worse }) {
@@ -47,7 +64,9 @@ function alwaysWorse(track, { always_worse }) {
     "With it": (one) => sideLevel(track, one.with_value),
     Without: (one) => sideLevel(track, one.without_value),
   };
-  return always_worse.length > 0 && [html("h3", {}, "Already different before the incident"), table(columns, always_worse)];
+  return (
+    always_worse.length > 0 && [html("h3", {}, "Already different before the incident"), table(columns, always_worse)]
+  );
 }
 
 function defects(codes) {
@@ -62,14 +81,23 @@ function defects(codes) {
 
 function contrastLegend(cause) {
   const entry = (tone, ...name) => html("span", {}, html("i", { class: tone, "aria-hidden": "true" }, "━"), name);
-  return html("div", { class: "legend" }, entry("g2", cause.factor && "with ", named(cause.label)), cause.factor && entry("data", "without"));
+  return html(
+    "div",
+    { class: "legend" },
+    entry("g2", cause.factor && "with ", named(cause.label)),
+    cause.factor && entry("data", "without"),
+  );
 }
 
 export class Causes {
   /** `incidentLink(id, label)` makes a link to another incident. */
   constructor(track, incidentLink) {
     const [summary, left, about, legend, below] = Array.from({ length: 5 }, () => html("div"));
-    const frame = html("div", { class: "plot", role: "img", "aria-label": "The level with and without the chosen cause" });
+    const frame = html("div", {
+      class: "plot",
+      role: "img",
+      "aria-label": "The level with and without the chosen cause",
+    });
     Object.assign(this, { track, incidentLink, summary, left, about, legend, below, frame });
     this.pictures = html("div", { class: "columns" }, left, html("div", {}, about, legend, frame));
     this.node = html("div", { class: "causes" }, summary, this.pictures, below);
@@ -79,7 +107,8 @@ export class Causes {
   /** The reader's choice of a cause is kept while the explanation changes. */
   show(explanation) {
     const { causes, factors } = (this.explanation = explanation);
-    const cause = (this.cause = causes.find(({ label }) => label === this.chosen) ?? causes[0]), weighed = Boolean(cause) && factors.length > 0;
+    const cause = (this.cause = causes.find(({ label }) => label === this.chosen) ?? causes[0]),
+      weighed = Boolean(cause) && factors.length > 0;
     const choose = (i) => {
       this.chosen = this.explanation.causes[i].label;
       this.show(this.explanation);
@@ -91,7 +120,13 @@ export class Causes {
       update(this.about, html("h3", {}, named(cause.label)), cause !== causes[0] && note(named(cause.summary)));
       update(this.legend, contrastLegend(cause));
     }
-    update(this.below, weighed && others(this.track, cause, this.incidentLink), alwaysWorse(this.track, explanation), defects(explanation.defects), weighed && note(explanation.caution));
+    update(
+      this.below,
+      weighed && others(this.track, cause, this.incidentLink),
+      alwaysWorse(this.track, explanation),
+      defects(explanation.defects),
+      weighed && note(explanation.caution),
+    );
     this.draw();
   }
 

@@ -3,7 +3,7 @@
 import { address, asked, remember, status } from "../api.js";
 import { badge, html, named, small, table } from "../dom.js";
 import { UNITS, clock, commas, counted, duration, level, sentence, trackName } from "../format.js";
-import { ending, verdictBadge, when } from "./words.js";
+import { ending, headlineOf, verdictBadge, when } from "./words.js";
 
 export const trackLink = (record) => html("a", { href: `/tracks/${record.track}` }, named(trackName(record)));
 export const incidentLink = (id, ...label) => html("a", { href: `/incidents/${encodeURIComponent(id)}` }, label);
@@ -18,7 +18,8 @@ export function setTitle(text) {
 export function stateOf(track) {
   if (track.retired) return { tone: "soft", word: "retired" };
   if (track.state === "alarm") return { tone: `g${track.severity}`, word: track.verdict };
-  if (track.state === "rejecting") return { tone: "g1", word: track.kind === "values" ? "out of spec" : "lot rejected" };
+  if (track.state === "rejecting")
+    return { tone: "g1", word: track.kind === "values" ? "out of spec" : "lot rejected" };
   if (track.state === "good") return { tone: "g0", word: track.lots_only ? "testing lots" : track.verdict };
   return { tone: { silent: "g1", learning: "accent", paused: "soft" }[track.state], word: track.state };
 }
@@ -27,8 +28,13 @@ export const stateBadge = (track) => badge(stateOf(track).tone, named(stateOf(tr
 
 /** A form whose fields are kept in the page's address. `changed` is called as the user types. */
 export function filters(changed, ...fields) {
-  const form = html("form", { class: "filters screen", role: "search", onsubmit: (event) => event.preventDefault() }, fields);
-  for (const [name, value] of Object.entries(asked())) if (form.elements.namedItem(name)) form.elements.namedItem(name).value = value;
+  const form = html(
+    "form",
+    { class: "filters screen", role: "search", onsubmit: (event) => event.preventDefault() },
+    fields,
+  );
+  for (const [name, value] of Object.entries(asked()))
+    if (form.elements.namedItem(name)) form.elements.namedItem(name).value = value;
   form.oninput = () => {
     remember({ ...asked(), offset: null, ...Object.fromEntries(new FormData(form)) });
     changed();
@@ -39,7 +45,11 @@ export function filters(changed, ...fields) {
 /** The address's `since` and `until` come from fields that have no seconds. */
 export function askedWithTimes() {
   const query = asked();
-  for (const [name, seconds] of [["since", ":00"], ["until", ":59"]]) if (query[name]?.length === 16) query[name] += seconds;
+  for (const [name, seconds] of [
+    ["since", ":00"],
+    ["until", ":59"],
+  ])
+    if (query[name]?.length === 16) query[name] += seconds;
   return query;
 }
 
@@ -64,16 +74,26 @@ export function incidentTable(incidents, empty = "No incident.") {
 /** A line of a story or a feed. What a person did is dated by when the monitor got it. */
 export function decisionItem(decision, link = (...text) => text) {
   const time = decision.by ? (decision.received ?? decision.time) : decision.time;
-  const text = decision.summary.split(" Output is suspect")[0];
-  const label = sentence(clock(time) || (decision.parts && `part ${commas(decision.parts)}`), decision.kind === "verdict" ? decision.verdict : decision.kind, decision.by);
-  return html("li", { class: decision.kind === "verdict" && decision.suspect ? "g2" : decision.by ? "accent" : "g0" }, small(named(label)), link(named(text)));
+  const text = decision.kind === "verdict" ? headlineOf(decision.summary) : decision.summary;
+  const label = sentence(
+    clock(time) || (decision.parts && `part ${commas(decision.parts)}`),
+    decision.kind === "verdict" ? decision.verdict : decision.kind,
+    decision.by,
+  );
+  return html(
+    "li",
+    { class: decision.kind === "verdict" && decision.suspect ? "g2" : decision.by ? "accent" : "g0" },
+    small(named(label)),
+    link(named(text)),
+  );
 }
 
 export function eventResult(event) {
   const { kind, amount, outcome, lsl, usl } = event;
   const marked = (bad, text) => html("span", { class: bad && "warn" }, text);
   if (kind === "parts" && amount === 1) return marked(outcome > 0, outcome ? "fail" : "pass");
-  if (kind === "parts" || kind === "defects") return `${counted(outcome, kind === "parts" ? "failure" : "defect")} in ${counted(amount, UNITS[kind])}`;
+  if (kind === "parts" || kind === "defects")
+    return `${counted(outcome, kind === "parts" ? "failure" : "defect")} in ${counted(amount, UNITS[kind])}`;
   const outside = outcome < (lsl ?? -Infinity) || outcome > (usl ?? Infinity);
   return marked(outside, level({}, outcome) + (outside ? ", out of specification" : ""));
 }
@@ -86,7 +106,11 @@ export function eventTable(events, empty) {
     Count: !any("part") && ((event) => commas(event.parts ?? 0)),
     Time: any("time") && ((event) => when(event.time)),
     Lot: any("lot") && ((event) => event.lot && named(event.lot)),
-    Result: (event) => [eventResult(event), event.retest && small("retest"), event.defect && small(named(event.defect))],
+    Result: (event) => [
+      eventResult(event),
+      event.retest && small("retest"),
+      event.defect && small(named(event.defect)),
+    ],
   };
   return table(columns, events, empty);
 }

@@ -12,13 +12,19 @@ const LOT_RULES = {
   too_many_open: "too many lots were open",
 };
 
+/** A verdict's summary without its last sentence, on the suspect range, which pages show by itself. */
+export const headlineOf = (summary) =>
+  summary.replace(/ Output is suspect(?!.* Output is suspect).*/, "").replaceAll(" %", "\u00a0%");
 export const ending = (incident) => ENDINGS[incident.ended_by] ?? incident.ended_by;
 export const lotRule = (lot) => LOT_RULES[lot.reason] ?? lot.reason;
 export const verdictBadge = (incident) => badge(`g${incident.severity}`, named(incident.worst));
 export const when = (time) => html("span", { class: "nowrap" }, clock(time));
 
 /** A place on a track: its count of parts, and its time where there is one. */
-export const moment = (unit, part, time) => [html("span", { class: "nowrap" }, `${unit} ${commas(part)}`), time && small(when(time))];
+export const moment = (unit, part, time) => [
+  html("span", { class: "nowrap" }, `${unit} ${commas(part)}`),
+  time && small(when(time)),
+];
 
 export const suspectFrom = (unit, incident) => [
   moment(unit, incident.since_part, incident.since_time),
@@ -28,5 +34,8 @@ export const suspectFrom = (unit, incident) => [
 /** The parts around an incident: as many before its suspect range as within it, and some after its end. */
 export function rangeAround({ since_part, opened_part, closed_part }) {
   const margin = Math.max(Math.ceil((closed_part ?? opened_part) - since_part), 40);
-  return { first_part: Math.max(since_part - margin, 1), last_part: closed_part == null ? null : Math.ceil(closed_part + margin / 2) };
+  return {
+    first_part: Math.max(since_part - margin, 1),
+    last_part: closed_part == null ? null : Math.ceil(closed_part + margin / 2),
+  };
 }

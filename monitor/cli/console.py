@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.common import WRONG_CALL, fail, printable
-from monitor.cli.history import OptionalConfig, OptionalFile, opened, settings, time_zone
+from monitor.cli.common import WRONG_CALL, OptionalConfig, fail, load_config, printable
+from monitor.cli.history import OptionalFile, opened, time_zone
 from monitor.cli.report import source_name
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def console(
     from monitor.console.server import serve
     from monitor.console.users import UsersError
 
-    loaded = settings(config)
+    loaded = load_config(config)
     table = loaded.console
     table = replace(table, users=str(users) if users else table.users, anonymous=anonymous or table.anonymous)
     try:

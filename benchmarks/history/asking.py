@@ -1,12 +1,12 @@
 """The queries behind the pages, each timed the first time and again."""
 
-import resource
 import time
 from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
 
+from benchmarks.history.memory import peak_megabytes
 from monitor.history import History, Period, export
 
 
@@ -31,7 +31,7 @@ def ask(folder: Path) -> None:
     }
     for name, query in queries.items():
         _time(name, query)
-    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:,.0f} MB")
+    print(f"peak memory: {peak_megabytes():,.0f} MB")
     events = history.collect(lambda rows: rows.select(pl.len())).item()
     size = sum(path.stat().st_size for path in folder.rglob("*.parquet"))
     print(f"{events:,} events on {len(history.tracks()):,} tracks, {size / events:.0f} bytes each on disk")

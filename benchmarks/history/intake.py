@@ -1,6 +1,5 @@
 """The follower on a real broker: a backlog, and then single decisions."""
 
-import resource
 import statistics
 import threading
 import time
@@ -9,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.history import plant
+from benchmarks.history.memory import peak_megabytes
 from monitor import config
 from monitor.broker import clients
 from monitor.history.follower import Follower
@@ -46,7 +46,7 @@ def follow(bootstrap: str, folder: Path, events: int, decision: bytes) -> None:
     finally:
         follower.stop()
         thread.join()
-    print(f"the follower's peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:,.0f} MB")
+    print(f"the follower's peak memory: {peak_megabytes():,.0f} MB")
 
 
 def _delays(settings: config.Config, follower: Follower, decision: dict) -> list[float]:

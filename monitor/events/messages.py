@@ -11,7 +11,7 @@ from monitor.core.events import NO_TIME, Events, Refusal
 from monitor.events import native
 from monitor.events.decoding.batch import Messages, SavedMessage
 from monitor.events.decoding.decoder import Decoder
-from monitor.events.decoding.packed import unpacked
+from monitor.events.decoding.packed import GZIP, unpacked
 from monitor.events.limits import MOST_EVENTS
 from monitor.events.mapping import FieldSource, Layout, Mapping
 from monitor.events.validation import columns
@@ -86,7 +86,7 @@ class MessageParser:
         return _combined([(_renumbered(parser._mapped(messages.take(which)), which), which) for parser, which in parts])
 
     def _mapped(self, messages: Messages) -> Parsed:
-        events, refused, skipped = self._unpacked(messages) if self._mapping.unpack else self._plain(messages)
+        events, refused, skipped = self._unpacked(messages) if self._mapping.unpack else self._unzipped(messages)
         if len(events) > MOST_EVENTS and (crowded := np.bincount(events.position) > MOST_EVENTS).any():
             detail = f"the message holds more than {MOST_EVENTS:,} events; split it"
             faults = {refusal.at: refusal for refusal in refused}
@@ -94,13 +94,23 @@ class MessageParser:
             events, refused = events.take(~crowded[events.position]), sorted(faults.values())
         return Parsed(events, refused, skipped)
 
+    def _unzipped(self, messages: Messages) -> Parsed:
+        """Gzip is never JSON, so it is looked for only among the messages that were refused."""
+        parsed = self._plain(messages)
+        zipped = [one.at for one in parsed.refused if (messages.values[one.at] or b"").startswith(GZIP)]
+        if not zipped:
+            return parsed
+        again = _renumbered(self._unpacked(messages.take(zipped)), zipped)
+        others = [one for one in parsed.refused if not (messages.values[one.at] or b"").startswith(GZIP)]
+        return _combined([(parsed._replace(refused=[]), []), (again, zipped)], others)
+
     def _unpacked(self, messages: Messages) -> Parsed:
         """What was unpacked is parsed whenever it reaches the size of one message, so that memory stays bounded."""
         parts, refused, largest = [], [], self._mapping.largest_message
         values, which, size = [], [], 0
         for at, value in enumerate(messages.values):
             try:
-                inside = unpacked(value, largest)
+                inside = unpacked(value, largest, self._mapping.unpack)
             except OverflowError as error:
                 inside = []
                 refused.append(Refusal(at, "too_large", str(error)))

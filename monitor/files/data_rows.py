@@ -31,6 +31,7 @@ class DataRows:
         outcomes, self._subject = header.columns(layout, *OUTCOMES), header.columns(layout, *SUBJECT)
         naming = {*self._subject, *header.columns(layout, "time", "part"), *range(min(outcomes, default=0))}
         self._identifying = [at for at in header.loaded if at in naming and at not in outcomes]
+        self._names = pa.array([mark + name for name in header.names for mark in ("", "\ufeff")])
         self._counts = header.columns(layout, "inspected", "defective", "good", "defects")
         # The number of data rows and the sum of each count: up to now, and up to the last row that was unlike them.
         self._total = self._subtotal = np.zeros(1 + len(self._counts))
@@ -48,7 +49,8 @@ class DataRows:
             yield self._screen(last, is_first, is_last=True)
 
     def _screen(self, block: Block, is_first: bool, is_last: bool) -> Block:
-        headers, (unlike, plainly) = self._headers(block), self._unlike(block)
+        headers = self._headers(block)
+        unlike, plainly = self._unlike(block, is_first or is_last or bool(headers.any()))
         leave = headers | self._sums(block, unlike | headers, is_last)
         odd = np.flatnonzero(unlike | leave)
         labels = {row: block.quote(row, self._identifying) for row in odd.tolist()}
@@ -69,10 +71,9 @@ class DataRows:
     def _headers(self, block: Block) -> Mask:
         """The rows that are the header again."""
         used, names = self._header.used, self._header.names
-        trimmed = (pc.utf8_trim(block.cells[at], PADDING) for at in self._header.loaded)
         again = np.ones(len(block.origin), bool)
-        while again.any() and (column := next(trimmed, None)) is not None:
-            again &= flags(pc.is_in(column, pa.array(names)))
+        for at in self._header.loaded:
+            again &= flags(pc.is_in(pc.ascii_trim_whitespace(block.cells[at]), self._names)) if again.any() else False
         for row in np.flatnonzero(again):
             cells, expected = [block.cells[at][row].as_py().strip(PADDING) for at in used], [names[at] for at in used]
             again[row] = cells == expected
@@ -80,7 +81,7 @@ class DataRows:
                 raise Unsettled(f"line {block.origin[row]} is the header in another order; split the file there")
         return again
 
-    def _unlike(self, block: Block) -> tuple[Mask, Mask]:
+    def _unlike(self, block: Block, has_end: bool) -> tuple[Mask, Mask]:
         """The rows that are unlike the others, and those of them that have nothing in common with data."""
         keys = {at: _numbered(block.cells[at]) for at in self._identifying if at not in self._subject}
         usual = {at: mask for at, mask in keys.items() if mask is not None}
@@ -88,7 +89,7 @@ class DataRows:
         for at, mask in usual.items():
             numbered |= mask
             labelled |= False if mask.all() else ~mask & filled(block.cells[at])
-        if numbered.all() and not labelled.any():
+        if (numbered.all() and not labelled.any()) or not (usual or has_end):
             return labelled, labelled
         for at in set(self._identifying) - usual.keys():
             names = Coded.of(block.cells[at])
@@ -109,12 +110,13 @@ class DataRows:
         """The rows, of those that are unlike the others or last, whose counts add up several before them."""
         sums = np.zeros(len(unlike), bool)
         if self._counts and len(sums):
-            counts = np.column_stack([np.ones(len(sums)), *(_count(block.cells[at]) for at in self._counts)])
-            upto = self._total + np.cumsum(counts * ~unlike[:, None], axis=0)
-            for row in np.flatnonzero(unlike | (is_last & (block.origin == block.origin[-1]))):
-                before, fewest = (upto[row], 2) if unlike[row] else (upto[row] - counts[row], 5)
+            counts = np.array([np.ones(len(sums)), *(_count(block.cells[at]) for at in self._counts)])
+            rows = np.flatnonzero(unlike | (is_last & (block.origin == block.origin[-1])))
+            upto = self._total + np.cumsum(counts * ~unlike, axis=1).T if len(rows) else [self._total + counts.sum(1)]
+            for row in rows:
+                before, fewest = (upto[row], 2) if unlike[row] else (upto[row] - counts[:, row], 5)
                 spans = [span[1:] for span in (before, before - self._subtotal) if span[0] >= fewest and span[1:].any()]
-                sums[row], self._subtotal = any((span == counts[row, 1:]).all() for span in spans), before
+                sums[row], self._subtotal = any((span == counts[1:, row]).all() for span in spans), before
             self._total = upto[-1]
         return sums
 
@@ -126,8 +128,11 @@ class DataRows:
 
 def _numbered(column: Column) -> Mask | None:
     """Where a column of dates or serial numbers holds one. None for a column of words, or of readings."""
-    starts = matches(column, r"^\s*\d")
-    has_digit = starts if starts.all() else matches(column, r"\d")
+    least, most = (end.as_py() or "" for end in pc.min_max(column).values())
+    if "0" <= least <= most < ":" and not column.null_count:  # all start with a digit, which is quickly seen
+        starts = has_digit = np.ones(len(column), bool)
+    else:
+        starts, has_digit = matches(column, r"^\s*\d"), matches(column, r"\d")
     usual = starts if starts.sum() >= 0.9 * has_digit.sum() else has_digit
     rows = np.flatnonzero(usual)
     if len(rows) < max(2, len(column) / 3) or len(rows) < 0.6 * (rows[-1] - rows[0] + 1):
@@ -137,5 +142,7 @@ def _numbered(column: Column) -> Mask | None:
 
 def _count(column: Column) -> np.ndarray:
     """Whole numbers, whatever groups their digits, and 0 for anything else."""
-    plain = flags(pc.ascii_is_decimal(column)).all()
-    return np.nan_to_num(numbers(column if plain else pc.replace_substring_regex(column, r"\.0$|\D", ""))[0], posinf=0)
+    try:
+        return column.cast(pa.int64()).fill_null(0).to_numpy()
+    except pa.ArrowInvalid:
+        return np.nan_to_num(numbers(pc.replace_substring_regex(column, r"\.0$|\D", ""))[0], posinf=0)

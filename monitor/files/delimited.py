@@ -18,7 +18,7 @@ from monitor.files.block import Block
 from monitor.files.header import HEADER_WITHIN, Header, best_header
 from monitor.files.opening import Lines
 
-SEPARATORS = "\t;,|"  # where a header has one column, the first is taken, since no number holds it
+SEPARATORS = "\t;,|"
 _INSIDE = r'[^"]*+(?:""[^"]*+)*+'  # a quoted field
 
 
@@ -33,12 +33,15 @@ class Delimited:
         self._lines = lines
         first = options.header_line or 1
         lines.skip(first - 1)
-        top = "".join(line + "\n" for line in lines.peek().split("\n", HEADER_WITHIN)[:-1])
-        top = top.replace("\ufeff", "")
-        found = [_header(top, first, mark, layout, options) for mark in options.separator or SEPARATORS]
-        if not options.separator and all(header.missing for header, _, _ in found):
-            found += [spaced for spaced in [_header(top, first, " ", layout, options)] if not spaced[0].missing]
+        top = "".join(line + "\n" for line in lines.peek().split("\n", HEADER_WITHIN)[:-1]).replace("\ufeff", "")
+        marks = options.separator or [mark for mark in SEPARATORS if mark in top] or "\t"
+        found = (_header(top, first, mark, layout, options) for mark in marks)
         self.header, row, self.separator = max(found, key=lambda one: one[0].merit)
+        if not options.separator and self.header.missing:
+            if not (spaced := _header(top, first, " ", layout, options))[0].missing:
+                self.header, row, self.separator = spaced
+        elif not options.separator and len(self.header.names) == 1:
+            self.separator = "\t"  # which no number holds
         self.header_line = row.line
         lines.skip(row.line - first + row.text.count("\n") + 1)
 
@@ -50,7 +53,9 @@ class Delimited:
 
     def _regular(self, text: str, line: int) -> Block | None:
         """The block, if each of its lines is one whole row, and none is empty."""
-        if OVERLONG in text or ('"' in text and (' "' in text or text[text.rfind("\n", 0, -1) :].count('"') % 2)):
+        if text.endswith(OVERLONG + "\n") or (
+            '"' in text and (' "' in text or text[text.rfind("\n", 0, -1) :].count('"') % 2)
+        ):
             return None
         with suppress(pa.ArrowInvalid):
             cells = _parse(text, self.separator, len(self.header.names), self.header.loaded)
@@ -62,23 +67,37 @@ class Delimited:
 
     def _irregular(self, text: str, line: int) -> Block:
         """The cells that a short row lacks are null."""
-        width, rows, refused = len(self.header.names), [], []
-        for row in _rows(text.replace("\ufeff", ""), line, self.separator, self._lines):
-            bare = row.text.rstrip(self.separator + " \t\x1a\0")
-            fields = row.width - row.text.count(self.separator, len(bare))
-            if OVERLONG in row.text:
-                refused.append(Refusal(row.line, "bad_row", "the line is longer than [input] largest_message"))
-            elif not row.width:
-                refused.append(Refusal(row.line, "bad_row", 'a quote (") is opened and never closed'))
-            elif fields > width:
-                detail = f"the row has {fields} fields and the header {width}, so its columns may have shifted"
-                refused.append(Refusal(row.line, "bad_row", detail))
-            elif bare.strip(self.separator + ' \t"'):
-                rows.append(row._replace(text=bare + self.separator * (width - fields)))
-        cells = _parse("".join(row.text + "\n" for row in rows), self.separator, width, self.header.loaded)
-        widths = np.array([row.width for row in rows])
-        cells = {at: pc.if_else(widths > at, column, None) for at, column in cells.items()}
-        return Block(self.header, np.array([row.line for row in rows], np.int64), cells, refused)
+        text, mark, width = text.replace("\ufeff", ""), self.separator, len(self.header.names)
+        if '"' in text:
+            lines, texts, widths = map(list, zip(*_rows(text, line, mark, self._lines), strict=True))
+            rows, origin, sizes = pa.array(texts), np.array(lines), np.array(widths)
+        else:
+            rows = pa.array(text.split("\n")[:-1])
+            origin, sizes = np.arange(line, line + len(rows)), _occurrences(rows, mark) + 1
+        bare = pc.utf8_rtrim(rows, mark + " \t\x1a\0")
+        fields = sizes - _occurrences(rows, mark) + _occurrences(bare, mark)
+        is_bad = (sizes == 0) | (fields > width) | (_occurrences(rows, OVERLONG) > 0)
+        refused = [
+            Refusal(int(origin[at]), "bad_row", _fault(rows[at].as_py(), sizes[at], width))
+            for at in np.flatnonzero(is_bad)
+        ]
+        keep = ~is_bad & filled(pc.utf8_trim(bare, mark + '"'))
+        padded = pc.binary_join_element_wise(bare.filter(keep), pc.binary_repeat(mark, width - fields[keep]), "\n", "")
+        cells = _parse("".join(padded.to_pylist()), mark, width, self.header.loaded)
+        cells = {at: pc.if_else(sizes[keep] > at, column, None) for at, column in cells.items()}
+        return Block(self.header, origin[keep], cells, refused)
+
+
+def _occurrences(texts: Column, part: str) -> np.ndarray:
+    return pc.count_substring(texts, part).to_numpy()
+
+
+def _fault(row: str, fields: int, width: int) -> str:
+    if OVERLONG in row:
+        return "the line is longer than [input] largest_message"
+    if not fields:
+        return 'a quote (") is opened and never closed'
+    return f"the row has {fields} fields and the header {width}, so its columns may have shifted"
 
 
 def _header(top: str, line: int, separator: str, layout: Layout, options: FileOptions) -> tuple[Header, _Row, str]:

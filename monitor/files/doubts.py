@@ -1,5 +1,6 @@
 """What a file's events show and its columns do not: running totals, ids that repeat, names that nearly agree."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -63,9 +64,7 @@ def with_namesakes_noted(chunks: Iterator[Parsed], note: Note) -> Iterator[Parse
         machines = {key.partition(SEPARATOR)[0] for key in chunk.events.subjects}
         for name in sorted(machines - seen) if len(seen) < MAX_TRACKS else ():
             seen.add(name)
-            other = first.setdefault("".join(name.casefold().split()), name)
+            other = first.setdefault("".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip("."), name)
             if other != name and len(seen) - len(first) <= _LISTED:
-                note(
-                    f"the machines {toml(other)} and {toml(name)} differ only in letter case or blanks, and stay apart"
-                )
+                note(f"the machines {toml(other)} and {toml(name)} differ only in letter case or the like, and are two")
         yield chunk

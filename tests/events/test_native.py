@@ -1,4 +1,6 @@
 import dataclasses
+import gzip
+import json
 
 import numpy as np
 import pytest
@@ -170,3 +172,12 @@ def test_a_field_is_read_however_late_it_first_comes():
 
 def test_an_empty_batch():
     assert events_of([]) == []
+
+
+def test_a_gzipped_message_is_read_like_any_other():
+    plain = [json.dumps(GOOD | {"id": at}).encode() for at in range(3)]
+    bomb = gzip.compress(b" " * 10_000_001)
+    parsed = parse([gzip.compress(plain[0]), b"{", plain[1], bomb, gzip.compress(b"[{}]"), gzip.compress(plain[2])])
+    assert written(parsed.events) == events_of(plain)
+    assert parsed.events.position.tolist() == [0, 2, 5]
+    assert reasons(parsed) == {1: "not_json", 3: "too_large", 4: "wrong_shape"}

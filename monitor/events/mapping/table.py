@@ -77,7 +77,7 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     only: list[Condition] = []
     skip: list[Condition] = []
     unwrap: str | None = None
-    unpack: bool = False  # a message may be gzipped, or a list of messages
+    unpack: bool = False  # a message may be a list of messages
     tombstones: Literal["invalid", "skip"] = "invalid"
     largest_message: Annotated[int, msgspec.Meta(ge=1, le=100_000_000)] = 10_000_000
     file: FileOptions = FileOptions()

@@ -37,7 +37,7 @@ CORE = [
     "stored",
 ]
 PRIVATE = {"filter", "tracks"}
-EVENTS = ["limits", "fields", "mapping", "decoding", "validation", "native", "messages"]
+EVENTS = ["limits", "fields", "codecs", "mapping", "decoding", "validation", "native", "messages"]
 PACKAGE = Path(__file__).parents[1] / "monitor"
 
 

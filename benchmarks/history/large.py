@@ -12,7 +12,7 @@ from monitor.history.folder import Name, scan, union
 from monitor.history.store import Store
 from monitor.pipeline import recording
 
-SECONDS = 300  # of the plant, in one file: 375,000 events, about as many as merging leaves in one
+SECONDS = 200  # of the plant, in one file: 250,000 events, about as many as merging leaves in one
 
 
 def build(folder: Path, events: int) -> None:

@@ -5,11 +5,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from monitor.core.arrays import Floats
 from monitor.core.events import NO_TIME, Subject
 from monitor.core.kinds import KIND_NAMES, Kind
-from monitor.history.columns import ESTIMATES, EVENTS, EVIDENCE, FACTOR, OPTIONAL, TIME, completed
+from monitor.history.columns import EVENTS, EVIDENCE, FACTOR, OPTIONAL, TIME, completed
 from monitor.history.names import KEY
-from monitor.pipeline.recording import Judgement, Levels, Rows
+from monitor.pipeline.recording import TABLES, Judgement, Rows
 
 Columns = dict[str, NDArray]
 
@@ -27,6 +28,8 @@ class Batch:
         self._subjects: dict[str, int] = {}
         self._judgements: dict[Judgement, int] = {}
         self._pieces: list[Columns] = []
+        self._tables: dict[str, list[Floats]] = {name: [] for name in TABLES}
+        self._table_rows = dict.fromkeys(TABLES, 0)
         self._extras: list[pl.DataFrame] = []
 
     def add(self, rows: Rows, since: int) -> None:
@@ -42,12 +45,16 @@ class Batch:
             "subject": np.array(subjects, np.int32)[rows.columns["subject"]],
             "judgement": np.array([*judgements, -1], np.int32)[rows.columns["judgement"]],
         }
+        for name, table in rows.tables.items():
+            piece[name] = np.where(piece[name] < 0, -1, piece[name] + self._table_rows[name])
+            self._tables[name].append(table)
+            self._table_rows[name] += len(table)
         self._pieces.append({name: column[first:] for name, column in piece.items()})
         extras = [_extra(name, values) for name, values in rows.extras.items()]
         present = [column for column in extras if column.null_count() < len(column)]
         self._extras.append(pl.DataFrame([pl.Series("number", numbers), *present]).slice(first))
         self.rows += len(numbers) - first
-        self.size += sum(column.nbytes for column in piece.values()) + 24 * len(numbers) * (len(present) + 1)
+        self.size += sum(column.nbytes for column in (*piece.values(), *rows.tables.values())) + 24 * len(numbers) * (len(present) + 1)
 
     def frame(self) -> pl.DataFrame:
         """Sorted by track, and in the order judged within it. `run` is left for the store to fill."""
@@ -58,11 +65,11 @@ class Batch:
         frame = pl.concat(self._extras, how="diagonal", rechunk=True)[order]
         frame = frame.with_columns(**_numbers(columns, list(self._judgements)))
         frame = frame.hstack(_of_subjects(tracks, track[order], columns["subject"], list(self._subjects)))
-        levels = _of_judgements(list(self._judgements))[columns["judgement"]]
-        own = [pl.Series(name, columns[name], nan_to_null=True) for name in Levels._fields if name in columns]
-        levels = levels.with_columns(column.fill_null(levels[column.name]) for column in own)
-        # A limit that comes with the event goes before the profile's.
-        frame = frame.with_columns(frame[c.name].fill_null(c) if c.name in frame else c for c in levels)
+        for name, pieces in self._tables.items():
+            table = np.vstack([*pieces, np.full(len(TABLES[name]), np.nan)])
+            found = pl.DataFrame(table, TABLES[name], orient="row").fill_nan(None)[columns[name]]
+            # A limit that comes with the event goes before the track's.
+            frame = frame.with_columns(frame[c.name].fill_null(c) if c.name in frame else c for c in found)
         return completed(frame.with_columns(log=pl.lit(self.log), shard=pl.lit(self.shard, pl.Int16)), EVENTS)
 
     def _joined(self, name: str) -> NDArray:
@@ -98,6 +105,7 @@ def _of_subjects(tracks: pl.DataFrame, track: NDArray, subject: NDArray, subject
 
 def _numbers(columns: Columns, judgements: list[Judgement]) -> dict[str, pl.Series]:
     weighed = (columns["judgement"] >= 0) & (columns["retest"] == 0)
+    settings = [msgspec.json.encode(one.settings).decode() for one in judgements]
     return {
         "kind": _KINDS.gather(columns["kind"]),
         "time": _null_where(columns["time"], columns["time"] == NO_TIME).cast(TIME),
@@ -107,7 +115,7 @@ def _numbers(columns: Columns, judgements: list[Judgement]) -> dict[str, pl.Seri
         "position": pl.Series(columns["position"]),
         **{name: _null_where(columns[name], columns["judgement"] < 0) for name in ("amount", "outcome")},
         **{name: _null_where(columns[name], ~weighed) for name in ("events", "parts")},
-        **{name: pl.Series(columns[name], nan_to_null=True) for name in ESTIMATES},
+        "settings": pl.Series([*settings, None], dtype=pl.String).gather(columns["judgement"]),
         **_verdicts(columns, judgements, weighed),
         **_evidence(columns, judgements, weighed),
     }
@@ -122,13 +130,6 @@ def _extra(name: str, values: list) -> pl.Series:
     dtype = pl.String if name.startswith(FACTOR) else (EVENTS | OPTIONAL).get(name)
     column = pl.Series(name, values, dtype, strict=False)
     return column.cast(pl.Float64) if column.dtype.is_numeric() else column
-
-
-def _of_judgements(judgements: list[Judgement]) -> pl.DataFrame:
-    """A row for each, and a last one for actions."""
-    schema = {"settings": pl.String, **dict.fromkeys(Levels._fields, pl.Float64)}
-    rows = [(msgspec.json.encode(one.settings).decode(), *one.levels) for one in judgements]
-    return pl.DataFrame([*rows, (None,) * len(schema)], schema, orient="row")
 
 
 def _verdicts(columns: Columns, judgements: list[Judgement], weighed: NDArray[np.bool_]) -> dict[str, pl.Series]:

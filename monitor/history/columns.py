@@ -6,13 +6,13 @@ import msgspec
 import polars as pl
 
 from monitor.history.names import KEY
-from monitor.pipeline.recording import Levels
+from monitor.pipeline.recording import TABLES
 
 Schema = dict[str, pl.DataType | type[pl.DataType]]
 
 TIME = pl.Datetime("us", "UTC")
 EVIDENCE, FACTOR = "evidence:", "factor:"
-ESTIMATES = ["estimate", "estimate_low", "estimate_high"]
+ESTIMATES, LEVELS = list(TABLES["estimates"]), list(TABLES["levels"])
 
 # Every file of events has these, and a column for each hypothesis and each further field that one of its rows has.
 EVENTS: Schema = {
@@ -31,7 +31,7 @@ EVENTS: Schema = {
     "parts": pl.Float64,
     "verdict": pl.String,
     "severity": pl.Int8,
-    **dict.fromkeys([*ESTIMATES, *Levels._fields], pl.Float64),
+    **dict.fromkeys([*ESTIMATES, *LEVELS], pl.Float64),
     "learning": pl.Boolean,
     "settings": pl.String,
     "part": pl.String,

@@ -13,7 +13,7 @@ SETTINGS = pl.Struct(
     {
         "hypotheses": pl.List(pl.String),
         "severities": pl.List(pl.Int8),
-        **dict.fromkeys(["alarm_db", "budget", "silent_after", "accept_db", "reject_db"], pl.Float64),
+        **dict.fromkeys(["alarm_db", "silent_after", "accept_db", "reject_db"], pl.Float64),
         "lots_only": pl.Boolean,
         "sample": pl.Int64,
     }

@@ -130,7 +130,10 @@ class History:
         """A series for each track, first and last event, in one scan. The column `window` says which."""
         schema = dict.fromkeys(KEY, pl.String) | dict.fromkeys(["window_first", "window_last"], pl.Int64)
         wanted = pl.LazyFrame([(*track, *span) for track, *span in windows], schema, orient="row")
-        events = self._tables.events().filter(IS_WEIGHED)
+        ends = [end for _, *span in windows for end in span]
+        reach = Period(first_event=min(ends, default=0), last_event=max(ends, default=0))
+        of_machines = pl.col("machine").is_in(list({track.machine for track, _, _ in windows}))
+        events = self._tables.events(None, reach).filter(IS_WEIGHED, of_machines)
         events = events.join(wanted.with_row_index("window"), KEY, maintain_order="left")
         events = events.filter(pl.col("events").is_between("window_first", "window_last"))
         return buckets(events, ["window"], points, self._healthy())

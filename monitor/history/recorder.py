@@ -14,7 +14,8 @@ from monitor.history.queries import History
 from monitor.history.store import Store
 from monitor.pipeline import recording
 
-ESTIMATES = 20_000  # in one batch
+# Estimates are dear. A short file gets one for every event, and a long one for its start and then for a share.
+FIRST_ESTIMATES, EVENTS_TO_AN_ESTIMATE = 20_000, 100
 
 
 class Recorder:
@@ -33,7 +34,8 @@ class Recorder:
         self.close()
 
     def apply(self, events: Events) -> Judged:
-        judged = self.plant.apply(events, trace=True, estimate_at=recording.estimate_at(len(events), ESTIMATES))
+        most = max(FIRST_ESTIMATES - self._number, len(events) // EVENTS_TO_AN_ESTIMATE, recording.ESTIMATES)
+        judged = self.plant.apply(events, trace=True, estimate_at=recording.estimate_at(len(events), most))
         start = recording.Start("file", 0, self._number)
         self._store.shard(0).add(recording.rows_of(self.plant, events, judged, start))
         self._store.decisions.add([msgspec.json.encode(decision) for decision in judged.decisions])
@@ -44,17 +46,18 @@ class Recorder:
 
     def history(self) -> History:
         """Of all that has been applied."""
-        self._flush()
+        self._flush(with_index=True)
         return History(self._store.path)
 
     def close(self) -> None:
         self._store.close()
         self._folder.cleanup()
 
-    def _flush(self) -> None:
+    def _flush(self, with_index: bool = False) -> None:
         try:
             self._store.flush()
-            self._store.save_indexes()
+            if with_index:
+                self._store.save_indexes()
         except OSError as error:
             folder = self._store.path
             raise HistoryError(f"cannot write to {folder}: {error.strerror}; TMPDIR can name another place") from error

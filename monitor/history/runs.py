@@ -13,9 +13,11 @@ RUN = ["log", "run"]
 
 
 def by_track(rows: pl.DataFrame) -> pl.DataFrame:
-    """Sorted by track, and in their present order within it, so that a query reads few row groups of a file."""
+    """Sorted by track, and in their present order within it. To save memory, `rows` is emptied column by column."""
+    if rows.is_empty():
+        return rows
     order = rows.select(KEY).with_row_index().group_by(KEY).agg("index").sort(KEY)["index"].explode()
-    return rows[order] if len(rows) else rows
+    return pl.DataFrame([rows.drop_in_place(name).rechunk().gather(order) for name in rows.columns])
 
 
 def with_runs(rows: pl.DataFrame, newest: pl.DataFrame) -> pl.DataFrame:

@@ -2,9 +2,8 @@
 
 import polars as pl
 
-from monitor.history.columns import ESTIMATES, EVIDENCE
+from monitor.history.columns import ESTIMATES, EVIDENCE, LEVELS
 from monitor.history.runs import RUN
-from monitor.pipeline.recording import Levels
 
 IS_READING = pl.col("kind").is_in(["values", "subgroup"])
 OUT_OF_SPEC = (pl.col("kind") == "values") & ((pl.col("outcome") < pl.col("lsl")) | (pl.col("outcome") > pl.col("usl")))
@@ -53,5 +52,5 @@ def _summaries(columns: list[str], healthy: set[str]) -> list[pl.Expr]:
         pl.col("verdict").max_by("severity"),
         *(pl.col(name).min() if name.removeprefix(EVIDENCE) in healthy else pl.col(name).max() for name in evidence),
         pl.col(ESTIMATES).last(ignore_nulls=True),
-        pl.col(*Levels._fields, "learning").last(),
+        pl.col(*LEVELS, "learning").last(),
     ]

@@ -9,7 +9,6 @@ import polars as pl
 
 from monitor.history.columns import IS_WEIGHED
 from monitor.history.incidents import Incident
-from monitor.pipeline.recording import Settings
 
 
 class Durations(msgspec.Struct, frozen=True):
@@ -48,10 +47,8 @@ def summarise(incidents: Sequence[Incident], allowed: float | None = None) -> St
 
 
 def false_alarms_allowed(events: pl.LazyFrame) -> float:
-    """The sum, over the weighed events, of their parts divided by their profile's budget."""
-    parts = events.filter(IS_WEIGHED).group_by("settings").agg(pl.col("amount").sum()).collect()
-    budgets = [msgspec.json.decode(text, type=Settings).budget for text in parts["settings"]]
-    return float(sum(amount / budget for amount, budget in zip(parts["amount"], budgets, strict=True) if budget))
+    """The sum, over the weighed events, of their parts divided by their track's budget."""
+    return float(events.filter(IS_WEIGHED).select((pl.col("amount") / pl.col("budget")).sum()).collect().item())
 
 
 def _durations(seconds: Iterable[float | None]) -> Durations | None:

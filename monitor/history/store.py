@@ -28,7 +28,7 @@ from monitor.pipeline.recording import Rows
 Clock = Callable[[], datetime]
 
 # What may wait in memory: for one shard, some 250,000 events, and for all together.
-SHARD_BYTES, WAITING_BYTES = 50_000_000, 200_000_000
+SHARD_BYTES, WAITING_BYTES = 45_000_000, 150_000_000
 SPARE_BYTES = 100_000_000
 
 

@@ -15,7 +15,7 @@ from monitor.history.queries import History
 from monitor.history.runs import by_track
 from monitor.history.store import Store
 
-FILE_BYTES = 200_000_000  # in memory; some 500,000 events
+FILE_BYTES = 130_000_000  # in memory; some 300,000 events
 AT_ONCE = 8  # small files wait until there are so many
 DAY = timedelta(days=1)
 

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.core.arrays import Floats
 from monitor.core.events import Events
 from monitor.core.kinds import IS_ACTION, TRACK_KIND, Kind
 from monitor.core.plant import Plant
@@ -21,8 +22,13 @@ from monitor.pipeline.packets import SPLIT_BYTES, PipelineError
 
 MAGIC = b"LMH"
 VERSION = 1
-ROWS = 8_000  # in one record, at most
+ROWS = 8_192  # in one record, at most
 ESTIMATES = 64  # in one batch; an estimate costs as much as a hundred events
+# Numbers that few rows have, or that many share, travel in small tables. A column of the same name points into each.
+TABLES = {
+    "estimates": ("estimate", "estimate_low", "estimate_high"),
+    "levels": ("baseline", "sigma", "limit_low", "limit_high", "lsl", "usl", "budget"),
+}
 
 
 class Start(NamedTuple):
@@ -39,23 +45,11 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
     hypotheses: tuple[str, ...]  # the healthy one first
     severities: tuple[int, ...]
     alarm_db: float
-    budget: float | None = None  # parts to a false alarm
     silent_after: float | None = None  # seconds
     lots_only: bool = False
     accept_db: float | None = None
     reject_db: float | None = None
     sample: int | None = None  # readings that are taken together
-
-
-class Levels(NamedTuple):
-    """The lines on a track's chart, in the unit of its readings or its rate."""
-
-    baseline: float | None
-    sigma: float | None
-    limit_low: float | None  # of the mean or the rate
-    limit_high: float | None
-    lsl: float | None
-    usl: float | None
 
 
 class Judgement(msgspec.Struct, frozen=True, array_like=True):
@@ -64,7 +58,6 @@ class Judgement(msgspec.Struct, frozen=True, array_like=True):
     profile: str
     per_product: bool  # each product has its own track
     settings: Settings
-    levels: Levels
 
 
 class Rows(NamedTuple):
@@ -75,6 +68,7 @@ class Rows(NamedTuple):
     subjects: list[str]
     judgements: list[Judgement]
     columns: dict[str, NDArray]  # `at` counts from `start.number`; `judgement` is -1 for an action
+    tables: dict[str, Floats]  # NaN for none
     extras: dict[str, list]
 
 
@@ -85,6 +79,7 @@ class _Packed(msgspec.Struct):
     subjects: list[str]
     judgements: list[Judgement]
     columns: dict[str, tuple[str, PackedColumn]]  # each with its NumPy type
+    tables: dict[str, bytes]
     extras: dict[str, list]
 
 
@@ -111,6 +106,8 @@ def rows_of(plant: Plant, events: Events, judged: Judged, start: Start) -> Rows:
     kept = (track >= 0) | IS_ACTION[events.kind]
     kept[[refusal.at for refusal in judged.refused + judged.unmatched]] = False
     judgements, judgement = _judgements(plant, trace, track, events.kind)
+    estimates, estimate_rows = _estimates(trace, judged)
+    levels, level_rows = _shared_by_track(_levels_by_event(plant, trace, track, events.kind), track)
     columns = {
         "at": np.arange(len(events)),
         "judgement": judgement,
@@ -118,11 +115,14 @@ def rows_of(plant: Plant, events: Events, judged: Judged, start: Start) -> Rows:
         **{name: getattr(events, name) for name in ("subject", "kind", "time", "received", "position")},
         **{name: getattr(trace, name) for name in ("amount", "outcome", "events", "parts", "verdict")},
         **{f"evidence{n}": column for n, column in enumerate(trace.evidence_db.T.astype(np.float32, order="C"))},
-        **dict(zip(("estimate", "estimate_low", "estimate_high"), _estimates(trace, judged), strict=True)),
+        "estimates": estimate_rows,
+        "levels": level_rows,
     }
     which = slice(None) if kept.all() else np.flatnonzero(kept)
     extras = {name: values[which].tolist() for name, values in events.extras.items()}
-    return Rows(start, len(events), events.subjects, judgements, {n: c[which] for n, c in columns.items()}, extras)
+    columns = {name: column[which] for name, column in columns.items()}
+    tables = {"estimates": estimates, "levels": levels}
+    return Rows(start, len(events), events.subjects, judgements, columns, tables, extras)
 
 
 def encode(plant: Plant, events: Events, judged: Judged, start: Start) -> list[bytes]:
@@ -141,7 +141,8 @@ def decode(data: bytes | None) -> Rows | None:
     except msgspec.DecodeError:
         return None
     columns = {name: widen(column, dtype, packed.size) for name, (dtype, column) in packed.columns.items()}
-    return Rows(packed.start, packed.covered, packed.subjects, packed.judgements, columns, packed.extras)
+    tables = {name: np.frombuffer(packed.tables[name], "<f8").reshape(-1, len(TABLES[name])) for name in TABLES}
+    return Rows(packed.start, packed.covered, packed.subjects, packed.judgements, columns, tables, packed.extras)
 
 
 def _records(rows: Rows) -> list[bytes]:
@@ -163,22 +164,33 @@ def _piece(rows: Rows, first: int, end: int) -> Rows:
     columns = {name: column[first:end] for name, column in rows.columns.items()}
     columns["at"] = columns["at"] - since
     subjects, columns["subject"] = renumber(columns["subject"], len(rows.subjects))
-    used, numbers = renumber(columns["judgement"] + 1, len(rows.judgements) + 1)
-    columns["judgement"] = numbers - (used[0] == 0)
+    judgements, columns["judgement"] = _renumber(columns["judgement"], len(rows.judgements))
+    tables = {}
+    for name, table in rows.tables.items():
+        used, columns[name] = _renumber(columns[name], len(table))
+        tables[name] = table[used]
     return Rows(
         rows.start._replace(number=rows.start.number + since),
         until - since,
         [rows.subjects[n] for n in subjects],
-        [rows.judgements[n - 1] for n in used if n],
+        [rows.judgements[n] for n in judgements],
         columns,
+        tables,
         {name: values[first:end] for name, values in rows.extras.items()},
     )
+
+
+def _renumber(indices: NDArray, size: int) -> tuple[list[int], NDArray]:
+    """Like `renumber`, and -1 stays what it is."""
+    used, numbers = renumber(indices + 1, size + 1)
+    return [n - 1 for n in used if n], numbers - (used[0] == 0)
 
 
 def _pack(rows: Rows) -> bytes:
     columns = {name: (column.dtype.str, _narrow(column)) for name, column in rows.columns.items()}
     size = len(rows.columns["at"])
-    packed = _Packed(rows.start, rows.covered, size, rows.subjects, rows.judgements, columns, rows.extras)
+    tables = {name: table.astype("<f8").tobytes() for name, table in rows.tables.items()}
+    packed = _Packed(rows.start, rows.covered, size, rows.subjects, rows.judgements, columns, tables, rows.extras)
     return MAGIC + bytes((VERSION,)) + _encode(packed)
 
 
@@ -186,13 +198,32 @@ def _narrow(column: NDArray) -> PackedColumn:
     return PackedColumn(None, 4, column.astype("<f4").tobytes()) if column.dtype == np.float32 else narrow(column)
 
 
-def _estimates(trace: Trace, judged: Judged) -> NDArray:
-    """Mean, low and high, each by event. At a decision they are the decision's own."""
-    estimates = trace.estimate[:, :3].T.copy()
-    for at, decision in zip(judged.decided_at, judged.decisions, strict=True):
-        if decision.estimate and trace.track[at] >= 0 and decision.events == trace.events[at]:
-            estimates[:, at] = decision.estimate.mean, decision.estimate.low, decision.estimate.high
-    return estimates
+def _estimates(trace: Trace, judged: Judged) -> tuple[Floats, NDArray[np.int32]]:
+    """The table, and each event's row in it. At a decision the estimate is the decision's own."""
+    traced = np.flatnonzero(~np.isnan(trace.estimate[:, 0]))
+    decided = {
+        at: (decision.estimate.mean, decision.estimate.low, decision.estimate.high)
+        for at, decision in zip(judged.decided_at, judged.decisions, strict=True)
+        if decision.estimate and trace.track[at] >= 0 and decision.events == trace.events[at]
+    }
+    table = np.vstack([trace.estimate[traced, :3], np.reshape(list(decided.values()), (-1, 3))])
+    rows = np.full(len(trace.track), -1, np.int32)
+    rows[traced] = np.arange(len(traced))
+    rows[list(decided)] = np.arange(len(traced), len(table))
+    return table, rows
+
+
+def _shared_by_track(values: Floats, track: NDArray) -> tuple[Floats, NDArray[np.int32]]:
+    """The table, and each event's row in it. An event shares that of its track's last event, if its values are equal."""
+    events = np.arange(len(track))
+    last = np.zeros(track.max(initial=0) + 2, np.intp)
+    last[track] = events
+    bits = values.view(np.int64)  # so that NaN equals NaN
+    like = last[track]
+    if not np.array_equal(bits, shared := bits.take(like, axis=0)):
+        like = np.where((bits == shared).all(axis=1), like, events)
+    own = like == events
+    return values[own], (np.cumsum(own, dtype=np.int32) - 1)[like]
 
 
 def _judgements(plant: Plant, trace: Trace, track: NDArray, kind: NDArray) -> tuple[list[Judgement], NDArray]:
@@ -207,7 +238,7 @@ def _judgements(plant: Plant, trace: Trace, track: NDArray, kind: NDArray) -> tu
         for one, number in zip(trace.tracks, kinds.tolist(), strict=True)
     ]
     judgements = [
-        Judgement(name, per_product, _settings(rules[name, kind]), _levels(rules[name, kind]))
+        Judgement(name, per_product, _settings(rules[name, kind]))
         for name, kind, per_product in numbers
     ]
     return judgements, np.array([*by_track, -1], np.int32)[track]
@@ -217,14 +248,24 @@ def _settings(rule: Rule) -> Settings:
     profile, plan = rule.profile, rule.plan
     severities = tuple(hypothesis.severity for hypothesis in rule.model.hypotheses)
     thresholds = (float(plan.accept_db), float(plan.reject_db)) if plan else (None, None)
-    budget = float(rule.model.budget) if profile.judges and rule.model.budget else None
-    watch = profile.alarm_db, budget, rule.silent_after
+    watch = profile.alarm_db, rule.silent_after
     return Settings(rule.names, severities, *watch, not profile.judges, *thresholds, profile.sample)
 
 
-def _levels(rule: Rule) -> Levels:
+def _levels_by_event(plant: Plant, trace: Trace, track: NDArray, kind: NDArray) -> Floats:
+    if hasattr(trace, "levels"):
+        return trace.levels
+    rules = {(rule.profile.name, rule.model.kind): rule for rule in plant.rules.built}
+    kinds = np.zeros(len(trace.tracks) + 1, np.uint8)
+    kinds[track] = TRACK_KIND[kind]
+    rows = [_levels(rules[one.profile, number]) for one, number in zip(trace.tracks, kinds.tolist(), strict=False)]
+    return np.array([*rows, [None] * 7], float)[track]
+
+
+def _levels(rule: Rule) -> tuple[float | None, ...]:
     model = rule.model
     low, high = (None if limit is None else float(model.target + model.sigma * limit) for limit in model.limits)
+    budget = model.budget if rule.profile.judges else None
     if model.kind == Kind.VALUE:
-        return Levels(model.target, model.sigma, low, high, rule.profile.lsl, rule.profile.usl)
-    return Levels(float(model.usual), None, low, high, None, None)
+        return model.target, model.sigma, low, high, rule.profile.lsl, rule.profile.usl, budget
+    return model.usual, None, low, high, None, None, budget

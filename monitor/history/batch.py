@@ -54,7 +54,9 @@ class Batch:
         present = [column for column in extras if column.null_count() < len(column)]
         self._extras.append(pl.DataFrame([pl.Series("number", numbers), *present]).slice(first))
         self.rows += len(numbers) - first
-        self.size += sum(column.nbytes for column in (*piece.values(), *rows.tables.values())) + 24 * len(numbers) * (len(present) + 1)
+        self.size += sum(column.nbytes for column in (*piece.values(), *rows.tables.values())) + 24 * len(numbers) * (
+            len(present) + 1
+        )
 
     def frame(self) -> pl.DataFrame:
         """Sorted by track, and in the order judged within it. `run` is left for the store to fill."""

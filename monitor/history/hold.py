@@ -7,10 +7,10 @@ import polars as pl
 
 from monitor.history.columns import IS_WEIGHED
 from monitor.history.incidents import Incident
-from monitor.history.names import SUBJECT, Period, within
+from monitor.history.names import KEY, SUBJECT, Period, within
 from monitor.history.tables import Tables
 
-LISTED = [*SUBJECT, "product", "part", "lot", "time", "amount", "outcome", "position"]
+LISTED = [*KEY, "product", "kind", "part", "lot", "time", "amount", "outcome", "position"]
 LISTED += ["log", "shard", "number", "run", "events", "parts"]
 
 

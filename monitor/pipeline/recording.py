@@ -214,7 +214,7 @@ def _estimates(trace: Trace, judged: Judged) -> tuple[Floats, NDArray[np.int32]]
 
 
 def _shared_by_track(values: Floats, track: NDArray) -> tuple[Floats, NDArray[np.int32]]:
-    """The table, and each event's row in it. An event shares that of its track's last event, if its values are equal."""
+    """The table, and each event's row in it. An event shares the row of its track's last one, if they are equal."""
     events = np.arange(len(track))
     last = np.zeros(track.max(initial=0) + 2, np.intp)
     last[track] = events
@@ -237,10 +237,7 @@ def _judgements(plant: Plant, trace: Trace, track: NDArray, kind: NDArray) -> tu
         numbers.setdefault((one.profile, number, bool(one.product)), len(numbers))
         for one, number in zip(trace.tracks, kinds.tolist(), strict=True)
     ]
-    judgements = [
-        Judgement(name, per_product, _settings(rules[name, kind]))
-        for name, kind, per_product in numbers
-    ]
+    judgements = [Judgement(name, per_product, _settings(rules[name, kind])) for name, kind, per_product in numbers]
     return judgements, np.array([*by_track, -1], np.int32)[track]
 
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from monitor.config import Config
     from monitor.history import History, Incident, Period, TrackKey
 
+STALE = timedelta(minutes=2)
+
 OptionalFile = Annotated[
     Path | None, typer.Argument(metavar="[FILE]", help=f"{FILE_HELP} Without it, the history.", show_default=False)
 ]
@@ -48,8 +50,7 @@ def opened(file: Path | None, config: "Config") -> Iterator["History"]:
             fail("name a FILE, or a --config that has a [history] table", WRONG_CALL)
         else:
             history = History(config.history.path)
-            for gap in history.gaps():
-                say(f"the history has a gap: {gap.detail}")
+            _say_what_is_lacking(history, time_zone(config))
             yield history
     except HistoryError as error:
         fail(str(error))
@@ -59,7 +60,7 @@ def period_of(since: str | None, until: str | None, config: "Config") -> "Period
     from monitor.history import Period
 
     zone = time_zone(config)
-    return Period(_time("--since", since, zone), _time("--until", until, zone))
+    return Period(parse_time("--since", since, zone), parse_time("--until", until, zone))
 
 
 def time_zone(config: "Config") -> ZoneInfo:
@@ -95,6 +96,14 @@ def write(pieces: Iterable[bytes]) -> None:
     sys.stdout.buffer.flush()
 
 
+def _say_what_is_lacking(history: "History", zone: ZoneInfo) -> None:
+    for gap in history.gaps():
+        say(f"the history has a gap: {gap.detail}")
+    stored = history.stored_at()
+    if stored and datetime.now(UTC) - stored > STALE:
+        say(f"the history ends at {stored.astimezone(zone):%Y-%m-%d %H:%M %Z}: is the console running?")
+
+
 @contextmanager
 def _of_file(file: Path, config: "Config") -> Iterator["History"]:
     from monitor.core.plant import Plant
@@ -108,7 +117,7 @@ def _of_file(file: Path, config: "Config") -> Iterator["History"]:
     reading.finish()
 
 
-def _time(option: str, text: str | None, zone: ZoneInfo) -> datetime | None:
+def parse_time(option: str, text: str | None, zone: ZoneInfo) -> datetime | None:
     from monitor.core.profiles import seconds
 
     if text is None:

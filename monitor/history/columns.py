@@ -1,6 +1,9 @@
 """The columns of the two tables, which are a promised format, and how a decision becomes a row."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from operator import attrgetter
+from typing import Annotated
 
 import msgspec
 import polars as pl
@@ -56,32 +59,46 @@ IS_ACTION = pl.col("profile") == ""
 IS_WEIGHED = ~IS_ACTION & ~pl.col("retest")
 
 
+_Time = Annotated[datetime, msgspec.Meta(tz=True)]
+
+
+class _Suspect(msgspec.Struct, gc=False):
+    since_part: int
+    since_time: _Time | None
+    may_be_older: bool
+
+
 class _Decision(msgspec.Struct, gc=False):
-    """The fields that get a column. It also reads the decisions of earlier and later releases."""
+    """What the history reads of a decision. Those of earlier and later releases have it too."""
 
     id: str
     kind: str
+    incident: str | None
     machine: str
     characteristic: str
     stream: str
     profile: str
-    events: int
+    product: str
+    time: _Time | None
+    events: Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
     parts: float
     verdict: str
+    estimate: dict | None
+    suspect: _Suspect | None
+    part: str | None
+    lot: str | None
+    outcome: str | None
+    reason: str | None
     summary: str
     track_product: str = ""
-    incident: str | None = None
-    time: str | None = None
-    received: str | None = None
-    part: str | None = None
-    lot: str | None = None
-    outcome: str | None = None
+    received: _Time | None = None
     by: str | None = None
     cause: str | None = None
-    reason: str | None = None
 
 
 _decode_decision = msgspec.json.Decoder(_Decision).decode
+_FIELDS = [name for name in DECISIONS if name in _Decision.__struct_fields__]
+_fields_of = attrgetter(*_FIELDS)
 
 
 def decisions_frame(documents: Sequence[bytes]) -> pl.DataFrame:
@@ -89,13 +106,10 @@ def decisions_frame(documents: Sequence[bytes]) -> pl.DataFrame:
     rows = []
     for document in documents:
         try:
-            rows.append((*msgspec.structs.astuple(_decode_decision(document)), document.decode()))
-        except ValueError:
+            rows.append((*_fields_of(_decode_decision(document)), document.decode()))
+        except (ValueError, RecursionError):
             continue
-    names = [*_Decision.__struct_fields__, "json"]
-    schema = {name: pl.String if DECISIONS[name] == TIME else DECISIONS[name] for name in names}
-    times = pl.col("time", "received").str.to_datetime("%+", time_unit="us", time_zone="UTC", strict=False)
-    return pl.DataFrame(rows, schema, orient="row").with_columns(times)
+    return pl.DataFrame(rows, {name: DECISIONS[name] for name in (*_FIELDS, "json")}, orient="row")
 
 
 def completed(frame: pl.DataFrame, schema: Schema) -> pl.DataFrame:

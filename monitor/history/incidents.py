@@ -46,7 +46,7 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     closed_received: datetime | None = None
     closed_event: int | None = None
     closed_part: float | None = None
-    ended_by: str | None = None  # the kind of the decision that ended it
+    ended_by: str | None = None  # the kind of the decision that ended it, or "superseded"
     closed_by: str | None = None
     action: str | None = None  # the reason given for the reset
     acknowledged: bool = False
@@ -106,6 +106,18 @@ def updated(incident: Incident, decision: Document, severity: int) -> Incident:
 
 def confirmed(incident: Incident, decision: Document) -> Incident:
     return replace(incident, confirmed=True, confirmed_at=_time(decision.get("received") or decision["time"]))
+
+
+def superseded(incident: Incident, decision: Document) -> Incident:
+    """For a decision that shows the track out of this incident, though no decision ended it.
+
+    Either that decision was lost, or a new group has started the track afresh. Its last part is not known.
+    """
+    time = _time(decision["time"])
+    if not incident.open or (time and incident.opened_at and time < incident.opened_at):
+        return incident
+    received = _time(decision.get("received"))
+    return replace(incident, open=False, closed_at=time, closed_received=received, ended_by="superseded")
 
 
 def _closed(incident: Incident, decision: Document) -> Incident:

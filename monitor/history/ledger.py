@@ -60,8 +60,12 @@ class Ledger:
                 rows.filter(~kind.is_in(NUMEROUS)).select("json"),
             ]
         )
-        for document in rare["json"]:
-            self._take(msgspec.json.decode(document))
+        decisions = [msgspec.json.decode(document) for document in rare["json"]]
+        # All reading comes before any change, so that a query that starts again takes no decision twice.
+        verdicts = {(TrackKey.of(one), one["verdict"]) for one in decisions if one["incident"]}
+        severities = {pair: self._severity(*pair) for pair in verdicts}
+        for decision in decisions:
+            self._take(decision, severities.get((TrackKey.of(decision), decision["verdict"]), 0))
         for count in counts.iter_rows(named=True):
             standing = self._standing(count)
             standing.out_of_spec += count["out_of_spec"]
@@ -73,15 +77,16 @@ class Ledger:
     def _standing(self, row: Document) -> Standing:
         return self.standings.setdefault(TrackKey.of(row), Standing())
 
-    def _take(self, decision: Document) -> None:
+    def _take(self, decision: Document, severity: int) -> None:
         standing, kind, id = self._standing(decision), decision["kind"], decision.get("incident")
-        severity = self._severity(TrackKey.of(decision), decision["verdict"]) if id else 0
         if id in self.incidents:
             self.incidents[id] = incidents.updated(self.incidents[id], decision, severity)
         elif id and decision.get("suspect"):
             self.incidents[id] = incidents.updated(incidents.opened(decision, severity), decision, severity)
         if kind in ("verdict", "reset", "retired"):
             standing.restart, standing.restart_events = None if kind == "verdict" else kind, decision["events"]
+            if standing.incident != id and (last := self.incidents.get(standing.incident or "")):
+                self.incidents[last.id] = incidents.superseded(last, decision)
             standing.incident = id or standing.incident
         elif kind == "confirmed":
             self._confirm(self.incidents.get(standing.incident or ""), decision)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
 
@@ -49,6 +50,11 @@ class History:
     def version(self) -> tuple[int, int]:
         """Two numbers that rise with new events, and with new decisions."""
         return sum(shard.folder.last() for shard in self._tables.shards()), self._tables.decisions.last()
+
+    @retried
+    def stored_at(self) -> datetime | None:
+        """When events were last written."""
+        return max((file.metadata.last_stored for file in self._tables.files()), default=None)
 
     @retried
     def gaps(self) -> list[Gap]:
@@ -231,14 +237,18 @@ class History:
         return hold.missing(self._suspect(incident), incident)
 
     def hold_in_pieces(self, incident: Incident, where: pl.Expr | None = None) -> Iterator[pl.DataFrame]:
-        """The events of `hold`, a few at a time."""
-        number, suspect = pl.col("events"), self.run_of(incident) & hold.suspect(incident)
-        span = self.collect(lambda rows: rows.filter(suspect).select(a=number.min(), b=number.max()), incident.machine)
-        first, last = span.row(0)
-        for start in range(first or 1, (last or 0) + 1, PIECE):
-            piece = Period(first_event=start, last_event=min(last, start + PIECE - 1))
-            events = self.events(incident.machine, piece, where=suspect & _or_every(where))
-            yield events.with_columns(incident=pl.lit(incident.id))
+        """The events of `hold`, a few at a time, with the columns that a list needs."""
+        suspect, first = self.run_of(incident) & hold.suspect(incident) & _or_every(where), 0
+        while True:
+            found = self.collect(
+                lambda rows: rows.filter(suspect).select(hold.LISTED).head(PIECE),
+                incident.machine,
+                Period(first_event=first),
+            )
+            yield found.with_columns(incident=pl.lit(incident.id))
+            if len(found) < PIECE:
+                return
+            first = found["events"][-1] + 1
 
     def sharing(self, where: pl.Expr, of: Scope = None, period: Period = ALWAYS) -> pl.DataFrame:
         """Every part in the plant that meets a condition, once for each machine, with its incident if it is in one."""

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -86,6 +87,15 @@ def test_a_hold_list_with_a_gap_fails_and_says_so(site, configured):
     done = run("hold", *configured)
     assert (done.exit_code, rows(done)[-1]["part"]) == (1, "SN-568")
     assert "lacks 7 suspect parts" in done.stderr and "7 events of shard 0 are missing" in done.stderr
+
+
+def test_a_history_that_nobody_writes_says_where_it_ends(site, configured):
+    site.time = datetime(2020, 1, 1, tzinfo=UTC)
+    site.feed(events(results(500, 60)))
+    assert "the history ends at 2020-01-01 09:00 JST" in run("hold", *configured).stderr
+    site.time = datetime.now(UTC)
+    site.feed(events([1], 561))
+    assert "ends at" not in run("hold", *configured).stderr
 
 
 def test_capability_of_a_one_sided_characteristic(configured, file):

@@ -49,6 +49,19 @@ def test_a_routine_reset_confirms_no_incident_that_the_data_ended(site):
     assert (incident.ended_by, incident.confirmed) == ("verdict", False)
 
 
+def test_an_incident_of_an_abandoned_group_ends_with_the_tracks_next_reset(site):
+    site.feed(events(results(500, 60))).start_group("log-2")
+    site.feed(events(results(1000), 1001))
+    assert [incident.open for incident in site.history.incidents()] == [True]
+    (incident,) = site.feed(action(Kind.RESET, 2001)).history.incidents()
+    assert (incident.ended_by, incident.seconds_to_repair, site.history.tracks()["severity"][0]) == (
+        "superseded",
+        None,
+        0,
+    )
+    assert site.history.hold(incident).parts["part"].to_list() == serials(incident.since_part, 560)
+
+
 def test_statistics_count_causes_and_the_budget(site):
     site.start_group("log-1", false_alarm_every=10_000)
     for n, cause in enumerate(["wear", "false alarm", "wear", None]):

@@ -9,10 +9,12 @@ from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import polars as pl
 import pyarrow.dataset
 import pytest
+from msgspec.structs import replace
 
 from monitor.core.events import Events
 from monitor.core.kinds import Kind
@@ -238,7 +240,8 @@ def test_a_damaged_or_newer_file_is_named(site, monkeypatch):
 
 def test_what_others_write_to_the_topics_is_passed_over(site):
     assert [recording.decode(data) for data in (None, b"", b"{}", b"LMH\x01\xc1")] == [None] * 4
-    site.store.decisions.add([b"", b"[]", b'{"id": 1}', b"\xff"])
+    no_time = msgspec.json.encode(replace(site.judge(events(results(500, 60)))[1][0], time="noon"))
+    site.store.decisions.add([b"", b"[]", b'{"id": 1}', b"\xff", no_time])
     assert not site.store.changed
 
 

@@ -57,7 +57,7 @@ class MessageParser:
     def parse_saved(self, lines: Messages) -> Parsed:
         """Like `parse`, where each value is a `SavedMessage` with a topic, key, headers and timestamp of its own."""
         by_topic, refused = defaultdict(list), []
-        for at, line in enumerate(lines.values):
+        for at, line in enumerate(lines.listed):
             try:
                 saved = msgspec.json.decode(line or b"", type=SavedMessage)
                 found = (at, *saved.parts())
@@ -97,18 +97,18 @@ class MessageParser:
     def _unzipped(self, messages: Messages) -> Parsed:
         """Gzip is never JSON, so it is looked for only among the messages that were refused."""
         parsed = self._plain(messages)
-        zipped = [one.at for one in parsed.refused if (messages.values[one.at] or b"").startswith(GZIP)]
+        zipped = [one.at for one in parsed.refused if _is_gzip(messages, one.at)]
         if not zipped:
             return parsed
         again = _renumbered(self._unpacked(messages.take(zipped)), zipped)
-        others = [one for one in parsed.refused if not (messages.values[one.at] or b"").startswith(GZIP)]
+        others = [one for one in parsed.refused if not _is_gzip(messages, one.at)]
         return _combined([(parsed._replace(refused=[]), []), (again, zipped)], others)
 
     def _unpacked(self, messages: Messages) -> Parsed:
         """What was unpacked is parsed whenever it reaches the size of one message, so that memory stays bounded."""
         parts, refused, largest = [], [], self._mapping.largest_message
         values, which, size = [], [], 0
-        for at, value in enumerate(messages.values):
+        for at, value in enumerate(messages.listed):
             try:
                 inside = unpacked(value, largest, self._mapping.unpack)
             except OverflowError as error:
@@ -132,6 +132,11 @@ class MessageParser:
         else:
             faults |= {at: Refusal(at, "no_value", _TOMBSTONE) for at in documents.tombstones}
         return Parsed(events, sorted(faults.values()), skipped)
+
+
+def _is_gzip(messages: Messages, at: int) -> bool:
+    value = messages.values[at] if isinstance(messages.values, list) else messages.values[at].as_py()
+    return value is not None and value.startswith(GZIP)
 
 
 def _renumbered(parsed: Parsed, which: list[int]) -> Parsed:

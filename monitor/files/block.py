@@ -1,6 +1,6 @@
 """Some rows of a file that has columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from monitor.core.events import Refusal
 from monitor.events.mapping import FieldSource
-from monitor.events.validation.columns import Column, Mask, text
+from monitor.events.validation.columns import Coded, Column, Mask, text
 from monitor.files.header import Header
 
 
@@ -29,14 +29,18 @@ class Block:
         found = self.header.found.get(leaf.field or "")
         return self.cells[found[0]] if found else None
 
-    def pairs(self, key: str) -> tuple[NDArray[np.int64], Column, Column] | None:
-        if not (members := self.header.members.get(key)):
-            return None
-        values, size = [self.cells[at] for at in members.values()], len(self.origin)
+    def pairs(self, key: str) -> Iterator[tuple[NDArray[np.int64], Coded, Column]]:
+        members, size = self.header.members.get(key, {}), len(self.origin)
+        values = [self.cells[at] for at in members.values()]
         if len({column.type for column in values}) > 1:
             values = list(map(text, values))
-        row, which = np.divmod(np.arange(size * len(members)), len(members))  # row by row, as in a message
-        return row, pa.array(members, pa.string()).take(which), pa.concat_arrays(values).take(which * size + row)
+        if values:
+            row, which = np.divmod(np.arange(size * len(values)), len(values))  # row by row, as in a message
+            yield (
+                row,
+                Coded(which.astype(np.int32), pa.array(members)),
+                pa.concat_arrays(values).take(which * size + row),
+            )
 
     def quote(self, row: int, columns: Iterable[int]) -> str:
         return ", ".join(filter(None, (self.cells[at][row].as_py() for at in columns)))

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from monitor.core.events import NO_TIME
 from monitor.events.decoding.batch import SavedMessage
@@ -35,14 +37,11 @@ def read_json(lines: Lines, layout: Layout, mapping: Mapping, note: Note) -> Ite
     parser = MessageParser(mapping, None if exported else layout)
     while lines.peek():
         line, text = lines.block()
-        values: list = text.encode().split(b"\n")[:-1]
-        numbers = np.arange(line, line + len(values))
-        if not all(map(bytes.strip, values)):
-            numbers = numbers[[bool(value.strip()) for value in values]]
-            values = [value for value in values if value.strip()]
-        messages = Messages("", values, numbers, np.full(len(values), NO_TIME))
+        values = pc.split_pattern(pa.array([text]), "\n").values
+        there = np.flatnonzero(pc.binary_length(pc.ascii_trim_whitespace(values)))
+        messages = Messages("", values.take(there).view(pa.binary()), there + line, np.full(len(there), NO_TIME))
         if line == 1 and not exported and (unseen := parser.unseen(messages)):
             note(f"[input] names {', '.join(map(str, unseen))}, which none of the first lines has")
         events, refused, skipped = parser.parse_saved(messages) if exported else parser.parse(messages)
         events.received[:] = 0
-        yield Parsed(events, [refusal._replace(at=int(numbers[refusal.at])) for refusal in refused], skipped)
+        yield Parsed(events, [refusal._replace(at=int(messages.offsets[refusal.at])) for refusal in refused], skipped)

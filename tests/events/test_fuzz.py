@@ -1,12 +1,17 @@
 """Whatever arrives, the parser gives only events that the core can trust, and reads each message on its own."""
 
+import dataclasses
+
+import msgspec
 import numpy as np
+import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from monitor.core.events import COLUMNS, LARGEST_COUNT, LARGEST_VALUE, Subject
 from monitor.core.kinds import Kind
+from monitor.events.decoding.joined import decode_joined
 from monitor.events.fields import NATIVE
 from monitor.events.limits import LONGEST_NAME
 from monitor.events.messages import MessageParser
@@ -105,6 +110,49 @@ def test_a_batch_is_read_as_its_messages_are_one_by_one(how, values):
     ]
     assert all(len(one.events) or one.refused or one.skipped for one in singly)
     assert all(refusal.detail.encode() for refusal in parsed.refused)
+
+
+PIECES = [
+    b"{",
+    b"}",
+    b"[",
+    b"]",
+    b",",
+    b":",
+    b'"',
+    b"\\",
+    b"\n",
+    b" ",
+    b'"a":',
+    b'"machine":"m","value":1',
+    b"\xff",
+    b"null",
+]
+torn = st.lists(st.sampled_from(PIECES), max_size=5).map(lambda pieces: b"{" + b"".join(pieces) + b"}")
+WHOLE = b'{"machine":"m","value":1}'
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", MAPPINGS[:2], ids=["native", "lists"])
+@settings(max_examples=200)
+@given(st.lists(st.one_of(st.sampled_from(EVERY_FORM), spoiled, torn), max_size=5) | messages)
+@example([WHOLE + WHOLE, b'{"machine":"m","value":1,"a":[{}', b"{}]}"])
+@example([WHOLE + WHOLE, b'{"machine":"m","value":1,"a":"}', b'{"}'])
+@example([WHOLE + b"\n" + WHOLE, b""])
+@example([WHOLE, None, b'{"machine":\n"m","value":1}'])
+def test_values_in_one_buffer_are_read_as_those_in_a_list_are(how, values):
+    parser, listed = MessageParser(mapping(how)), batch(values)
+    parser.parse(batch([{"machine": "m", "foreign": 1}]))
+    expected = parser.parse(listed)  # which also teaches the quick decoder every field
+    found = parser.parse(dataclasses.replace(listed, values=pa.array([b"x", *listed.values], pa.binary())[1:]))
+    assert (written(found.events), found[1:]) == (written(expected.events), expected[1:])
+    assert found.events.position.tolist() == expected.events.position.tolist()
+
+
+@pytest.mark.parametrize("kind", [pa.binary(), pa.large_binary()])
+def test_sound_messages_are_decoded_in_one_call(kind):
+    values = pa.array([b"x", b'{"a":1}', b'{"a":\n2}'], kind)[1:]
+    assert decode_joined(msgspec.json.Decoder(), values) == [{"a": 1}, {"a": 2}]
 
 
 @settings(max_examples=100)

@@ -3,31 +3,39 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 Headers: TypeAlias = Sequence[tuple[str, bytes | None]]
+Values: TypeAlias = list[bytes | None] | pa.BinaryArray | pa.LargeBinaryArray  # an array is read faster
 _LATEST_MS = 7_258_118_400_000  # the year 2200
 
 
 @dataclass(frozen=True)
 class Messages:
     topic: str
-    values: list[bytes | None]
+    values: Values
     offsets: NDArray[np.int64]
     timestamps: NDArray[np.int64]  # microseconds; negative where there is none
     keys: list[bytes | None] | None = None
     headers: list[Headers] | None = None
+
+    @cached_property
+    def listed(self) -> list[bytes | None]:
+        return self.values if isinstance(self.values, list) else self.values.to_pylist()
 
     def take(self, which: list[int]) -> "Messages":
         def pick(items: list[Any] | None) -> Any:
             return items and [items[at] for at in which]
 
         offsets, timestamps = self.offsets[which], self.timestamps[which]
-        return Messages(self.topic, pick(self.values), offsets, timestamps, pick(self.keys), pick(self.headers))
+        values = pick(self.values) if isinstance(self.values, list) else self.values.take(np.array(which, np.int64))
+        return Messages(self.topic, values, offsets, timestamps, pick(self.keys), pick(self.headers))
 
 
 class SavedMessage(msgspec.Struct):

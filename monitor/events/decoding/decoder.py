@@ -7,9 +7,12 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+import pyarrow.compute as pc
 
 from monitor.core.events import Refusal
+from monitor.events.decoding.batch import Values
 from monitor.events.decoding.documents import Documents, attribute
+from monitor.events.decoding.joined import decode_joined
 from monitor.events.limits import DEEPEST_NESTING, MOST_EVENTS
 from monitor.events.mapping import paths
 from monitor.events.mapping.paths import EACH, Path, Tree
@@ -47,29 +50,37 @@ class Decoder:
         self.unseen = {paths.parse(field) for field in optional}
         self._leaves: dict[Path, Any] = {paths.parse(f): Annotated[dict[str, Any], _SHORT] | None for f in objects}
         self._strict = bool(self.unseen)
-        self._decode_all = self._compile((), strict=False)
-        self._decode = self._compile(self.unseen, self._strict)
-        self._decode_needed = self._compile((), strict=False, ignored=set(map(paths.parse, lenient)))
+        self._full = self._compile((), strict=False)
+        self._quick = self._compile(self.unseen, self._strict)
+        self._without_lenient = self._compile((), strict=False, ignored=set(map(paths.parse, lenient)))
 
-    def decode(self, values: Sequence[bytes | None]) -> Documents:
+    def decode(self, values: Values) -> Documents:
         refused = self._past_limits(values)
-        if refused:
-            values = [None if at in refused else value for at, value in enumerate(values)]
-        documents: list[Any] = []
-        failed, pending = [], iter(values)
-        while len(documents) < len(values):
-            try:
-                documents.extend(map(self._decode, pending))  # keeps what it had decoded before it raised
-            except _UNREADABLE:
-                at = len(documents)
-                documents.append(self._retry(at, values[at], refused))
-                failed.append(at)
+        documents = None if refused or isinstance(values, list) else decode_joined(self._quick, values)
+        failed: list[int] = []
+        if documents is None:
+            documents, failed = self._one_by_one(values if isinstance(values, list) else values.to_pylist(), refused)
         if self.unwrap is not None:
             documents = [
                 d if (inner := getattr(d, "wrapped", msgspec.UNSET)) is msgspec.UNSET else inner for d in documents
             ]
             failed = [at for at, document in enumerate(documents) if document is None]
         return Documents(self.tree, self.rows_at, self.unseen, documents, failed, refused)
+
+    def _one_by_one(self, values: list[Any], refused: dict[int, Refusal]) -> tuple[list[Any], list[int]]:
+        """The documents, and the indices of those that the quick decoder failed on. Adds to `refused`."""
+        if refused:
+            values = [None if at in refused else value for at, value in enumerate(values)]
+        documents: list[Any] = []
+        failed, pending = [], iter(values)
+        while len(documents) < len(values):
+            try:
+                documents.extend(map(self._quick.decode, pending))  # keeps what it had decoded before it raised
+            except _UNREADABLE:
+                at = len(documents)
+                documents.append(self._retry(at, values[at], refused))
+                failed.append(at)
+        return documents, failed
 
     def _retry(self, at: int, value: bytes | None, refused: dict[int, Refusal]) -> Any:
         if value is None or value == b"null":
@@ -88,23 +99,23 @@ class Decoder:
 
     def _decode_most(self, value: bytes) -> Any:
         try:
-            return self._decode_all(value)
+            return self._full.decode(value)
         except _UNREADABLE:
-            return self._decode_needed(value)
+            return self._without_lenient.decode(value)
 
     def _learn_fields(self, document: Any) -> None:
         seen = {path for path in self.unseen if getattr(document, attribute(self.tree, path[0]), None) is not None}
         if seen or self._strict:
             self.unseen -= seen
             self._strict = self._strict and bool(seen)
-            self._decode = self._compile(self.unseen, self._strict)
+            self._quick = self._compile(self.unseen, self._strict)
 
-    def _past_limits(self, values: Sequence[Any]) -> dict[int, Refusal]:
+    def _past_limits(self, values: Values) -> dict[int, Refusal]:
         harmless = min(self.largest, 2 * DEEPEST_NESTING)
         if _longest(values) <= harmless:
             return {}
         refused = {}
-        for at, value in enumerate(values):
+        for at, value in enumerate(values if isinstance(values, list) else values.to_pylist()):
             if value and len(value) > self.largest:
                 detail = f"the message has {len(value):,} bytes, and [input] largest_message is {self.largest:,}"
                 refused[at] = Refusal(at, "too_large", detail)
@@ -112,7 +123,7 @@ class Decoder:
                 refused[at] = Refusal(at, "too_deep", f"the JSON is nested more than {DEEPEST_NESTING} levels deep")
         return refused
 
-    def _compile(self, unseen: Collection[Path], strict: bool, ignored: Collection[Path] = ()) -> Any:
+    def _compile(self, unseen: Collection[Path], strict: bool, ignored: Collection[Path] = ()) -> msgspec.json.Decoder:
         leaves = self._leaves | dict.fromkeys(unseen) | dict.fromkeys(ignored, _IGNORED)
         shape = _shape(self.tree, (), leaves, strict)
         if self.unwrap is not None and not isinstance(next(iter(self.tree), ""), int):
@@ -122,7 +133,7 @@ class Decoder:
                 msgspec.field(default=msgspec.UNSET, name=self.unwrap),
             )
             shape = msgspec.defstruct("Wrapper", [wrapped], bases=(shape,), gc=False)
-        return msgspec.json.Decoder(shape).decode
+        return msgspec.json.Decoder(shape)
 
 
 def _shape(node: Tree, path: Path, leaves: dict[Path, Any], strict: bool = False) -> Any:
@@ -145,7 +156,9 @@ def _shape(node: Tree, path: Path, leaves: dict[Path, Any], strict: bool = False
     return msgspec.defstruct("Fields", fields, gc=False, forbid_unknown_fields=strict)
 
 
-def _longest(values: Sequence[Any]) -> int:
+def _longest(values: Any) -> int:
+    if not isinstance(values, list):
+        return pc.max(pc.binary_length(values)).as_py() or 0
     try:
         return max(set(map(len, values)), default=0)
     except TypeError:

@@ -108,6 +108,10 @@ class Coded(NamedTuple):
         texts = text(coded.dictionary)
         return cls(coded.indices.to_numpy(), texts.fill_null("") if texts.null_count else texts)
 
+    @classmethod
+    def same(cls, text: str, size: int) -> "Coded":
+        return cls(np.zeros(size, np.int32), pa.array([text], pa.string()))
+
     def distinct(self) -> "Coded":
         """With equal texts made one."""
         again = Coded.of(self.texts)

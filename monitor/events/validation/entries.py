@@ -1,10 +1,10 @@
 """The named values of a row that `values`, `subgroup` or `factors` stands for."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from monitor.events.mapping import FieldSource, Layout
@@ -27,6 +27,6 @@ def entries(rows: Rows, layout: Layout, key: str) -> Iterator[Entries]:
     group = layout.groups.get(key)
     for name, source in group.named.items() if group else ():
         if (column := rows.get(source)) is not None:
-            yield Entries(np.arange(rows.size), Coded(np.zeros(rows.size, np.int32), pa.array([name])), column, source)
-    if (key in layout.sources or (group and group.patterns)) and (pairs := rows.table.pairs(key)):
-        yield Entries(pairs[0], Coded.of(pairs[1]), pairs[2])
+            yield Entries(np.arange(rows.size), Coded.same(name, rows.size), column, source)
+    if key in layout.sources or (group and group.patterns):
+        yield from itertools.starmap(Entries, rows.table.pairs(key))

@@ -6,10 +6,9 @@ describes it is reported, and the event counts without the field.
 
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -26,6 +25,12 @@ from monitor.events.validation.rows import Rows
 
 Extras: TypeAlias = dict[str, NDArray[np.object_]]  # by row, with None where a row has none
 _STILL_COUNTS = "; the event counts without it"
+
+
+class _Factor(NamedTuple):
+    name: str
+    row: NDArray[np.int64]
+    values: NDArray[np.object_]
 
 
 def read_extras(rows: Rows, layout: Layout, found: list[Outcomes]) -> Extras:
@@ -116,35 +121,33 @@ def _exact_sums(nominal: NDArray[np.float64], tolerance: NDArray[np.float64]) ->
 
 
 def _factors(rows: Rows, layout: Layout) -> Extras:
-    usable = [_usable_factors(rows, layout, some) for some in entries(rows, layout, "factors")]
-    if not usable:
+    found = [one for some in entries(rows, layout, "factors") for one in _usable_factors(rows, layout, some)]
+    if not found:
         return {}
-    row = np.concatenate([part[0] for part in usable])
-    names = columns.Coded.of(pa.concat_arrays([part[1] for part in usable]))
-    values = pa.concat_arrays([part[2] for part in usable]).to_numpy(zero_copy_only=False)
-    crowded = np.bincount(row, minlength=rows.size) > MOST_FACTORS
+    crowded = np.bincount(np.concatenate([one.row for one in found]), minlength=rows.size) > MOST_FACTORS
     _report(rows, layout, "factors", crowded, "too_large", lambda _: f"`factors` has over {MOST_FACTORS} entries")
-    codes = np.where(crowded[row], len(names.texts), names.codes)
-    uses = np.bincount(codes, minlength=len(names.texts) + 1)[:-1]
-    extras = {}
-    for code in np.sort(np.argsort(-uses, kind="stable")[: min(MOST_FACTOR_NAMES, np.count_nonzero(uses))]):
-        column, items = np.full(rows.size, None), codes == code
-        column[row[items]] = values[items]
-        extras[fields.FACTOR + names.texts[code].as_py()] = column
-    return extras
+    if crowded.any():
+        found = [_Factor(name, row[~crowded[row]], values[~crowded[row]]) for name, row, values in found]
+    extras: Extras = {}
+    for name, row, values in sorted(found, key=lambda one: -len(one.row))[:MOST_FACTOR_NAMES]:
+        if len(row):
+            extras.setdefault(fields.FACTOR + name, np.empty(rows.size, object))[row] = values
+    return dict(sorted(extras.items()))
 
 
-def _usable_factors(rows: Rows, layout: Layout, some: Entries) -> tuple[NDArray[np.int64], Column, Column]:
-    """The row, name and value of each entry that has both a name and a value."""
-    names, _ = columns.tidy_names(some.names.texts)
-    values, unusable = columns.tidy_names(columns.text(some.values))
-    named, there = columns.filled(names)[some.names.codes], columns.filled(values)
+def _usable_factors(rows: Rows, layout: Layout, some: Entries) -> Iterator[_Factor]:
+    """The entries that have both a name and a value, by name."""
+    coded = columns.Coded.of(some.values)
+    names, (values, unusable) = columns.tidy_names(some.names.texts)[0], columns.tidy_names(coded.texts)
+    named, there = columns.filled(names)[some.names.codes], columns.filled(values)[coded.codes]
 
     def detail(item: int) -> str:
         rule = f"a factor's name and value are text or numbers of 1 to {LONGEST_NAME} characters"
         return f"the factor {shown(some.name(item))} is {shown_at(some.values, item)}; {rule}{_STILL_COUNTS}"
 
-    if "factors" not in layout.lenient:
-        rows.report(np.flatnonzero(unusable | (there & ~named)), some.row, "bad_name", detail)
-    usable = named & there
-    return some.row[usable], names.take(some.names.codes[usable]), values.filter(usable)
+    if "factors" not in layout.lenient and (faulty := unusable[coded.codes] | (there & ~named)).any():
+        rows.report(np.flatnonzero(faulty), some.row, "bad_name", detail)
+    items, texts = np.flatnonzero(named & there), values.to_numpy(zero_copy_only=False)
+    items = items[np.argsort(some.names.codes[items], kind="stable")]
+    for same in np.split(items, np.flatnonzero(np.diff(some.names.codes[items])) + 1) if len(items) else ():
+        yield _Factor(names[some.names.codes[same[0]]].as_py(), some.row[same], texts[coded.codes[same]])

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,9 @@ from monitor.events.decoding.wide import chosen
 from monitor.events.limits import LONGEST_TEXT, MOST_FACTORS
 from monitor.events.mapping import FieldSource, Layout
 from monitor.events.validation import columns
-from monitor.events.validation.columns import Column
+from monitor.events.validation.columns import Coded, Column
+
+_FEW_NAMES = 12
 
 
 class MessageTable:
@@ -39,29 +42,35 @@ class MessageTable:
         raw = self._messages.keys if leaf.key else self._header(leaf.header)
         return _spread(_decoded(raw), self.origin) if raw else None
 
-    def pairs(self, key: str) -> tuple[NDArray[np.int64], Column, Column] | None:
+    def pairs(self, key: str) -> Iterator[tuple[NDArray[np.int64], Coded, Column]]:
         objects, index = self._objects(key)
         if not any(objects):
-            return None
+            return
+        if key == "factors" and (by_name := _by_name(objects)):  # their order does not matter, and types stay apart
+            for name, column in by_name.items():
+                yield np.arange(len(self.origin)), Coded.same(name, len(self.origin)), _spread(column, index)
+            return
         sizes = np.fromiter(map(len, objects), np.int64, len(objects))
         names = pa.array(list(itertools.chain.from_iterable(objects)), pa.string())
         values = columns.from_values(list(itertools.chain.from_iterable(map(dict.values, objects))))
-        if index is None:
-            return np.repeat(np.arange(len(objects)), sizes), names, values
-        rows = np.repeat(np.arange(len(index)), sizes[index])
-        items = np.arange(len(rows)) + (np.cumsum(sizes)[index] - np.cumsum(sizes[index]))[rows]
-        return rows, _spread(names, items), _spread(values, items)
+        owners, items = np.arange(len(objects)) if index is None else index, None
+        rows = np.repeat(np.arange(len(owners)), sizes[owners])
+        if index is not None:
+            items = np.arange(len(rows)) + (np.cumsum(sizes)[index] - np.cumsum(sizes[index]))[rows]
+        yield rows, Coded.of(_spread(names, items)), _spread(values, items)
 
     def _objects(self, key: str) -> tuple[list[dict[str, Any]], NDArray[np.int64] | None]:
         """The objects that hold a key's entries, with each row's index into them unless there is one a row."""
         if group := self._layout.groups.get(key):
             name_of = functools.cache(lambda field: None if field in self._layout.fields else group.name_of(field))
             decoded, unwrap = self._documents.messages, self._key_decoder.unwrap
-            values: list[Any] = [chosen(self._messages.values[at] or b"", unwrap, name_of) for at in decoded.tolist()]
+            values: list[Any] = [chosen(self._messages.listed[at] or b"", unwrap, name_of) for at in decoded.tolist()]
             index = None if len(decoded) == len(self.origin) else np.searchsorted(decoded, self.origin)
         else:
             values, index = self._documents.get(self._layout.sources[key].field or "") or ([], None)
-        return list(map(_factors, values)) if key == "factors" else [value or {} for value in values], index
+        if set(map(type, values)) != {dict} or (key == "factors" and max(map(len, values)) > MOST_FACTORS):
+            values = list(map(_factors, values)) if key == "factors" else [value or {} for value in values]
+        return values, index
 
     def _header(self, name: str | None) -> list[bytes | None]:
         return [dict(headers).get(name or "") if headers else None for headers in self._messages.headers or ()]
@@ -73,6 +82,14 @@ class MessageTable:
         index = np.full(len(self._messages.values), len(keys.origin))
         index[keys.origin] = np.arange(len(keys.origin))
         return _spread(columns.from_values([*found[0], None]), index[self.origin])
+
+
+def _by_name(objects: list[dict[str, Any]]) -> dict[str, Column] | None:
+    """A column for each name, unless there are so many names that most cells would be empty."""
+    names = sorted(set().union(*objects))
+    if len(names) > _FEW_NAMES:
+        return None
+    return {name: columns.from_values(list(map(dict.get, objects, itertools.repeat(name)))) for name in names}
 
 
 def _factors(value: Any) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """A batch of rows on its way to becoming events: their values by source, and which of them have dropped out."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 import numpy as np
@@ -13,7 +13,7 @@ from monitor.core.events import Refusal
 from monitor.events.limits import LONGEST_TEXT
 from monitor.events.mapping import FieldSource
 from monitor.events.validation import columns
-from monitor.events.validation.columns import Column, Mask
+from monitor.events.validation.columns import Coded, Column, Mask
 
 
 class Table(Protocol):
@@ -25,8 +25,8 @@ class Table(Protocol):
     def column(self, leaf: FieldSource) -> Column | None:
         """A field, key, header or topic, by row. None if no row has it."""
 
-    def pairs(self, key: str) -> tuple[NDArray[np.int64], Column, Column] | None:
-        """The entries of a key's object, or the fields that its patterns choose: each one's row, name and value."""
+    def pairs(self, key: str) -> Iterator[tuple[NDArray[np.int64], Coded, Column]]:
+        """The entries of a key's object, or the fields that its patterns choose: some rows, names and values."""
 
 
 class Rows:

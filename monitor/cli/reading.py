@@ -63,11 +63,12 @@ class Reading:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        from monitor.events.codecs import RegistryUnavailable
         from monitor.files.errors import FileError, Unsettled
 
         self._stack.close()
         self._bar = None
-        if isinstance(error, FileError):
+        if isinstance(error, FileError | RegistryUnavailable):
             fail(str(error), WRONG_CALL if isinstance(error, Unsettled) else FAILED)
 
     def __iter__(self) -> Iterator["Parsed"]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from monitor.core.events import NO_TIME, Events, Refusal
 from monitor.events import native
-from monitor.events.decoding.batch import Messages, SavedMessage
+from monitor.events.decoding.batch import Messages, SavedMessage, as_list
 from monitor.events.decoding.decoder import Decoder
 from monitor.events.decoding.packed import GZIP, unpacked
 from monitor.events.limits import MOST_EVENTS
@@ -25,7 +25,10 @@ _TOMBSTONE = 'the message has no value; if deletes are expected, set tombstones 
 
 
 class MessageParser:
-    """Turns messages into events. No input makes it raise, and no message changes how another is read."""
+    """Turns messages into events. No input makes it raise, and no message changes how another is read.
+
+    With a schema registry, it raises `RegistryUnavailable` while that cannot be asked.
+    """
 
     def __init__(self, mapping: Mapping, layout: Layout | None = None) -> None:
         self._mapping = mapping
@@ -36,19 +39,25 @@ class MessageParser:
         )
         self._keys = Decoder(layout.key_fields, mapping.largest_message, unwrap=mapping.unwrap)
         plain = Mapping(largest_message=mapping.largest_message, tombstones=mapping.tombstones, file=mapping.file)
-        self._native = None if mapping == plain else MessageParser(plain)
+        self._native = None if msgspec.structs.replace(mapping, schema_registry=None) == plain else MessageParser(plain)
         self.needs_keys = any(leaf.key for leaf in layout.leaves())
         self.needs_headers = self._native is not None
+        names = {leaf.header for leaf in layout.leaves() if leaf.header is not None}
+        self.header_names = frozenset({*names, native.HEADER[0]} if self.needs_headers else ())  # no other is read
+        self._unframer = None
+        if mapping.schema_registry:
+            from monitor.events.codecs.framed import Unframer  # slow to import
+
+            self._unframer = Unframer(mapping.schema_registry, mapping.largest_message)
 
     def parse(self, messages: Messages) -> Parsed:
+        messages, unread = self._unframed(messages)
         events, refused, skipped = self._by_index(messages)
+        refused = [unread.get(refusal.at, refusal) for refusal in refused]
         received = messages.timestamps[events.position]
         untimed = (events.time == NO_TIME) & (received >= 0)
-        time, position, extras = (
-            np.where(untimed, received, events.time),
-            messages.offsets[events.position],
-            events.extras,
-        )
+        time, position = np.where(untimed, received, events.time), messages.offsets[events.position]
+        extras = events.extras
         if "id" in extras and untimed.any():  # a copy that is sent again gets another timestamp
             extras = extras | {"untimed": columns.objects(untimed, untimed & extras["id"].astype(bool))}
         events = dataclasses.replace(events, time=time, received=received, position=position, extras=extras)
@@ -77,10 +86,25 @@ class MessageParser:
         rows = Rows(MessageTable(messages, self._values.decode(messages.values), self._keys, self._layout))
         return [source for source in self._layout.stated if rows.get(source) is None]
 
+    def _unframed(self, messages: Messages) -> tuple[Messages, dict[int, Refusal]]:
+        """The messages as JSON, and why some cannot be had so. Those get an empty value, which is refused in turn."""
+        if self._unframer is None:
+            return messages, {}
+        keys, bad_keys = messages.keys, list[Refusal]()
+        if keys is not None and self._layout.key_fields:
+            keys, bad_keys = self._unframer.to_json(as_list(keys))
+        values, bad_values = self._unframer.to_json(messages.listed)
+        unread = {one.at: one._replace(detail=f"the key: {one.detail}") for one in bad_keys}
+        unread |= {one.at: one for one in bad_values}
+        for at in unread:
+            values[at] = b""
+        return dataclasses.replace(messages, values=values, keys=keys), unread
+
     def _by_index(self, messages: Messages) -> Parsed:
-        any_headers = messages.headers if any(messages.headers or ()) else None
-        ours = [native.HEADER in (headers or ()) for headers in any_headers or ()]
-        if self._native is None or not any(ours):
+        if self._native is None or not any(messages.headers or ()):
+            return self._mapped(messages)
+        ours = [native.HEADER in (headers or ()) for headers in messages.headers or ()]
+        if not any(ours):
             return self._mapped(messages)
         parts = [(self._native, np.flatnonzero(ours).tolist()), (self, np.flatnonzero(np.logical_not(ours)).tolist())]
         return _combined([(_renumbered(parser._mapped(messages.take(which)), which), which) for parser, which in parts])

@@ -1,4 +1,5 @@
 import msgspec
+import pyarrow as pa
 import pytest
 
 from monitor.events.limits import MOST_EVENTS
@@ -193,3 +194,27 @@ def test_our_own_messages_are_native_under_any_mapping():
 def test_a_mapping_that_makes_no_sense_is_refused_with_the_mend(how, mend):
     with pytest.raises(msgspec.ValidationError, match=mend):
         mapping(how)
+
+
+def test_keys_may_come_as_an_array_and_only_the_headers_in_use_are_wanted():
+    how = "machine = { key = 'm' }\nlot = { key = true }\npart = { header = 'sn' }"
+    keys = [b'{"m":"a"}', None, b'{"m":"b"}']
+    listed, packed = (
+        parse([{"result": "ok"}] * 3, how, keys=some) for some in (keys, pa.array(keys, pa.large_binary()))
+    )
+    assert (written(packed.events), reasons(packed)) == (written(listed.events), {1: "missing_field"})
+    assert [MessageParser(mapping(one)).header_names for one in (how, "")] == [{"sn", HEADER[0]}, set()]
+
+
+def test_framed_values_and_keys_go_through_the_schema_registry(monkeypatch):
+    monkeypatch.setattr(
+        "monitor.events.codecs.registry.Registry.fetch", lambda _, id: ("JSON", []) if id == 1 else None
+    )
+    known, unknown = b"\0\0\0\0\1", b"\0\0\0\0\2"
+    values = [known + b'{"result":"ok"}', unknown + b"{}", known + b'{"result":"ok"}', None]
+    keys = [known + b'{"m":"a"}', b'{"m":"a"}', unknown + b"{}", None]
+    how = "machine = { key = 'm' }\ntombstones = 'skip'\n"
+    parsed = parse(values, how + "schema_registry.url = 'http://127.0.0.1:1'", keys=keys)
+    assert written(parsed.events) == [{"machine": "a", "result": "pass"}]
+    assert (reasons(parsed), parsed.skipped) == ({1: "unknown_schema", 2: "unknown_schema"}, 1)
+    assert "[schema_registry] url" in parse(values, how, keys=keys).refused[0].detail

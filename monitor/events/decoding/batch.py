@@ -22,20 +22,25 @@ class Messages:
     values: Values
     offsets: NDArray[np.int64]
     timestamps: NDArray[np.int64]  # microseconds; negative where there is none
-    keys: list[bytes | None] | None = None
+    keys: Values | None = None
     headers: list[Headers] | None = None
 
     @cached_property
     def listed(self) -> list[bytes | None]:
-        return self.values if isinstance(self.values, list) else self.values.to_pylist()
+        return as_list(self.values)
 
     def take(self, which: list[int]) -> "Messages":
-        def pick(items: list[Any] | None) -> Any:
+        def pick(items: Any) -> Any:
+            if isinstance(items, pa.Array):
+                return items.take(np.array(which, np.int64))
             return items and [items[at] for at in which]
 
         offsets, timestamps = self.offsets[which], self.timestamps[which]
-        values = pick(self.values) if isinstance(self.values, list) else self.values.take(np.array(which, np.int64))
-        return Messages(self.topic, values, offsets, timestamps, pick(self.keys), pick(self.headers))
+        return Messages(self.topic, pick(self.values), offsets, timestamps, pick(self.keys), pick(self.headers))
+
+
+def as_list(values: Values) -> list[bytes | None]:
+    return values if isinstance(values, list) else values.to_pylist()
 
 
 class SavedMessage(msgspec.Struct):

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from monitor.core.events import Refusal
-from monitor.events.decoding.batch import Values
+from monitor.events.decoding.batch import Values, as_list
 from monitor.events.decoding.documents import Documents, attribute
 from monitor.events.decoding.joined import decode_joined
 from monitor.events.limits import DEEPEST_NESTING, MOST_EVENTS
@@ -59,7 +59,7 @@ class Decoder:
         documents = None if refused or isinstance(values, list) else decode_joined(self._quick, values)
         failed: list[int] = []
         if documents is None:
-            documents, failed = self._one_by_one(values if isinstance(values, list) else values.to_pylist(), refused)
+            documents, failed = self._one_by_one(as_list(values), refused)
         if self.unwrap is not None:
             documents = [
                 d if (inner := getattr(d, "wrapped", msgspec.UNSET)) is msgspec.UNSET else inner for d in documents
@@ -91,7 +91,8 @@ class Decoder:
             reason = "too_large" if "of length <=" in str(error) else "wrong_shape"
             refused[at] = Refusal(at, reason, f"the JSON is not laid out as [input] expects: {error}")
         except _UNREADABLE as error:
-            refused[at] = Refusal(at, "not_json", f"expected one JSON value in UTF-8: {error}")
+            hint = "; it looks framed for a schema registry: add [schema_registry] url" if value[:1] == b"\0" else ""
+            refused[at] = Refusal(at, "not_json", f"expected one JSON value in UTF-8: {error}{hint}")
         else:
             self._learn_fields(getattr(document, "wrapped", None) or document)
             return document
@@ -115,7 +116,7 @@ class Decoder:
         if _longest(values) <= harmless:
             return {}
         refused = {}
-        for at, value in enumerate(values if isinstance(values, list) else values.to_pylist()):
+        for at, value in enumerate(as_list(values)):
             if value and len(value) > self.largest:
                 detail = f"the message has {len(value):,} bytes, and [input] largest_message is {self.largest:,}"
                 refused[at] = Refusal(at, "too_large", detail)

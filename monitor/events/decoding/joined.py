@@ -15,11 +15,15 @@ def decode_joined(decoder: msgspec.json.Decoder, values: pa.Array) -> list[Any] 
     next: a string cannot hold a line break, and inside a list or an object a comma must stand between } and {. So each
     gives at least one document, and exactly one if their numbers agree.
     """
-    if values.null_count or not pc.all(pc.and_(pc.starts_with(values, "{"), pc.ends_with(values, "}"))).as_py():
+    if values.null_count or not len(values) or pc.min(pc.binary_length(values)).as_py() < 2:
         return None
-    batch = pa.LargeListArray.from_arrays(np.array([0, len(values)]), values)
+    lines = pc.binary_join_element_wise(values, pa.scalar(b"", values.type), pa.scalar(b"\n", values.type))
+    ends = np.cumsum(pc.binary_length(lines).to_numpy())
+    data = np.frombuffer(lines.buffers()[2], np.uint8, ends[-1])
+    if data[0] != ord("{") or (data[ends[:-1]] != ord("{")).any() or (data[ends - 2] != ord("}")).any():
+        return None
     try:
-        documents = decoder.decode_lines(pc.binary_join(batch, pa.scalar(b"\n", values.type))[0].as_buffer())
+        documents = decoder.decode_lines(data.data)
     except (ValueError, RecursionError):
         return None
     return documents if len(documents) == len(values) else None

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 import msgspec
 
+from monitor.events.codecs import SchemaRegistry
 from monitor.events.fields import LABELS, OUTCOMES
 from monitor.events.mapping.groups import Several
 from monitor.events.mapping.layout import Layout
@@ -81,6 +82,7 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     tombstones: Literal["invalid", "skip"] = "invalid"
     largest_message: Annotated[int, msgspec.Meta(ge=1, le=100_000_000)] = 10_000_000
     file: FileOptions = FileOptions()
+    schema_registry: SchemaRegistry | None = None  # a copy of the configuration's own table
 
     def __post_init__(self) -> None:
         self.layout()  # raises ValueError for keys that do not go together

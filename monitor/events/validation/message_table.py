@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from monitor.events.decoding.batch import Messages
+from monitor.events.decoding.batch import Messages, Values
 from monitor.events.decoding.decoder import Decoder
 from monitor.events.decoding.documents import Documents
 from monitor.events.decoding.wide import chosen
@@ -111,5 +111,7 @@ def _spread(column: Column, index: NDArray[np.int64] | None) -> Column:
     return column.take(index)
 
 
-def _decoded(raw: list[bytes | None]) -> Column:
-    return columns.by_distinct(pa.array(raw, pa.binary()), lambda value: value.decode(errors="replace"))
+def _decoded(raw: Values) -> Column:
+    return columns.by_distinct(
+        raw if isinstance(raw, pa.Array) else pa.array(raw, pa.binary()), lambda value: value.decode(errors="replace")
+    )

@@ -16,6 +16,7 @@ from monitor.broker.settings import Http, Kafka
 from monitor.core.events import MAX_TRACKS
 from monitor.core.models import models_of
 from monitor.core.profiles import Profile, Table, require, seconds, within
+from monitor.events.codecs import SchemaRegistry
 from monitor.events.mapping import Mapping
 
 MOST_PROFILES = 20_000
@@ -67,6 +68,7 @@ class Config(Table, frozen=True):
     limits: Limits = Limits()
     profiles: tuple[Profile, ...] = msgspec.field(default=(), name="profile")
     input: Mapping = msgspec.field(default_factory=Mapping)
+    schema_registry: SchemaRegistry | None = None
     history: HistorySettings | None = None
     console: Console = Console()
 
@@ -79,6 +81,8 @@ class Config(Table, frozen=True):
                 models_of(profile)
             except ValueError as error:
                 raise ValueError(f"profile {profile.name!r}: {error}") from error
+        if self.schema_registry:  # whatever parses messages is handed only the mapping
+            force_setattr(self, "input", replace(self.input, schema_registry=self.schema_registry))
         if path := os.environ.get("MONITOR_HISTORY"):  # it also switches the history on
             force_setattr(self, "history", replace(self.history or HistorySettings(), path=path))
 

@@ -153,7 +153,7 @@ class Follower:
         while not self._stopping.wait(0 if busy else 1):
             try:
                 busy = self._has_all_decisions and upkeep.expire_some(self._store, self.history, self._keep)
-                busy = busy or upkeep.merge_some(self._store, self._keep)
+                busy = busy or upkeep.merge_some(self._store, self._keep, hurried=self._events.lag > RECORDS)
                 if time.monotonic() - indexed >= INDEX_SECONDS:
                     indexed = time.monotonic()
                     self._store.save_indexes()

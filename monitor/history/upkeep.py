@@ -20,15 +20,21 @@ AT_ONCE = 8  # small files wait until there are so many
 DAY = timedelta(days=1)
 
 
-def merge_some(store: Store, keep: timedelta) -> bool:
-    """Do one merge, in the folder where it saves the most files. False if there is nothing to merge."""
+def merge_some(store: Store, keep: timedelta, hurried: bool = False) -> bool:
+    """Do one merge, in the folder where it saves the most files. False if there is nothing to merge.
+
+    When `hurried`, it makes only small files, and leaves time and memory to the backlog.
+    """
+    largest = FILE_BYTES // 8 if hurried else FILE_BYTES
     span = min(DAY, keep / 8)  # a file expires as a whole, so it must not cover long
 
     def period(file: File) -> int | None:
         return None if file.name.kept else int(file.metadata.last_stored.timestamp() // span.total_seconds())
 
-    jobs = [(store.decisions.folder, _to_merge(store.decisions.folder.files(), lambda _: None))]
-    jobs += [(writer.folder, _to_merge(writer.folder.files(), period)) for writer in list(store.shards.values())]
+    jobs = [(store.decisions.folder, _to_merge(store.decisions.folder.files(), lambda _: None, largest))]
+    jobs += [
+        (writer.folder, _to_merge(writer.folder.files(), period, largest)) for writer in list(store.shards.values())
+    ]
     folder, files = max(jobs, key=lambda job: len(job[1]))
     if not files:
         return False
@@ -54,14 +60,14 @@ def expire_some(store: Store, history: History, keep: timedelta) -> bool:
     return False
 
 
-def _to_merge(files: list[File], period: Callable[[File], object]) -> list[File]:
+def _to_merge(files: list[File], period: Callable[[File], object], largest: int) -> list[File]:
     """A closed group that has a small file; else the newest files, if they are many and none is most of them.
 
     So a row is rewritten a number of times that grows only with the logarithm of its file's size.
     """
-    *closed, newest = _groups(files, period)
+    *closed, newest = _groups(files, period, largest)
     for group in closed:
-        if len(group) > 1 and min(file.metadata.size for file in group) < FILE_BYTES / 4:
+        if len(group) > 1 and min(file.metadata.size for file in group) < largest / 4:
             return group
     for first in range(len(newest) - AT_ONCE + 1):
         if 2 * newest[first].rows <= sum(file.rows for file in newest[first + 1 :]):
@@ -69,23 +75,22 @@ def _to_merge(files: list[File], period: Callable[[File], object]) -> list[File]
     return []
 
 
-def _groups(files: list[File], period: Callable[[File], object]) -> Iterator[list[File]]:
+def _groups(files: list[File], period: Callable[[File], object], largest: int) -> Iterator[list[File]]:
     """Runs of neighbours that could become one file. A missing file ends a run, so that it stays reported."""
     group: list[File] = []
     for file in files:
-        if group and not (
-            file.name.first == group[-1].name.last + 1 and period(file) == period(group[0]) and _fit([*group, file])
-        ):
+        follows = group and file.name.first == group[-1].name.last + 1 and period(file) == period(group[0])
+        if group and not (follows and _size([*group, file]) <= largest):
             yield group
             group = []
         group.append(file)
     yield group
 
 
-def _fit(files: list[File]) -> bool:
+def _size(files: list[File]) -> int:
     """Files with different columns grow when they are joined."""
     cells = sum(file.rows for file in files) * len(union(files, {}))
-    return max(sum(file.metadata.size for file in files), 8 * cells) <= FILE_BYTES
+    return max(sum(file.metadata.size for file in files), 8 * cells)
 
 
 def _replace(folder: Folder, files: list[File], rows: pl.DataFrame, kept: bool) -> None:

@@ -135,7 +135,7 @@ def test_files_stay_few_and_rows_are_seldom_rewritten():
     files, rewritten, most = [], 0, 0
     for second in range(1, 3000):
         files.append(file(second, second, 500))
-        if parts := upkeep._to_merge(files, lambda _: None):
+        if parts := upkeep._to_merge(files, lambda _: None, upkeep.FILE_BYTES):
             merged = file(parts[0].name.first, parts[-1].name.last, sum(part.rows for part in parts))
             files = sorted([*(one for one in files if one not in parts), merged], key=lambda one: one.name)
             rewritten += merged.rows

@@ -27,6 +27,7 @@ def on_one_broker(pick):
         *faults.SENDS,
         *faults.BROKER,
         *faults.INPUT,
+        *faults.MISTAKES,
     ]
     scaling = [[faults.add_worker, down, faults.add_worker] for down in [faults.CLEANLY] * 5 + [faults.ROUGHLY] * 2]
     episodes = [[fault] for fault in single] + scaling

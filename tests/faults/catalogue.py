@@ -260,6 +260,47 @@ def input_expired(rig):
     rig.wait(lambda: sum(w.metric("monitor_lost_messages_total") for w in rig.workers) >= 400, "the loss to be counted")
 
 
+# Operating mistakes.
+
+
+def backlog_for_all(rig):
+    """Every worker is away for less than its session, and they come back one after another."""
+    for worker in rig.workers:
+        worker.freeze()
+    time.sleep(SESSION * 0.6)
+    for worker in rig.workers:
+        worker.thaw()
+        time.sleep(0.2)
+
+
+def wrong_clocks(rig):
+    """The machines' other events have the right time. The checker would find a track that was retired."""
+    topic, now = side_topic(rig), int(time.time() * 1000)
+    write(rig, topic, 300, timestamp=now + 1_800_000)
+    wait_logged(rig, write(rig, topic, 300, timestamp=now - 365 * 86_400_000)[-1])
+
+
+def flood_of_compressed_bytes(rig):
+    topic = side_topic(rig)
+    numbers, messages = rig.workload.make(200, topic)
+    rig.cluster.produce(topic, (message + " " * 900_000 for message in messages), **{"compression.type": "zstd"})
+    wait_logged(rig, numbers[-1])
+
+
+def low_limit_on_decisions(rig):
+    limit_size(rig, rig.kafka.decisions, 2000)
+    backlog_for_all(rig)
+    rig.flow()
+    limit_size(rig, rig.kafka.decisions, 1 << 20)
+
+
+def pattern_matches_a_monitors_output(rig):
+    """The checker would find the decisions on the invalid topic."""
+    topic = side_topic(rig)
+    rig.cluster.produce(topic, rig.tap.decisions[:100])
+    rig.wait(lambda: rig.committed([topic]), "the decisions to be read")
+
+
 def side_topic(rig, partitions=1):
     """A new topic that the workers' pattern matches, once they have routed its first 100 events."""
     topic = rig.cluster.create_topic(fresh(f"{rig.name}-in"), partitions)
@@ -267,9 +308,11 @@ def side_topic(rig, partitions=1):
     return topic
 
 
-def write(rig, topic, size):
+def write(rig, topic, size, **more):
     numbers, messages = rig.workload.make(size, topic)
-    rig.cluster.produce(topic, [{"value": message, "partition": 0} for message in messages], **{"linger.ms": 1000})
+    rig.cluster.produce(
+        topic, [{"value": message, "partition": 0, **more} for message in messages], **{"linger.ms": 1000}
+    )
     return numbers
 
 
@@ -300,4 +343,6 @@ BROKER = [broker_restarted, broker_killed, broker_down_at_start]
 LEADERS = [leader_killed(what) for what in ("packets", "input", "snapshots")]
 INPUT = [transactions, compacted_input, partitions_added, *map(input_made_again, (False, True)), input_expired]
 INPUT += [offsets_gone]
+MISTAKES = [backlog_for_all, wrong_clocks, flood_of_compressed_bytes, low_limit_on_decisions]
+MISTAKES += [pattern_matches_a_monitors_output]
 CLEANLY, ROUGHLY = down_to_one(signal.SIGTERM, 0, HAND_OVER), down_to_one(signal.SIGKILL, KILLED, KILL)

@@ -157,3 +157,11 @@ class Rig:
         owned = sum(float(count) for page in pages for count in OWNED.findall(page))
         once = len(verdicts) == len(dict(verdicts))
         return owned == self.kafka.shards and once and ("standing", "broken") in verdicts
+
+
+def survive(cluster, folder, schedule, **options):
+    """The findings of a short run."""
+    with Rig(cluster, folder, seed=1, rate=5000, **options) as rig:
+        for fault in schedule:
+            rig.run(fault)
+        return rig.finish()

@@ -1,16 +1,7 @@
-"""The short form of the fault suite: each kind of fault once. `make faults` runs the long one."""
+"""The short form of the fault suite: each fault of workers once. `make faults` runs the long one."""
 
 from tests.faults import catalogue as faults
-from tests.faults.rig import BROKER, Rig
-
-RATE = 5000
-
-
-def survive(cluster, folder, schedule, **options):
-    with Rig(cluster, folder, seed=1, rate=RATE, **options) as rig:
-        for fault in schedule:
-            rig.run(fault)
-        return rig.finish()
+from tests.faults.rig import survive
 
 
 def test_no_fault_at_all(broker, tmp_path):
@@ -35,15 +26,3 @@ def test_workers_come_go_and_freeze(broker, tmp_path):
     grow = [faults.add_worker] * 2
     schedule = [*grow, faults.CLEANLY, faults.add_worker, faults.FREEZES[0], faults.FREEZES[2], faults.ROUGHLY]
     assert not survive(broker, tmp_path, schedule).wrong
-
-
-def test_brokers_and_sends_fail(private_broker, tmp_path):
-    assert not survive(private_broker(), tmp_path, [*faults.SENDS, *faults.BROKER]).wrong
-
-
-def test_input_is_troublesome(private_broker, tmp_path):
-    assert not survive(private_broker(settings=BROKER), tmp_path, faults.INPUT).wrong
-
-
-def test_a_leader_of_three_is_killed(private_broker, tmp_path):
-    assert not survive(private_broker(nodes=3), tmp_path, faults.LEADERS[:1]).wrong

@@ -22,8 +22,6 @@ VISITOR = web.RequestKey("visitor", Visitor)
 Answer = Callable[[Site, Query], Any]
 
 PAGES = ("/", "/machines", "/tracks/{id}", "/incidents", "/incidents/{id}", "/lots", "/parts")
-# Answers that scan events share a few threads, which bounds their memory. The others never wait behind them.
-SCANS_AT_ONCE = 2
 LOOKUPS: dict[str, Answer] = {
     "/api/machines": plant.machines,
     "/api/tracks": plant.tracks,
@@ -39,12 +37,14 @@ SCANS: dict[str, Answer] = {
     "/api/tracks/{id}/series": series.series,
     "/api/tracks/{id}/capability": series.capability,
     "/api/tracks/{id}/events": records.events,
-    "/api/incidents/{id}/causes": hold.causes,
     "/api/incidents/{id}/hold": hold.hold,
     "/api/incidents/{id}/hold.csv": hold.hold_csv,
     "/api/statistics": incidents.statistics,
     "/api/parts": records.part,
 }
+ANALYSES: dict[str, Answer] = {"/api/incidents/{id}/causes": hold.causes}
+# Each group has so many threads of its own. That bounds memory, and no alarm waits behind a slow question.
+GROUPS = ((LOOKUPS, 2), (SCANS, 2), (ANALYSES, 1))
 
 
 class Login(msgspec.Struct):
@@ -72,8 +72,6 @@ async def _stream_csv(request: web.Request, pieces: Iterator[bytes], threads: Th
 class Routes:
     def __init__(self, site: Site, access: Access) -> None:
         self._site, self._access = site, access
-        self._scanning = ThreadPoolExecutor(SCANS_AT_ONCE, "scan")
-        self._looking = ThreadPoolExecutor(SCANS_AT_ONCE, "lookup")
 
     def public(self) -> list[web.AbstractRouteDef]:
         """What needs no login. None of it holds the plant's data."""
@@ -88,11 +86,13 @@ class Routes:
     def guarded(self) -> list[web.AbstractRouteDef]:
         return [
             *(web.get(path, self._page) for path in PAGES),
-            *(web.get(path, self._answering(answer, self._looking)) for path, answer in LOOKUPS.items()),
-            *(web.get(path, self._answering(answer, self._scanning)) for path, answer in SCANS.items()),
+            *(route for answers, threads in GROUPS for route in self._answered(answers, ThreadPoolExecutor(threads))),
             web.get("/api/status", self._status),
             web.post("/api/actions", self._act),
         ]
+
+    def _answered(self, answers: dict[str, Answer], threads: ThreadPoolExecutor) -> list[web.RouteDef]:
+        return [web.get(path, self._answering(answer, threads), allow_head=False) for path, answer in answers.items()]
 
     def _answering(self, answer: Answer, threads: ThreadPoolExecutor) -> Handler:
         async def handle(request: web.Request) -> web.StreamResponse:

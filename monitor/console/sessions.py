@@ -4,6 +4,7 @@ import asyncio
 import logging
 import secrets
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from monitor.console.users import User, UsersError, has_password, read_users
@@ -26,7 +27,7 @@ class Sessions:
         self._path, self._users = path, read_users(path)
         self._stamp = self._read_stamp()
         self._open: dict[str, tuple[User, float]] = {}  # by token: the user, and when the session was last used
-        self._checking, self._waiting = asyncio.Lock(), 0
+        self._checking, self._waiting = ThreadPoolExecutor(1, "password"), 0
 
     async def check(self, name: str, password: str) -> User | None:
         """Checks run one at a time, which bounds both their memory and the rate of guessing."""
@@ -34,9 +35,9 @@ class Sessions:
             raise Busy("too many passwords are waiting to be checked: try again")
         self._waiting += 1
         try:
-            async with self._checking:
-                user = self._current().get(name)
-                return user if await asyncio.to_thread(has_password, user, password) else None
+            user = self._current().get(name)
+            is_right = await asyncio.wrap_future(self._checking.submit(has_password, user, password))
+            return user if is_right else None
         finally:
             self._waiting -= 1
 

@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 from monitor.cli import app
 from monitor.console import routes, sessions, users
 from monitor.console.api import actions
-from tests.console.sites import serving
+from tests.console.sites import PLANT, file_site, serving
 
 PASSWORD = "correct hörse"
-DATA_PATHS = [path.replace("{id}", "x") for path in (*routes.LOOKUPS, *routes.SCANS, "/api/status")]
+DATA_PATHS = [path.replace("{id}", "x") for path in (*routes.LOOKUPS, *routes.SCANS, *routes.ANALYSES, "/api/status")]
 
 
 @pytest.fixture
@@ -199,3 +199,12 @@ def test_a_wrong_action_is_explained_and_not_sent(live, sent, note, change, word
     with serving(live) as client:
         assert words in client.ask("/api/actions", note | change).json["error"]
     assert sent == []
+
+
+def test_an_action_on_a_track_ends_no_incident_of_another(tmp_path, sent):
+    events = [{"machine": "m", "result": "pass"}, *({"machine": "m", "stream": "2", "result": "fail"},) * 9]
+    with file_site(tmp_path, events, PLANT) as site, serving(dataclasses.replace(site, live=object())) as client:
+        tracks = {track["stream"]: track for track in client.get("/api/tracks")}
+        asked = [{"action": "reset", "track": tracks[stream]["id"], "by": "ann"} for stream in ("", "2")]
+        assert [client.ask("/api/actions", each).status for each in asked] == [400, 202]
+    assert [(action.stream, action.incident) for action in sent] == [("2", tracks["2"]["incident"])]

@@ -143,7 +143,9 @@ def test_a_wrong_request_is_explained(console, path, status, words):
 def test_the_manual_lists_exactly_the_addresses_that_exist():
     manual = (Path(__file__).parents[2] / "docs" / "console.md").read_text()
     listed = set(re.findall(r"^\| `(/api/[^`]*)`", manual, re.MULTILINE))
-    assert listed == {path.replace("{id}", "ID") for path in (*routes.LOOKUPS, *routes.SCANS, "/api/status")}
+    assert listed == {
+        path.replace("{id}", "ID") for path in (*routes.LOOKUPS, *routes.SCANS, *routes.ANALYSES, "/api/status")
+    }
 
 
 def test_the_hold_list_narrows_to_the_best_cause_and_widens_to_the_plant(console):

@@ -9,8 +9,8 @@ from monitor.console.api.incidents import find
 from monitor.console.api.query import BadRequest, Query
 from monitor.console.api.series import key_of
 from monitor.console.site import Site
-
-FALSE_ALARM = "false alarm"
+from monitor.history import TrackKey
+from monitor.history.incidents import FALSE_ALARM
 
 
 class Request(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -30,21 +30,13 @@ def act(site: Site, request: Request, user: str | None) -> dict[str, Any]:
     """`decision` is None if no worker has answered yet: the action then waits in Kafka. Raises BrokerError."""
     by = user or request.by.strip()
     _check(site, request, by)
-    if request.incident:
-        incident = find(site, Query(id=request.incident))
-        key = incident.track
-        # From a page that is out of date, it would end a later incident that its sender has never seen.
-        later = [one for one in site.history.incidents(key, open=True) if one.id != incident.id]
-        if later and request.action in ("reset", "rebase"):
-            raise BadRequest("this incident has ended, and the track has a newer one: act on that")
-    else:
-        key = key_of(site, Query(id=request.track or ""))
+    key, incident = _target(site, request)
     action = Action(
         action=request.action,
         machine=key.machine,
         characteristic=key.characteristic or None,
         stream=key.stream or None,
-        incident=request.incident,
+        incident=incident,
         by=by,
         reason=request.reason.strip() or None,
         cause=request.cause or None,
@@ -53,6 +45,25 @@ def act(site: Site, request: Request, user: str | None) -> dict[str, Any]:
         return {"decision": send_action(site.config.kafka, action)}
     except ActionRefused as error:
         raise BadRequest(str(error)) from None
+
+
+def _target(site: Site, request: Request) -> tuple[TrackKey, str | None]:
+    """The track, and the incident that narrows the action to it.
+
+    An action with no characteristic reaches all of a machine's tracks, but must not end an incident unseen.
+    """
+    if request.incident:
+        return find(site, Query(id=request.incident)).track, request.incident
+    key = key_of(site, Query(id=request.track or ""))
+    reached = [
+        one
+        for one in site.history.incidents(key.machine, open=True)
+        if key.characteristic in ("", one.characteristic) and key.stream in ("", one.stream)
+    ]
+    own = next((one.id for one in reached if one.track == key), None)
+    if reached and not own and request.action != "pause":
+        raise BadRequest("this would also reach an open incident on another of the machine's tracks: end that first")
+    return key, own
 
 
 def _check(site: Site, request: Request, by: str) -> None:

@@ -1,8 +1,8 @@
 // Asking the console's API, and keeping a page up to date.
 
-const POLL_EVERY = 400,
-  REFRESH_EVERY = 15_000,
-  STATUS_PATIENCE = 8000; // milliseconds
+const POLL_EVERY = 400;
+const REFRESH_EVERY = 15_000;
+const STATUS_PATIENCE = 8000; // milliseconds
 
 /** The latest /api/status. */
 export const status = {};
@@ -29,12 +29,15 @@ async function request(url, options) {
   const answer = await response
     .json()
     .catch(() => Promise.reject(new Error(`the console answered with ${response.status}`)));
-  if (!response.ok) throw new Error(answer.error);
+  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
   return answer;
 }
 
 export const loginAddress = () => address("/login", { next: location.pathname + location.search });
 export const get = (path, parameters) => request(address(path, parameters));
+/** Like `get`, but null for what the history does not have. */
+export const getIfStored = (path, parameters) =>
+  get(path, parameters).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
 export const post = (path, body) =>
   request(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 
@@ -58,8 +61,8 @@ class Watcher {
 
   /** A screen rests at least as long as its last refresh took, so that many screens do not starve the console. */
   isDue() {
-    const rested = performance.now() - this.finished,
-      { events, decisions } = status.version;
+    const rested = performance.now() - this.finished;
+    const { events, decisions } = status.version;
     if (this.running || rested < this.took) return false;
     if (decisions !== this.seen.decisions && this.pause.decisions <= rested) return true;
     if (events !== this.seen.events && Math.max(this.pause.events, 4 * this.took) <= rested) return true;

@@ -1,6 +1,6 @@
 // The frame around every page: which page to show, the monitor's health, and who is signed in.
 
-import { failures, firstAnswers, loginAddress, poll, post, readStatus, status } from "./api.js";
+import { failures, firstAnswers, loginAddress, poll, post, readStatus, status, watch } from "./api.js";
 import { button, html, named, update } from "./dom.js";
 import { clock, commas, counted, useZone } from "./format.js";
 
@@ -27,8 +27,8 @@ function troubles() {
 }
 
 function showHealth() {
-  const found = troubles(),
-    { caught_up, lag, workers } = status.health ?? {};
+  const found = troubles();
+  const { caught_up, lag, workers } = status.health ?? {};
   update(
     document.getElementById("trouble"),
     found.map((text) => html("p", {}, text)),
@@ -65,16 +65,27 @@ async function showPage(page, main) {
   useZone(status.zone);
   showHealth();
   showVisitor();
-  const apologise = (error) =>
-    update(main, html("h1", {}, "Nothing to show"), html("p", {}, `Sorry: ${error.message}.`));
-  await (await page).show(main, id).catch(apologise);
+  const apology = html("div");
+  let shown = false;
+  // A link from an alert can arrive before its incident is stored, so a page that fails is tried again with new data.
+  await watch(async () => {
+    if (shown) return;
+    try {
+      await (await page).show(main, id);
+      shown = true;
+      apology.remove();
+    } catch (error) {
+      update(apology, html("h1", {}, "Nothing to show"), html("p", {}, `Sorry: ${error.message}.`));
+      main.append(apology);
+    }
+  }).first;
   await firstAnswers();
   showHealth();
   poll(showHealth);
 }
 
-const page = import(`./pages/${PAGES[section]}.js`),
-  main = document.querySelector("main");
+const page = import(`./pages/${PAGES[section]}.js`);
+const main = document.querySelector("main");
 document.querySelector(`nav a[href="/${section}"]`)?.setAttribute("aria-current", "page");
 if (section === "login") (await page).show(main);
 else await showPage(page, main);

@@ -14,7 +14,7 @@ let chartsMade = 0;
 
 export class Chart {
   /**
-   * `load(range)` gives a series as /api/series does. A range is {first_part, last_part}, or {} for everything.
+   * `load(range)` gives a series as the API does, or null. A range is {first_part, last_part}, or {} for everything.
    * `onZoom(range)` hears of the user's zooming.
    */
   constructor(load, { onZoom = () => {}, partLink } = {}) {
@@ -64,11 +64,11 @@ export class Chart {
 
   /** Show a range, or the same one with newer data. A slow answer never replaces a later one. */
   async show(range = this.range) {
-    const asked = ++this.asked,
-      changed = range !== this.range;
+    const asked = ++this.asked;
+    const changed = range !== this.range;
     this.range = range;
-    const series = await this.load(range),
-      text = JSON.stringify(series);
+    const series = await this.load(range);
+    const text = JSON.stringify(series);
     if (asked !== this.asked || (!changed && (this.dragging || text === this.text))) return;
     Object.assign(this, { series, text, index: changed ? null : this.index });
     this.draw();
@@ -76,15 +76,16 @@ export class Chart {
 
   draw() {
     const width = this.area.clientWidth;
+    if (this.series === null) update(this.caption, "The history has no events of this track.");
     if (!this.series || !width) return;
-    const { track, marks, incidents } = this.series,
-      buckets = bucketsOf(this.series);
+    const { track, marks, incidents } = this.series;
+    const buckets = bucketsOf(this.series);
     this.clear();
     this.area.setAttribute("aria-label", `Chart of ${trackName(track)}. ${HINT}`);
     if (!buckets.length) return update(this.caption, "No events are stored for this period.");
-    const from = buckets[0].start,
-      last = buckets.at(-1).parts,
-      to = Math.max(last, from + 1);
+    const from = buckets[0].start;
+    const last = buckets.at(-1).parts;
+    const to = Math.max(last, from + 1);
     this.parts = Math.max(track.parts, last);
     this.view = { track, buckets, marks, incidents, from, to: to + (to - from) / 150, width };
     update(
@@ -143,8 +144,8 @@ export class Chart {
 
   press(event) {
     if (!this.view || event.ctrlKey || event.metaKey || event.altKey) return;
-    const last = this.view.buckets.length - 1,
-      stride = event.shiftKey ? 10 : 1;
+    const last = this.view.buckets.length - 1;
+    const stride = event.shiftKey ? 10 : 1;
     const act = {
       ArrowLeft: () => this.step((this.index ?? last + 1) - stride),
       ArrowRight: () => this.step((this.index ?? -1) + stride),
@@ -164,16 +165,16 @@ export class Chart {
   /** Shift the range by a share of its width, and scale it. Zooming in keeps to the last point that was read. */
   move(shift, scale) {
     if (!this.view) return;
-    const { buckets, from } = this.view,
-      width = buckets.at(-1).parts - from;
+    const { buckets, from } = this.view;
+    const width = buckets.at(-1).parts - from;
     const centre = (scale < 1 && buckets[this.index]?.parts) || from + width * (0.5 + shift);
     this.zoom(this.within(centre - (width * scale) / 2, centre + (width * scale) / 2));
   }
 
   /** The nearest range that lies on the track. One that reaches the newest part stays open, and so follows new ones. */
   within(from, to) {
-    const { parts } = this,
-      width = Math.max(Math.round(to - from), FEWEST_PARTS);
+    const { parts } = this;
+    const width = Math.max(Math.round(to - from), FEWEST_PARTS);
     const first = Math.max(1, Math.min(Math.round(from) + 1, Math.ceil(parts) - width + 1));
     return first + width > parts ? { first_part: first } : { first_part: first, last_part: first + width - 1 };
   }

@@ -80,8 +80,8 @@ export class Pen {
   bars(tone, opacity, bars) {
     this.paint(tone, opacity, (context) => {
       for (const [from, to, low, high] of bars) {
-        const width = this.x(to) - this.x(from),
-          gap = width > 4 * this.pixel ? this.pixel : 0;
+        const width = this.x(to) - this.x(from);
+        const gap = width > 4 * this.pixel ? this.pixel : 0;
         context.rect(this.x(from), this.y(high), Math.max(width - gap, this.pixel), this.y(low) - this.y(high));
       }
       context.fill();
@@ -102,8 +102,8 @@ export class Pen {
 
   /** Names of lines, each {tone, text, value}: in the margin if there is one, else inside. They are moved apart. */
   labels(labels, inMargin) {
-    const gap = 13 * this.pixel,
-      sorted = labels.toSorted((a, b) => b.value - a.value);
+    const gap = 13 * this.pixel;
+    const sorted = labels.toSorted((a, b) => b.value - a.value);
     const heights = sorted.map(({ value }) => this.y(value));
     heights.forEach((y, i) => (heights[i] = Math.max(y, i ? heights[i - 1] + gap : this.top + gap / 2)));
     for (let i = heights.length - 1; i >= 0; i--) {

@@ -10,8 +10,8 @@ export function drawHistogram(frame, track, { edges, counts }, { lsl, usl }) {
     ["LSL", lsl],
     ["USL", usl],
   ].filter(([, value]) => value != null);
-  const ends = [edges[0], edges.at(-1), ...limits.map(([, value]) => value)],
-    margin = (Math.max(...ends) - Math.min(...ends) || 1) / 20;
+  const ends = [edges[0], edges.at(-1), ...limits.map(([, value]) => value)];
+  const margin = (Math.max(...ends) - Math.min(...ends) || 1) / 20;
   const draw = (plot) => {
     const pen = new Pen(plot);
     pen.bars(

@@ -40,8 +40,8 @@ function partAxis({ buckets }) {
 /** The suspect range is shaded from its start, and more strongly from the alarm on. */
 function drawIncidents(pen, { incidents, to }) {
   for (const incident of incidents) {
-    const tone = `g${incident.severity}`,
-      end = incident.closed_part ?? to;
+    const tone = `g${incident.severity}`;
+    const end = incident.closed_part ?? to;
     pen.shade(tone, 0.06, incident.since_part - 1, end);
     pen.shade(tone, 0.06, incident.opened_part, end);
     pen.shade(tone, 0.8, incident.since_part - 1, end, 3 * pen.pixel);
@@ -67,9 +67,9 @@ function rateBars(track, buckets) {
 function levelScale({ track, buckets }, observed) {
   const columns = ["estimate", ...Object.keys(limitLines(track.kind))];
   const values = known([...observed, ...buckets.flatMap((bucket) => columns.map((name) => bucket[name]))]);
-  const low = Math.min(...values),
-    high = Math.max(...values),
-    { baseline, sigma } = buckets.at(-1);
+  const low = Math.min(...values);
+  const high = Math.max(...values);
+  const { baseline, sigma } = buckets.at(-1);
   if (track.kind !== "values") {
     const top = Math.min((high || 0.01) * 1.15, track.kind === "parts" ? 1 : Infinity);
     return verticalScale(0, top, high > 15 * baseline && baseline);
@@ -83,8 +83,8 @@ function levelScale({ track, buckets }, observed) {
 }
 
 function drawReadings(pen, { buckets, width }) {
-  const radius = buckets.length < width / 6 ? 2.6 : 1.5,
-    read = buckets.filter(({ value }) => value != null);
+  const radius = buckets.length < width / 6 ? 2.6 : 1.5;
+  const read = buckets.filter(({ value }) => value != null);
   pen.bars(
     "data",
     0.3,
@@ -131,8 +131,8 @@ function drawLimits(pen, { track, buckets, from, to, width }) {
 
 /** Returns uPlot's options and data. */
 export function dataPanel(view) {
-  const { track, buckets } = view,
-    bars = track.kind === "values" ? null : rateBars(track, buckets);
+  const { track, buckets } = view;
+  const bars = track.kind === "values" ? null : rateBars(track, buckets);
   const observed = bars ? bars.map((bar) => bar[3]) : buckets.flatMap(({ low, high }) => [low, high]);
   const under = (plot) => {
     drawIncidents(new Pen(plot), view);
@@ -158,16 +158,16 @@ export function dataPanel(view) {
 }
 
 export function evidencePanel(view) {
-  const { track, buckets } = view,
-    [healthy, ...rivals] = track.hypotheses,
-    levels = track.thresholds.map(({ db }) => db);
+  const { track, buckets } = view;
+  const [healthy, ...rivals] = track.hypotheses;
+  const levels = track.thresholds.map(({ db }) => db);
   const against = buckets.map(({ evidence }) => (evidence[healthy] == null ? null : -evidence[healthy]));
   const high = Math.max(...known(against), ...levels.map((db) => db + 10), 20);
   const low = Math.min(Math.max(Math.min(...known(against)), -60), ...levels.map((db) => db - 10), -20);
   const shown = rivals.length > 1 ? rivals : [];
   const over = (plot) => {
-    const pen = new Pen(plot),
-      toneOf = (db) => (db === Math.max(...levels) ? "g2" : "g0");
+    const pen = new Pen(plot);
+    const toneOf = (db) => (db === Math.max(...levels) ? "g2" : "g0");
     for (const { db } of track.thresholds) pen.steps(toneOf(db), [6, 4], [[view.from, view.to, db]]);
     pen.labels(
       track.thresholds.map(({ name, db }) => ({ tone: toneOf(db), value: db, text: `${name} ${decibels(db)}` })),

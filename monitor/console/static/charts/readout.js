@@ -12,8 +12,8 @@ function legend(title, entries) {
 }
 
 export function dataLegend({ track, buckets, marks, incidents }) {
-  const pooled = buckets.some(({ count }) => count > 1),
-    values = track.kind === "values";
+  const pooled = buckets.some(({ count }) => count > 1);
+  const values = track.kind === "values";
   return legend(LEVEL_NAMES[track.kind], [
     values ? ["data", "●", pooled ? "mean and range" : "reading"] : ["data", "▮", "observed"],
     !track.lots_only && ["accent", "━", "estimate, 90 % band"],
@@ -39,11 +39,11 @@ function observed(track, { count, amount, outcome, value, low, high }) {
 
 /** `partLink` turns a serial number into a link, where there is a page for it. */
 export function readout({ track, marks }, bucket, partLink = named) {
-  const write = (name) => level(track, bucket[name]),
-    [healthy, ...rivals] = track.hypotheses,
-    { evidence } = bucket;
-  const first = Math.floor(bucket.start) + 1,
-    several = bucket.parts > first;
+  const write = (name) => level(track, bucket[name]);
+  const [healthy, ...rivals] = track.hypotheses;
+  const { evidence } = bucket;
+  const first = Math.floor(bucket.start) + 1;
+  const several = bucket.parts > first;
   const weighed = rivals
     .filter((name) => evidence[name] != null)
     .sort((a, b) => evidence[b] - evidence[a])

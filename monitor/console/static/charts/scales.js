@@ -4,8 +4,8 @@
 export function verticalScale(low, high, bend, centre = 0) {
   const range = () => [low, high];
   if (!bend) return { scale: { range }, axis: { space: 28 } };
-  const fwd = (value) => Math.asinh((value - centre) / bend),
-    bwd = (bent) => centre + bend * Math.sinh(bent);
+  const fwd = (value) => Math.asinh((value - centre) / bend);
+  const bwd = (bent) => centre + bend * Math.sinh(bent);
   const splits = (plot) => roundTicks(low, high, centre, (value) => plot.valToPos(value, "y"));
   return { scale: { range, distr: 100, fwd, bwd }, axis: { splits, filter: (plot, ticks) => ticks } };
 }

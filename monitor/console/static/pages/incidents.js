@@ -4,7 +4,7 @@ import { address, asked, get, status, watch } from "../api.js";
 import { barList } from "../charts/bars.js";
 import { card, choice, factList, field, html, named, note, small, update } from "../dom.js";
 import { commas, duration, short } from "../format.js";
-import { askedWithTimes, filters, incidentTable, setTitle } from "../views/common.js";
+import { askedWithTimes, filters, incidentTable, periodFields, setTitle } from "../views/common.js";
 
 const PAGE = 100;
 const STATES = [
@@ -52,8 +52,8 @@ function pareto({ causes, without_cause, incidents }) {
 }
 
 function pager(shown, all) {
-  const offset = Number(asked().offset ?? 0),
-    link = (label, to) => [" · ", html("a", { href: address("/incidents", { ...asked(), offset: to }) }, label)];
+  const offset = Number(asked().offset ?? 0);
+  const link = (label, to) => [" · ", html("a", { href: address("/incidents", { ...asked(), offset: to }) }, label)];
   if (shown === all) return null;
   return note(
     `${commas(offset + 1)} to ${commas(offset + shown)} of ${commas(all)}`,
@@ -63,12 +63,12 @@ function pager(shown, all) {
 }
 
 export async function show(main) {
-  const [numbers, causes, list] = [html("div"), html("div"), html("div")],
-    { machine, cause } = asked();
+  const [numbers, causes, list] = [html("div"), html("div"), html("div")];
+  const { machine, cause } = asked();
   const watcher = watch(
     async () => {
-      const { search, state, cause, since, until, offset } = askedWithTimes(),
-        query = { machine, search, state, cause, since, until };
+      const { search, state, cause, since, until, offset } = askedWithTimes();
+      const query = { machine, search, state, cause, since, until };
       const [incidents, statistics] = await Promise.all([
         get("/api/incidents", { ...query, offset, limit: PAGE }),
         get("/api/statistics", query),
@@ -85,8 +85,7 @@ export async function show(main) {
     field("Search", html("input", { type: "search", name: "search", placeholder: "Machine, verdict or cause" })),
     field("State", choice("state", STATES)),
     field("Cause", choice("cause", [["", "Any"], ...known.map((each) => [each, each])])),
-    field("From", html("input", { type: "datetime-local", name: "since" })),
-    field("To", html("input", { type: "datetime-local", name: "until" })),
+    periodFields(),
   );
   setTitle("Incidents");
   main.append(

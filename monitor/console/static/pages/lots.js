@@ -3,11 +3,11 @@
 import { address, asked, get, watch } from "../api.js";
 import { badge, card, choice, field, html, named, note, small, table, update } from "../dom.js";
 import { commas, decibels } from "../format.js";
-import { askedWithTimes, eventTable, filters, setTitle, trackLink } from "../views/common.js";
+import { askedWithTimes, eventTable, filters, periodFields, setTitle, trackLink } from "../views/common.js";
 import { lotRule, when } from "../views/words.js";
 
-const MOST = 200,
-  MOST_IN_SAMPLE = 1000;
+const MOST = 200;
+const MOST_IN_SAMPLE = 1000;
 const COLUMNS = {
   Lot: (lot) => html("a", { href: address("/lots", { track: lot.track, lot: lot.lot }) }, named(lot.lot)),
   Outcome: (lot) => (lot.outcome === "accept" ? badge("g0", "accepted") : badge("g2", "rejected")),
@@ -18,9 +18,9 @@ const COLUMNS = {
 };
 
 async function showLot(main, { track, lot }) {
-  const { machine, thresholds } = await get(`/api/tracks/${encodeURIComponent(track)}`),
-    decided = html("div"),
-    sample = html("div");
+  const { machine, thresholds } = await get(`/api/tracks/${encodeURIComponent(track)}`);
+  const decided = html("div");
+  const sample = html("div");
   const rule = thresholds.map(({ name, db }) => `${name} at ${decibels(db)}`).join(", ");
   setTitle(`Lot ${lot}`);
   main.append(
@@ -57,8 +57,8 @@ export async function show(main) {
   const list = html("div");
   const watcher = watch(
     async () => {
-      const { search, outcome, since, until } = askedWithTimes(),
-        lots = await get("/api/lots", { search, outcome, since, until, limit: MOST });
+      const { search, outcome, since, until } = askedWithTimes();
+      const lots = await get("/api/lots", { search, outcome, since, until, limit: MOST });
       update(
         list,
         table(COLUMNS, lots, "No decided lot matches."),
@@ -78,8 +78,7 @@ export async function show(main) {
         ["accept", "Accepted"],
       ]),
     ),
-    field("From", html("input", { type: "datetime-local", name: "since" })),
-    field("To", html("input", { type: "datetime-local", name: "until" })),
+    periodFields(),
   );
   setTitle("Lots");
   main.append(html("h1", {}, "Lots"), form, card("Newest first", list));

@@ -23,9 +23,9 @@ const TRACK_COLUMNS = {
 };
 
 export async function show(main) {
-  const { machine } = asked(),
-    tracks = html("div"),
-    incidents = html("div");
+  const { machine } = asked();
+  const tracks = html("div");
+  const incidents = html("div");
   if (!machine) throw new Error("the address names no machine");
   setTitle(machine);
   const all = note(html("a", { href: address("/incidents", { machine }) }, "All its incidents, with statistics"));

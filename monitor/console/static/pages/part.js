@@ -30,8 +30,8 @@ const COLUMNS = {
 };
 
 export async function show(main) {
-  const { serial } = asked(),
-    results = html("div");
+  const { serial } = asked();
+  const results = html("div");
   const input = html("input", { type: "search", name: "serial", value: serial, required: true, autofocus: !serial });
   const form = html(
     "form",

@@ -3,9 +3,11 @@
 import { address, asked, get, status, watch } from "../api.js";
 import { card, html, named, note, update } from "../dom.js";
 import { UNITS, commas, counted, level, sentence } from "../format.js";
-import { decisionItem, filters, incidentLink, incidentTable, setTitle, since, stateOf } from "../views/common.js";
+import { feedItem, filters, incidentTable, setTitle, since, stateOf } from "../views/common.js";
 
-const PAGE = 200;
+const PAGE = 120; // tiles
+const MOST = 10_000;
+const LATEST = 8; // incidents, and decisions
 const WALL_FILL = 5; // with a font of this many vw, one tile would fill a 16:9 screen
 const STATES = {
   alarm: ["g2", "in alarm"],
@@ -21,8 +23,8 @@ function gauge(track) {
   const limits = [track.limit_low, track.limit_high].filter((limit) => limit != null);
   if (track.estimate == null || !limits.length) return null;
   const reach = 1.3 * Math.max(...[...limits, track.estimate].map((value) => Math.abs(value - track.baseline)));
-  const low = track.kind === "values" ? track.baseline - reach : 0,
-    high = track.baseline + reach;
+  const low = track.kind === "values" ? track.baseline - reach : 0;
+  const high = track.baseline + reach;
   const at = (value) => Math.min(Math.max((100 * (value - low)) / (high - low), 0), 100).toFixed(1);
   return html(
     "span",
@@ -43,8 +45,8 @@ function remark(track) {
 }
 
 function tile({ machine, tracks, worst }) {
-  const { tone, word } = stateOf(worst),
-    loud = worst.state === "alarm" && !worst.acknowledged;
+  const { tone, word } = stateOf(worst);
+  const loud = worst.state === "alarm" && !worst.acknowledged;
   const href = worst.incident
     ? `/incidents/${worst.incident}`
     : tracks > 1
@@ -80,9 +82,9 @@ function headline(counts) {
   return `No alarm on ${counted(all, "machine")}`;
 }
 
-function counter(state, count) {
-  const [tone, label] = STATES[state],
-    chosen = asked().state === state;
+function counter([state, count]) {
+  const [tone, label] = STATES[state];
+  const chosen = asked().state === state;
   const href = address("/", { ...asked(), state: chosen ? null : state });
   return html(
     "a",
@@ -106,70 +108,58 @@ function gapNote(gaps) {
   );
 }
 
-export async function show(main) {
-  const hall = "hall" in asked(),
-    [title, counters, tiles, more, news, incidents] = ["div", "div", "ul", "div", "ol", "div"].map((tag) => html(tag));
-  document.documentElement.classList.toggle("hall", hall);
-  [counters.className, tiles.className, news.className] = ["counters", "tiles", "story"];
+function moreNote(plant) {
+  const { search, state, limit = PAGE } = asked();
+  const left = plant.total - plant.machines.length;
+  const further = html("a", { href: address("/", { ...asked(), limit: Math.min(2 * limit, MOST) }) }, "Show more");
+  if (left) return note(`${commas(left)} more, none more severe than these. `, limit < MOST && further);
+  return !plant.total && (search || state) && note("No machine matches.");
+}
 
-  const machines = watch(async () => {
+function newsCards() {
+  const decisions = html("ol", { class: "story" });
+  const incidents = html("div");
+  const refresh = async () => {
+    const found = await Promise.all(["/api/decisions", "/api/incidents"].map((path) => get(path, { limit: LATEST })));
+    update(decisions, found[0].map(feedItem));
+    update(incidents, incidentTable(found[1]));
+  };
+  watch(refresh, { events: Infinity });
+  return { decisions: card("Latest decisions", decisions), incidents: card("Latest incidents", incidents) };
+}
+
+export async function show(main) {
+  const hall = "hall" in asked();
+  const title = html("div");
+  const counters = html("div", { class: "counters" });
+  const tiles = html("ul", { class: "tiles" });
+  const more = html("div");
+  const watcher = watch(async () => {
     const { search, state, limit = PAGE } = asked();
     const [plant, gaps] = await Promise.all([get("/api/machines", { search, state, limit }), get("/api/gaps")]);
-    const last = status.live && plant.last_received && note(`Last event ${since(plant.last_received)} ago`),
-      left = plant.total - plant.machines.length;
+    const last = status.live && plant.last_received && note(`Last event ${since(plant.last_received)} ago`);
     setTitle(plant.counts.alarm ? `(${plant.counts.alarm}) Plant` : "Plant");
     update(title, html("h1", {}, headline(plant.counts)), last, gapNote(gaps));
-    update(
-      counters,
-      Object.keys(STATES).map((each) => counter(each, plant.counts[each])),
-    );
+    update(counters, Object.entries(plant.counts).map(counter));
     tiles.style.setProperty("--fit", `${WALL_FILL / Math.sqrt(plant.machines.length || 1)}vw`);
     update(tiles, plant.machines.map(tile));
-    const further = html("a", { href: address("/", { ...asked(), limit: Math.min(2 * limit, 10_000) }) }, "Show more");
-    update(
-      more,
-      left > 0 && note(`${commas(left)} more, none more severe than these. `, further),
-      !plant.total && (search || state) && note("No machine matches."),
-    );
+    update(more, moreNote(plant));
   });
-  watch(
-    async () => {
-      const linked = (decision) => (text) =>
-        decision.incident
-          ? incidentLink(decision.incident, text)
-          : html("a", { href: `/tracks/${decision.track}` }, text);
-      const [decisions, latest] = await Promise.all([
-        get("/api/decisions", { limit: 8 }),
-        get("/api/incidents", { limit: 8 }),
-      ]);
-      update(
-        news,
-        decisions.map((decision) => decisionItem(decision, linked(decision))),
-      );
-      update(incidents, incidentTable(latest));
-    },
-    { events: Infinity },
-  );
 
+  const news = hall ? {} : newsCards();
   const search = html("input", {
     type: "search",
     name: "search",
     placeholder: "Find a machine",
     "aria-label": "Find a machine",
   });
-  const toggle = html(
-    "a",
-    { class: "button", href: address("/", { ...asked(), hall: hall ? null : 1 }) },
-    hall ? "Desk view" : "Hall view",
-  );
+  const other = address("/", { ...asked(), hall: hall ? null : 1 });
+  const toggle = html("a", { class: "button", href: other }, hall ? "Desk view" : "Hall view");
+  const machines = html("div", { class: "stack" }, html("div", {}, tiles, more), news.incidents);
+  document.documentElement.classList.toggle("hall", hall);
   main.append(
-    html("div", { class: "heading" }, title, !hall && filters(() => machines.run(), search), toggle),
+    html("div", { class: "heading" }, title, !hall && filters(() => watcher.run(), search), toggle),
     counters,
-    html(
-      "div",
-      { class: "split" },
-      html("div", { class: "stack" }, html("div", {}, tiles, more), !hall && card("Latest incidents", incidents)),
-      !hall && card("Latest decisions", news),
-    ),
+    html("div", { class: "split" }, machines, news.decisions),
   );
 }

@@ -1,16 +1,17 @@
 // One track over any period: its chart, its capability, and what was decided about it.
 
-import { address, get, remember, status, watch } from "../api.js";
+import { address, asked, get, remember, status, watch } from "../api.js";
 import { Chart } from "../charts/chart.js";
 import { redrawOnChange } from "../charts/draw.js";
 import { drawHistogram } from "../charts/histogram.js";
-import { card, factList, field, html, named, note, small, update } from "../dom.js";
+import { card, factList, html, named, note, small, update } from "../dom.js";
 import { UNITS, commas, decibels, level, sentence, trackName } from "../format.js";
 import { actionForm } from "../views/actions.js";
 import { capabilityView } from "../views/capability.js";
 import {
   askedWithTimes,
-  decisionItem,
+  periodFields,
+  storyItem,
   filters,
   incidentLink,
   incidentTable,
@@ -23,8 +24,8 @@ const LATEST = 10; // incidents, and decisions
 const FIRST_VIEW = 100_000; // events; a longer track opens on about so many of its newest
 
 function figures(track) {
-  const write = (name) => track[name] != null && level(track, track[name]),
-    [healthy] = track.hypotheses;
+  const write = (name) => track[name] != null && level(track, track[name]);
+  const [healthy] = track.hypotheses;
   const against = track.evidence_db[healthy];
   return factList(
     {
@@ -70,9 +71,10 @@ function heading(track) {
 }
 
 function capabilityCard(path, track, period) {
-  const numbers = html("div", { class: "stack" }),
-    frame = html("div", { class: "plot", role: "img", "aria-label": "Histogram of the readings" });
-  let plot, latest;
+  const numbers = html("div", { class: "stack" });
+  const frame = html("div", { class: "plot", role: "img", "aria-label": "Histogram of the readings" });
+  let plot;
+  let latest;
   const draw = () => {
     plot?.destroy();
     plot = latest?.histogram && drawHistogram(frame, track, latest.histogram, latest.capability ?? {});
@@ -101,75 +103,77 @@ function firstPeriod(track) {
   return { first_part: Math.floor(track.parts * (1 - FIRST_VIEW / track.events)) };
 }
 
-export async function show(main, id) {
-  const path = `/api/tracks/${id}`,
-    track = await get(path),
-    actions = actionForm({ track: id });
-  const [head, numbers, incidents] = [html("div"), html("section", { class: "card" }), html("div")],
-    story = html("ol", { class: "story" });
-  let period = firstPeriod(track),
-    { at } = askedWithTimes();
-  const choose = (chosen) => {
-    period = chosen;
-    capability?.watcher.run();
-  };
+/** The chart with the fields that choose its period, and for measurements the capability over that period. */
+function periodViews(path, track) {
+  let period = firstPeriod(track);
+  let { at } = asked(); // a time in the run that a period led to, so that zooming stays in it
+  const capability = track.kind === "values" ? capabilityCard(path, track, () => ({ ...period, at })) : null;
   const onZoom = (zoomed) => {
-    at = period.until ?? at; // zooming stays in the run that a period led to
+    at = period.until ?? at;
+    period = zoomed;
     remember({ first_part: 1, ...zoomed, at });
     times.reset();
-    choose(zoomed);
+    capability?.watcher.run();
   };
-  const chart = new Chart((shown) => get(`${path}/series`, { ...shown, at }), { onZoom, partLink });
-  const time = (name) => html("input", { type: "datetime-local", name });
-  const times = filters(
-    () => {
-      const { since, until } = askedWithTimes();
-      at = null;
-      remember({ since, until });
-      choose({ since, until });
-      drawing.run();
-    },
-    field("From", time("since")),
-    field("To", time("until")),
-  );
-  const capability = track.kind === "values" ? capabilityCard(path, track, () => ({ ...period, at })) : null;
+  const onTimes = () => {
+    const { since, until } = askedWithTimes();
+    at = null;
+    period = { since, until };
+    remember(period);
+    drawing.run();
+    capability?.watcher.run();
+  };
+  const chart = new Chart((range) => get(`${path}/series`, { ...range, at }), { onZoom, partLink });
+  const times = filters(onTimes, periodFields());
+  const drawing = watch(() => chart.show(period), { decisions: 500 });
+  return {
+    times,
+    cards: [html("section", { class: "card", "aria-label": "Chart" }, chart.node), capability?.node ?? ""],
+  };
+}
 
-  setTitle(trackName(track));
+function recordCards(path, track) {
+  const incidents = html("div");
+  const story = html("ol", { class: "story" });
+  const refresh = async () => {
+    const [found, decisions] = await Promise.all([
+      get("/api/incidents", { track: track.id, limit: LATEST }),
+      get(`${path}/decisions`, { limit: LATEST }),
+    ]);
+    update(incidents, incidentTable(found));
+    update(story, decisions.length ? decisions.map(storyItem) : html("li", { class: "soft" }, "None so far."));
+  };
+  watch(refresh, { events: Infinity });
+  const actions = actionForm({ track: track.id });
   actions.offer(["note", "reset", "rebase", "pause"]);
+  const reach =
+    status.may_act &&
+    !track.characteristic &&
+    !track.stream &&
+    note("With no open incident, an action reaches all tracks of this machine.");
+  const acting = status.live && card("Act", reach, actions.node);
+  return [
+    card("Latest incidents", incidents),
+    html("div", { class: "columns" }, card("Latest decisions", story), acting),
+  ];
+}
+
+export async function show(main, id) {
+  const path = `/api/tracks/${id}`;
+  const track = await get(path);
+  const head = html("div");
+  const numbers = html("section", { class: "card" });
+  watch(async () => {
+    Object.assign(track, await get(path));
+    update(head, heading(track));
+    update(numbers, figures(track));
+  });
+  const { times, cards } = periodViews(path, track);
+  setTitle(trackName(track));
   main.append(
     html("div", { class: "heading" }, head, track.time && times),
     numbers,
-    html("section", { class: "card", "aria-label": "Chart" }, chart.node),
-    capability?.node ?? "",
-    card("Latest incidents", incidents),
-    html(
-      "div",
-      { class: "columns" },
-      card("Latest decisions", story),
-      status.live && card("Act on this track", actions.node),
-    ),
-  );
-  const drawing = watch(() => chart.show(period), { decisions: 500 });
-  watch(async () => {
-    const now = await get(path);
-    update(head, heading(now));
-    update(numbers, figures(now));
-  });
-  watch(
-    async () => {
-      const limit = LATEST;
-      const [found, decisions] = await Promise.all([
-        get("/api/incidents", { track: id, limit }),
-        get(`${path}/decisions`, { limit }),
-      ]);
-      update(incidents, incidentTable(found));
-      update(
-        story,
-        decisions.length
-          ? decisions.map((decision) => decisionItem(decision))
-          : html("li", { class: "soft" }, "None so far."),
-      );
-    },
-    { events: Infinity },
+    ...cards,
+    ...recordCards(path, track),
   );
 }

@@ -10,8 +10,8 @@ function touching({ buckets }, first, last) {
 
 /** A series like the API's, from the layer that has the most detail over the range. The first layer spans the track. */
 export function seriesFrom({ track, layers }, { first_part, last_part }) {
-  const first = first_part ?? 0,
-    last = Math.min(last_part ?? Infinity, track.parts);
+  const first = first_part ?? 0;
+  const last = Math.min(last_part ?? Infinity, track.parts);
   const cover = ({ buckets }) => Math.min(buckets.parts.at(-1), last) - Math.max(buckets.first_part[0], first);
   const detail = (layer) => touching(layer, first, last).reduce((start, end) => end - start);
   const closer =
@@ -22,8 +22,8 @@ export function seriesFrom({ track, layers }, { first_part, last_part }) {
   const [start, end] = touching(layer, first, last);
   const cut = (columns) =>
     Object.fromEntries(Object.entries(columns).map(([name, column]) => [name, column.slice(start, end)]));
-  const buckets = cut(layer.buckets),
-    coarse = end - start < 50 && buckets.count.some((count) => count > 1);
+  const buckets = cut(layer.buckets);
+  const coarse = end - start < 50 && buckets.count.some((count) => count > 1);
   return {
     track,
     buckets,

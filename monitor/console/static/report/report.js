@@ -7,8 +7,8 @@ import { Causes } from "../views/causes.js";
 import { rangeAround } from "../views/words.js";
 import { seriesFrom } from "./layers.js";
 
-const PAGE = 100,
-  OPEN_AT_FIRST = 12;
+const PAGE = 100;
+const OPEN_AT_FIRST = 12;
 const [list, more, find, filtered] = ["tracks", "more", "find", "filtered"].map((id) => document.getElementById(id));
 
 async function unpack() {
@@ -49,8 +49,8 @@ function endBadge(track) {
 
 class Row {
   constructor(entry, open) {
-    const { track } = (this.entry = entry),
-      state = !track.lots_only && [strip(entry), endBadge(track)];
+    const { track } = (this.entry = entry);
+    const state = !track.lots_only && [strip(entry), endBadge(track)];
     const summary = html("summary", {}, html("b", {}, named(trackName(track))), small(named(trackFacts(entry))), state);
     this.node = html("details", { class: "card", open, ontoggle: () => this.node.open && this.fill() }, summary);
   }
@@ -98,8 +98,8 @@ for (const [i, entry] of report.tracks.entries()) {
     retired: true,
   };
 }
-let wanted = report.tracks,
-  rows = [];
+let wanted = report.tracks;
+let rows = [];
 
 function showMore(count = PAGE) {
   const added = wanted

@@ -29,8 +29,8 @@ export function actionForm(target) {
   }
   const by = html("input", { name: "by", autocomplete: "name", maxlength: 100, value: localStorage.getItem("name") });
   const causes = choice("cause", [["", "Not chosen"], ...status.causes.map((cause) => [cause, cause])]);
-  const reason = html("textarea", { name: "reason", rows: 2 }),
-    answer = html("p", { role: "status" });
+  const reason = html("textarea", { name: "reason", rows: 2 });
+  const answer = html("p", { role: "status" });
   const buttons = Object.entries(LABELS).map(([action, label]) =>
     button(label, () => send(action), { value: action, hidden: true, class: action === "acknowledge" && "primary" }),
   );

@@ -107,8 +107,8 @@ export class Causes {
   /** The reader's choice of a cause is kept while the explanation changes. */
   show(explanation) {
     const { causes, factors } = (this.explanation = explanation);
-    const cause = (this.cause = causes.find(({ label }) => label === this.chosen) ?? causes[0]),
-      weighed = Boolean(cause) && factors.length > 0;
+    const cause = (this.cause = causes.find(({ label }) => label === this.chosen) ?? causes[0]);
+    const weighed = Boolean(cause) && factors.length > 0;
     const choose = (i) => {
       this.chosen = this.explanation.causes[i].label;
       this.show(this.explanation);

@@ -1,7 +1,7 @@
 // Links, filters and tables that several of the console's pages use.
 
 import { address, asked, remember, status } from "../api.js";
-import { badge, html, named, small, table } from "../dom.js";
+import { badge, field, html, named, small, table } from "../dom.js";
 import { UNITS, clock, commas, counted, duration, level, sentence, trackName } from "../format.js";
 import { ending, headlineOf, verdictBadge, when } from "./words.js";
 
@@ -42,6 +42,11 @@ export function filters(changed, ...fields) {
   return form;
 }
 
+export const periodFields = () => [
+  field("From", html("input", { type: "datetime-local", name: "since" })),
+  field("To", html("input", { type: "datetime-local", name: "until" })),
+];
+
 /** The address's `since` and `until` come from fields that have no seconds. */
 export function askedWithTimes() {
   const query = asked();
@@ -72,7 +77,7 @@ export function incidentTable(incidents, empty = "No incident.") {
 }
 
 /** A line of a story or a feed. What a person did is dated by when the monitor got it. */
-export function decisionItem(decision, link = (...text) => text) {
+function decisionItem(decision, link) {
   const time = decision.by ? (decision.received ?? decision.time) : decision.time;
   const text = decision.kind === "verdict" ? headlineOf(decision.summary) : decision.summary;
   const label = sentence(
@@ -86,6 +91,19 @@ export function decisionItem(decision, link = (...text) => text) {
     small(named(label)),
     link(named(text)),
   );
+}
+
+export const storyItem = (decision) => decisionItem(decision, (text) => text);
+
+/** With a link to the decision's incident, or else to its track. A note may have neither. */
+export function feedItem(decision) {
+  const { incident, machine, profile, track } = decision;
+  const href = incident
+    ? `/incidents/${encodeURIComponent(incident)}`
+    : profile
+      ? `/tracks/${track}`
+      : address("/machines", { machine });
+  return decisionItem(decision, (text) => html("a", { href }, text));
 }
 
 export function eventResult(event) {

@@ -6,8 +6,8 @@ import { UNITS, commas, counted } from "../format.js";
 import { eventTable } from "./common.js";
 import { when } from "./words.js";
 
-const SHOWN_PARTS = 5,
-  SHOWN_LOTS = 100;
+const SHOWN_PARTS = 5;
+const SHOWN_LOTS = 100;
 const LOT_COLUMNS = {
   Lot: (lot) => named(lot.lot),
   Parts: (lot) => commas(lot.parts),
@@ -45,56 +45,56 @@ function holdLists(hold) {
   ];
 }
 
-/** Returns two cards, `totals` and `lists`, and `offer(causes)`, which adds the choices of narrowing to a cause or widening. */
+/** Which parts are meant, as the page's address has it: the whole suspect range if there is no factor. */
+const scopeOf = ({ factor = null, value = null, widen }) => ({ factor, value, widen: widen ? "true" : null });
+const keyOf = (scope) => JSON.stringify(scopeOf(scope));
+
+function scopeName({ factor, value, widen }) {
+  if (!factor) return "The whole suspect range";
+  return `${widen ? "Every part in the plant" : "Only suspect parts"} with ${factor} ${value}`;
+}
+
+function offerScopes(select, causes) {
+  const ofCauses = causes.filter(({ factor }) => factor).flatMap((cause) => [cause, { ...cause, widen: true }]);
+  const names = new Map([{}, ...ofCauses, asked()].map((scope) => [keyOf(scope), scopeName(scope)]));
+  const options = [...names].map(([value, name]) => html("option", { value }, name));
+  update(select, options);
+  Object.assign(select, { value: keyOf(asked()), hidden: names.size === 1 });
+}
+
+/** Returns two cards, `totals` and `lists`, and `offer(causes)`, which lets the list be narrowed or widened to each. */
 export function holdCards(path, track) {
-  const totals = html("div"),
-    lists = html("div"),
-    download = html("a", { class: "button primary", download: `hold-${path.split("/").at(-1)}.csv` }, "Download CSV");
-  const scope = () => (({ factor, value, widen }) => ({ factor, value, widen }))(asked());
-  const keyOf = ({ factor = null, value = null, widen }) =>
-    JSON.stringify({ factor, value, widen: widen ? "true" : null });
-  const describe = ({ factor, value, widen }) =>
-    !factor
-      ? "The whole suspect range"
-      : widen
-        ? `Every part in the plant with ${factor} ${value}`
-        : `Only suspect parts with ${factor} ${value}`;
-  const watcher = watch(
-    async () => {
-      const chosen = scope(),
-        hold = await get(`${path}/hold`, { ...chosen, limit: SHOWN_LOTS });
-      update(totals, html("p", { class: "print" }, named(describe(chosen))), holdTotals(hold, UNITS[track.kind]));
-      update(lists, holdLists(hold));
-    },
-    { decisions: 2000, events: 5000 },
-  );
+  const totals = html("div");
+  const lists = html("div");
   const select = html("select", { "aria-label": "Which parts to hold" });
-  const aim = () => (download.href = address(`${path}/hold.csv`, scope()));
+  const download = html(
+    "a",
+    { class: "button primary", download: `hold-${path.split("/").at(-1)}.csv` },
+    "Download CSV",
+  );
+  const refresh = async () => {
+    const scope = scopeOf(asked());
+    const hold = await get(`${path}/hold`, { ...scope, limit: SHOWN_LOTS }).catch((error) => ({ error }));
+    if (keyOf(scope) !== keyOf(asked())) return;
+    download.hidden = Boolean(hold.error);
+    const found = hold.error
+      ? html("p", { class: "warn" }, `No list: ${hold.error.message}.`)
+      : holdTotals(hold, UNITS[track.kind]);
+    update(totals, html("p", { class: "print" }, named(scopeName(scope))), found);
+    update(lists, !hold.error && holdLists(hold));
+  };
+  const watcher = watch(refresh, { decisions: 2000, events: 5000 });
+  const aim = () => download.setAttribute("href", address(`${path}/hold.csv`, scopeOf(asked())));
   select.onchange = () => {
     remember({ ...asked(), ...JSON.parse(select.value) });
     aim();
     for (const part of [totals, lists]) update(part); // the old numbers must not pass for those of the new choice
     watcher.run();
   };
-
-  function offer(causes) {
-    const scopes = [
-      {},
-      ...causes.filter(({ factor }) => factor).flatMap((cause) => [cause, { ...cause, widen: true }]),
-      scope(),
-    ];
-    const options = new Map(scopes.map((each) => [keyOf(each), describe(each)]));
-    update(
-      select,
-      [...options].map(([value, label]) => html("option", { value }, label)),
-    );
-    Object.assign(select, { value: keyOf(scope()), hidden: options.size === 1 });
-  }
-
-  offer([]);
+  offerScopes(select, []);
   aim();
   return {
-    offer,
+    offer: (causes) => offerScopes(select, causes),
     totals: card("Hold", html("div", { class: "act", id: "hold" }, totals, select, download)),
     lists: card("What to hold", lists),
   };

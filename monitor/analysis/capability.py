@@ -66,7 +66,9 @@ def of_readings(values: Floats, limits: Specification, subgroup: int | None = No
     if len(values) < max(FEWEST, 2 * (subgroup or 0)):
         return replace(found, notes=["There are too few readings for an index."])
     found = _normal(found, spread.within(values, subgroup), spread.overall(values))
-    if found.ppk and skewed.is_skewed(values):
+    # What has one limit, such as runout or flatness, usually has a long tail towards it.
+    towards = (limits.usl is not None) - (limits.lsl is not None)
+    if found.ppk and skewed.is_skewed(values, towards):
         return _percentile(found, skewed.natural_limits(values, subgroup))
     return found
 

@@ -27,11 +27,14 @@ class NaturalLimits(NamedTuple):
     overall: Floats
 
 
-def is_skewed(values: Floats) -> bool:
-    """Clearly more than chance would make normal readings, and enough to matter."""
-    count = len(values)
+def is_skewed(values: Floats, expected: int = 0) -> bool:
+    """Clearly more than chance would make normal readings, and enough to matter.
+
+    Less proof is asked for a long tail on the side that is `expected`: 1 for upwards, -1 for downwards.
+    """
+    count, skewness = len(values), _skewness(values)
     chance = math.sqrt(6 * (count - 2) / ((count + 1) * (count + 3)))
-    return abs(_skewness(values)) > max(MATERIAL, 3 * chance)
+    return abs(skewness) > max(MATERIAL, (2 if skewness * expected > 0 else 3) * chance)
 
 
 def natural_limits(values: Floats, subgroup: int | None) -> NaturalLimits:

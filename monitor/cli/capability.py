@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from monitor.cli import history as shared
-from monitor.cli.common import fail, printable
-from monitor.cli.history import AsJson, Machine, OptionalConfig, OptionalFile, Since, Until
+from monitor.cli.common import OptionalConfig, fail, load_config, printable
+from monitor.cli.history import AsJson, Machine, OptionalFile, Since, Until
 
 if TYPE_CHECKING:
     from monitor.analysis.capability import Capability
@@ -29,7 +29,7 @@ def capability(
 
     from monitor.history import TrackKey
 
-    settings = shared.settings(config)
+    settings = load_config(config)
     period = shared.period_of(since, until, settings)
     with shared.opened(file, settings) as history:
         rows = history.tracks(machine).iter_rows(named=True)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from monitor.cli import history as shared
-from monitor.cli.common import WRONG_CALL, fail
-from monitor.cli.history import Machine, OptionalConfig, OptionalFile, Since, Until
+from monitor.cli.common import WRONG_CALL, OptionalConfig, fail, load_config
+from monitor.cli.history import Machine, OptionalFile, Since, Until
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,7 +36,7 @@ def hold(
         fail("--everywhere needs --cause FACTOR=VALUE, and goes with neither --incident nor --open", WRONG_CALL)
     if cause is not None and "=" not in cause:
         fail(f"--cause is {cause!r}: write FACTOR=VALUE, such as cavity=3", WRONG_CALL)
-    settings = shared.settings(config)
+    settings = load_config(config)
     period = shared.period_of(since, until, settings)
     with shared.opened(file, settings) as history:
         where = _condition(history, cause) if cause else None

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 import typer
 
 from monitor.cli import history as shared
-from monitor.cli.common import WRONG_CALL, fail, printable
-from monitor.cli.history import AsJson, Machine, OptionalConfig, OptionalFile, Since, Until
+from monitor.cli.common import WRONG_CALL, OptionalConfig, fail, load_config, printable
+from monitor.cli.history import AsJson, Machine, OptionalFile, Since, Until
 
 if TYPE_CHECKING:
     from monitor.history import Incident, Statistics
@@ -32,7 +32,7 @@ def incidents(
 
     if as_json and as_csv:
         fail("choose --json or --csv", WRONG_CALL)
-    settings = shared.settings(config)
+    settings = load_config(config)
     period, zone = shared.period_of(since, until, settings), shared.time_zone(settings)
     with shared.opened(file, settings) as history:
         found = history.incidents(machine, period, open=True if only_open else None)[::-1]

@@ -5,19 +5,14 @@ import polars as pl
 import pytest
 from scipy import stats
 
+from benchmarks.history.skewed import SHAPES
 from monitor.analysis import capability, spread
 from monitor.analysis.capability import Specification
 from monitor.core.kinds import Kind
 from tests.history.site import LATHE, bores, events
 
 PERCENTILES = stats.norm.cdf([-3, 0, 3])
-SKEWED = {
-    "lognormal": stats.lognorm(0.5, loc=74),
-    "exponential": stats.expon(),
-    "gamma": stats.gamma(4),
-    "runout": stats.rayleigh(),
-    "flatness": stats.halfnorm(),
-}
+SKEWED = SHAPES.keys() - {"normal"}
 
 
 def test_the_piston_rings_of_montgomery(shared_data):
@@ -49,10 +44,10 @@ def test_the_intervals_cover_the_truth_of_normal_readings(subgroup):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("shape", SKEWED)
+@pytest.mark.parametrize("shape", sorted(SKEWED))
 def test_skewed_readings_get_their_true_index(shape):
     """The limit lies where Ppk is 1.33. Taking the readings for normal would claim 1.6 to 2.5."""
-    process, random = SKEWED[shape], np.random.default_rng(2)
+    process, random = SHAPES[shape], np.random.default_rng(2)
     _, median, high = process.ppf(PERCENTILES)
     limits = Specification(None, median + 4 / 3 * (high - median))
     found = [capability.of_readings(process.rvs(500, random_state=random), limits) for _ in range(100)]

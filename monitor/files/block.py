@@ -42,8 +42,9 @@ class Block:
                 pa.concat_arrays(values).take(which * size + row),
             )
 
-    def quote(self, row: int, columns: Iterable[int]) -> str:
-        return ", ".join(filter(None, (self.cells[at][row].as_py() for at in columns)))
+    def row(self, row: int, columns: Iterable[int]) -> list[str]:
+        """Its cells that are not empty."""
+        return list(filter(None, (self.cells[at][row].as_py() for at in columns)))
 
     def drop(self, which: Mask) -> None:
         if which.any():

@@ -5,6 +5,7 @@ note, if it stands above or below the data or adds up the rows before it. Anywhe
 """
 
 import re
+import string
 from collections import Counter
 from collections.abc import Iterator
 
@@ -14,7 +15,18 @@ import pyarrow.compute as pc
 
 from monitor.events.fields import OUTCOMES, SUBJECT
 from monitor.events.mapping import Layout
-from monitor.events.validation.columns import PADDING, Coded, Column, Mask, filled, flags, matches, numbers, shown
+from monitor.events.validation.columns import (
+    PADDING,
+    Coded,
+    Column,
+    Mask,
+    all_start_with,
+    filled,
+    flags,
+    matches,
+    numbers,
+    shown,
+)
 from monitor.events.validation.counts import read_verdicts
 from monitor.events.validation.rows import Rows
 from monitor.files.block import Block
@@ -32,6 +44,7 @@ class DataRows:
         naming = {*self._subject, *header.columns(layout, "time", "part"), *range(min(outcomes, default=0))}
         self._identifying = [at for at in header.loaded if at in naming and at not in outcomes]
         self._names = pa.array([mark + name for name in header.names for mark in ("", "\ufeff")])
+        self._starts_no_name = "".join(set(string.ascii_letters + string.digits) - {name[:1] for name in header.names})
         self._counts = header.columns(layout, "inspected", "defective", "good", "defects")
         # The number of data rows and the sum of each count: up to now, and up to the last row that was unlike them.
         self._total = self._subtotal = np.zeros(1 + len(self._counts))
@@ -53,14 +66,21 @@ class DataRows:
         unlike, plainly = self._unlike(block, is_first or is_last or bool(headers.any()))
         leave = headers | self._sums(block, unlike | headers, is_last)
         odd = np.flatnonzero(unlike | leave)
-        labels = {row: block.quote(row, self._identifying) for row in odd.tolist()}
+        labels = {
+            row: tuple(cell for cell in block.row(row, self._identifying) if not cell[0].isdigit())
+            for row in odd.tolist()
+        }
         ends = {0 if is_first else None, len(leave) - 1 if is_last else None, *np.flatnonzero(headers)}
         runs = np.split(odd, np.flatnonzero(np.diff(odd) > 1) + 1)
         outer = [run for run in runs if ends.intersection(run) and (len(run) > 1 or plainly[run[0]])]
-        inner = {labels[row] for row in set(odd).difference(*outer) if not leave[row]}
+        inner = {labels[row] for row in set(labels).difference(*outer) if not leave[row]}
         for run in outer:  # a label that comes again and again, or among the data too, is a placeholder such as NOREAD
             uses = Counter(labels[row] for row in run)
-            leave[run] |= [not labels[row] or (uses[labels[row]] <= 2 and labels[row] not in inner) for row in run]
+            leave[run] |= [
+                (plainly[row] and not labels[row])
+                or (uses[labels[row]] <= 1 + plainly[row] and labels[row] not in inner)
+                for row in run
+            ]
         self._tell(block, leave, "left out, not being data")
         if not self._doubt_told and (doubtful := plainly & ~leave).any():
             self._tell(block, doubtful, "unlike the other rows, but read as data unless [input] skip says otherwise")
@@ -71,7 +91,9 @@ class DataRows:
     def _headers(self, block: Block) -> Mask:
         """The rows that are the header again."""
         used, names = self._header.used, self._header.names
-        again = np.ones(len(block.origin), bool)
+        again = np.full(
+            len(block.origin), not any(all_start_with(cell, self._starts_no_name) for cell in block.cells.values())
+        )
         for at in self._header.loaded:
             again &= flags(pc.is_in(pc.ascii_trim_whitespace(block.cells[at]), self._names)) if again.any() else False
         for row in np.flatnonzero(again):
@@ -96,7 +118,12 @@ class DataRows:
             named, uses = filled(names.texts)[names.codes], np.bincount(names.codes, numbered if usual else None)
             is_rare = uses[names.codes] <= (0 if usual else 1)
             known |= named & ~is_rare & (at in self._subject)
-            new |= named & is_rare & (bool(usual) or 5 * len(uses) <= len(named))
+            new |= (
+                named
+                & is_rare
+                & ~matches(names.texts, r"\d")[names.codes]
+                & (bool(usual) or 5 * len(uses) <= len(named))
+            )
         for at in block.cells.keys() - self._identifying if not known.all() else ():
             has_number |= matches(block.cells[at], _NUMBER + ("|%" if at in self._counts else ""))
         # With nothing to identify its row, one word alone may be a gauge's way to say that it failed.
@@ -114,8 +141,11 @@ class DataRows:
             rows = np.flatnonzero(unlike | (is_last & (block.origin == block.origin[-1])))
             upto = self._total + np.cumsum(counts * ~unlike, axis=1).T if len(rows) else [self._total + counts.sum(1)]
             for row in rows:
-                before, fewest = (upto[row], 2) if unlike[row] else (upto[row] - counts[:, row], 5)
-                spans = [span[1:] for span in (before, before - self._subtotal) if span[0] >= fewest and span[1:].any()]
+                # A row that looks like data must add up more, or a few small counts would do so by chance.
+                before, fewest, least = (upto[row], 2, 1) if unlike[row] else (upto[row] - counts[:, row], 5, 50)
+                spans = [
+                    one[1:] for one in (before, before - self._subtotal) if one[0] >= fewest and one[1:].max() >= least
+                ]
                 sums[row], self._subtotal = any((span == counts[1:, row]).all() for span in spans), before
             self._total = upto[-1]
         return sums
@@ -123,15 +153,15 @@ class DataRows:
     def _tell(self, block: Block, which: Mask, what: str) -> None:
         if len(rows := np.flatnonzero(which)):
             lines = ", ".join(map(str, block.origin[rows[:10]])) + (", ..." if len(rows) > 10 else "")
-            self._note(f"line {lines} ({len(rows):,} in all): {what}: {shown(block.quote(rows[0], block.cells))}")
+            self._note(
+                f"line {lines} ({len(rows):,} in all): {what}: {shown(', '.join(block.row(rows[0], block.cells)))}"
+            )
 
 
 def _numbered(column: Column) -> Mask | None:
     """Where a column of dates or serial numbers holds one. None for a column of words, or of readings."""
-    least, most = (end.as_py() or "" for end in pc.min_max(column).values())
-    if "0" <= least <= most < ":" and not column.null_count:  # all start with a digit, which is quickly seen
-        starts = has_digit = np.ones(len(column), bool)
-    else:
+    has_digit = starts = np.ones(len(column), bool)
+    if not all_start_with(column, string.digits):
         starts, has_digit = matches(column, r"^\s*\d"), matches(column, r"\d")
     usual = starts if starts.sum() >= 0.9 * has_digit.sum() else has_digit
     rows = np.flatnonzero(usual)

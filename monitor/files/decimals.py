@@ -30,7 +30,7 @@ class Decimals:
     def __init__(self, header: Header, layout: Layout, stated: str | None, note: Note, semicolons: bool) -> None:
         self._note, self._suspect = note, semicolons  # spreadsheets write those where the decimal mark is a comma
         self._columns = numeric_columns(header, layout)
-        self._telling = self._columns.keys() - header.columns(layout, *(layout.lenient - {"sample_mean"}))
+        self._telling = self._columns.keys() - header.columns(layout, *layout.lenient) or self._columns.keys()
         self.mark = stated
         # One mistyped "74,030" among readings like 74.031 must not become 74030.
         self._grouped = stated is not None

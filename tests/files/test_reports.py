@@ -108,6 +108,21 @@ def test_a_reading_whose_serial_was_not_read_counts_and_is_remarked_on(report, u
     assert ["read as data" in note for note in found.notes] == [True]
 
 
+@pytest.mark.parametrize("unread", [1, 2, 10])
+def test_dated_readings_count_when_the_scanner_fails_at_the_end(report, unread):
+    serials = [f"SN{at}" for at in range(40 - unread)] + ["NOREAD"] * unread
+    rows = [f"2027-01-02 08:{at:02},{serial},{READINGS[at]}" for at, serial in enumerate(serials)]
+    assert values(report(["time,Serial,value", *rows], ONE)) == READINGS[:40]
+
+
+def test_machines_with_one_row_each_count_at_the_end(report):
+    assert len(report(["machine,value", *["press-1,1"] * 30, "press-2,9", "press-3,9"]).events) == 32
+
+
+def test_small_counts_that_add_up_by_chance_all_count(report):
+    assert len(report(["machine,defects", *(f"m,{count}" for count in (0, 1, 0, 2, 0, 1, 4))]).events) == 7
+
+
 def test_a_failure_counts_wherever_it_stands(report):
     found = report(["Serial,result", "NONE,fail", *(f"SN{at},ok" for at in range(9)), "LOST,fail", "Yield,82 %"], ONE)
     assert (found.lines, found.refused) == (list(range(2, 13)), {})

@@ -89,6 +89,14 @@ def matches(texts: Column, pattern: str) -> Mask:
     return flags(pc.match_substring_regex(texts, pattern))
 
 
+def all_start_with(texts: Column, first: str) -> bool:
+    """Whether each text starts with one of these ASCII characters. It is many times faster than `matches`."""
+    offsets = np.frombuffer(texts.buffers()[1], np.int32)[texts.offset : texts.offset + len(texts) + 1]
+    if texts.null_count or not len(texts) or (offsets[1:] == offsets[:-1]).any():
+        return False
+    return not np.frombuffer(texts.buffers()[2], np.uint8)[offsets[:-1]].tobytes().translate(None, first.encode())
+
+
 def filled(column: Column) -> Mask:
     """Where there is a value: neither null nor blank."""
     if column.type != pa.string():

@@ -11,6 +11,7 @@ from monitor.core.events import NO_TIME, Events, Refusal
 from monitor.events import native
 from monitor.events.decoding.batch import Messages, SavedMessage, as_list
 from monitor.events.decoding.decoder import Decoder
+from monitor.events.decoding.members import Members
 from monitor.events.decoding.packed import GZIP, unpacked
 from monitor.events.limits import MOST_EVENTS
 from monitor.events.mapping import FieldSource, Layout, Mapping
@@ -34,8 +35,10 @@ class MessageParser:
         self._mapping = mapping
         self._layout = layout = layout or mapping.layout()
         objects = [field] if (field := layout.sources.get("values", FieldSource()).field) else []
+        members = Members("factors") if "factors" in layout.lenient_fields else None
+        optional, lenient = layout.assumed, layout.lenient_fields
         self._values = Decoder(
-            layout.fields, mapping.largest_message, objects, layout.assumed, mapping.unwrap, layout.lenient_fields
+            layout.fields, mapping.largest_message, objects, optional, mapping.unwrap, lenient, members
         )
         self._keys = Decoder(layout.key_fields, mapping.largest_message, unwrap=mapping.unwrap)
         plain = Mapping(largest_message=mapping.largest_message, tombstones=mapping.tombstones, file=mapping.file)

@@ -71,6 +71,15 @@ def test_a_messages_factors_hold_for_each_of_its_units():
     assert found == [{"a": "1", "b": "2"}] * 2 + [None] + [{"b": "3"}] * 3
 
 
+def test_factors_are_read_alike_whatever_came_before():
+    odd = [{'a"b': 1}, dict.fromkeys("abcdefghijklmnopqrst", 1), "text"]
+    usual = [{"a": 1}, {"a": 2}, None, {}, {"b": "x", "a": 1.5}, {"b": [1], "c": True}, {"a": 3}]
+    for last in odd:
+        parser, messages = MessageParser(mapping()), [FAILED | {"factors": some} for some in [*usual, last, *usual]]
+        for some in (messages[:2], messages[:7], messages[:7], messages, messages):
+            assert written(parser.parse(batch(some)).events) == [events_of([one])[0] for one in some]
+
+
 def test_the_limit_on_an_events_factors():
     messages = [FAILED | {"factors": dict.fromkeys(map(str, range(MOST_FACTORS + more)), 1)} for more in (0, 1)]
     parsed = parse(messages, "factors = 'factors'")

@@ -13,6 +13,7 @@ from monitor.core.events import Refusal
 from monitor.events.decoding.batch import Values, as_list
 from monitor.events.decoding.documents import Documents, attribute
 from monitor.events.decoding.joined import decode_joined
+from monitor.events.decoding.members import Members
 from monitor.events.limits import DEEPEST_NESTING, MOST_EVENTS
 from monitor.events.mapping import paths
 from monitor.events.mapping.paths import EACH, Path, Tree
@@ -32,7 +33,7 @@ class Decoder:
     with such a field fails it, is read by the full decoder, and the field is added to the quick one.
 
     The quick decoder starts strict: it fails on any field that it does not know. After a message with foreign fields
-    it passes over those, and fails only if an unseen field is not null.
+    it passes over those, and fails only if an unseen field is not null. It learns the names of `members` likewise.
     """
 
     def __init__(
@@ -43,16 +44,17 @@ class Decoder:
         optional: Collection[str] = (),
         unwrap: str | None = None,
         lenient: Collection[str] = (),
+        members: Members | None = None,
     ) -> None:
         self.largest, self.unwrap = largest, unwrap
         self.tree = paths.tree(map(paths.parse, fields))
         self.rows_at = max((paths.lists_of(paths.parse(field)) for field in fields), key=len, default=())
         self.unseen = {paths.parse(field) for field in optional}
         self._leaves: dict[Path, Any] = {paths.parse(f): Annotated[dict[str, Any], _SHORT] | None for f in objects}
-        self._strict = bool(self.unseen)
-        self._full = self._compile((), strict=False)
-        self._quick = self._compile(self.unseen, self._strict)
-        self._without_lenient = self._compile((), strict=False, ignored=set(map(paths.parse, lenient)))
+        self._strict, self._members = bool(self.unseen), members
+        self._full = self._compile({}, strict=False)
+        self._quick = self._compile(dict.fromkeys(self.unseen), self._strict)
+        self._without_lenient = self._compile(dict.fromkeys(map(paths.parse, lenient), _IGNORED), strict=False)
 
     def decode(self, values: Values) -> Documents:
         refused = self._past_limits(values)
@@ -106,10 +108,13 @@ class Decoder:
 
     def _learn_fields(self, document: Any) -> None:
         seen = {path for path in self.unseen if getattr(document, attribute(self.tree, path[0]), None) is not None}
-        if seen or self._strict:
+        members = self._members
+        is_new = members and members.learn(getattr(document, attribute(self.tree, members.field), None))
+        if seen or is_new or self._strict:
             self.unseen -= seen
-            self._strict = self._strict and bool(seen)
-            self._quick = self._compile(self.unseen, self._strict)
+            self._strict = self._strict and bool(seen or is_new)
+            slots: dict[Path, Any] = {(members.field,): members.shape} if members else {}
+            self._quick = self._compile(slots | dict.fromkeys(self.unseen), self._strict)
 
     def _past_limits(self, values: Values) -> dict[int, Refusal]:
         harmless = min(self.largest, 2 * DEEPEST_NESTING)
@@ -124,8 +129,9 @@ class Decoder:
                 refused[at] = Refusal(at, "too_deep", f"the JSON is nested more than {DEEPEST_NESTING} levels deep")
         return refused
 
-    def _compile(self, unseen: Collection[Path], strict: bool, ignored: Collection[Path] = ()) -> msgspec.json.Decoder:
-        leaves = self._leaves | dict.fromkeys(unseen) | dict.fromkeys(ignored, _IGNORED)
+    def _compile(self, types: dict[Path, Any], strict: bool) -> msgspec.json.Decoder:
+        """`types` are those of the fields that do not take just any value."""
+        leaves = self._leaves | types
         shape = _shape(self.tree, (), leaves, strict)
         if self.unwrap is not None and not isinstance(next(iter(self.tree), ""), int):
             wrapped = (

@@ -60,7 +60,7 @@ class Documents:
             for step in path[:-1]:
                 node = node[step]
             step = path[-1]
-            self._values[path] = self._items(path, owners) if step == EACH else _pick(owners, attribute(node, step))
+            self._values[path] = self._items(path, owners) if step == EACH else pick(owners, attribute(node, step))
         return self._values[path]
 
     def _items(self, path: Path, owners: list[Any]) -> list[Any]:
@@ -75,7 +75,7 @@ def _picker(name: str) -> Callable[[list[Any]], list[Any]]:
     return eval(f"lambda owners: [owner.{name} for owner in owners]")
 
 
-def _pick(owners: list[Any], name: str) -> list[Any]:
+def pick(owners: list[Any], name: str) -> list[Any]:
     try:
         return _picker(name)(owners)
     except AttributeError:

@@ -48,8 +48,9 @@ def build(table: Table, layout: Layout) -> Parsed:
     row, kind, amount, outcome, own, characteristic, _ = merge(found, rows.live, names["characteristic"])
     by_event = {key: coded and Coded(coded.codes[row], coded.texts) for key, coded in names.items()}
     subject, subjects = subjects_of(list({**by_event, "characteristic": characteristic}.values()))
-    is_one_a_row = bool(extras) and len(row) == rows.size and (np.diff(row) == 1).all()
-    extras = (extras if is_one_a_row else {key: values[row] for key, values in extras.items() if key not in own}) | own
+    if extras and not (len(row) == rows.size and (np.diff(row) == 1).all()):
+        extras = {key: values[row] for key, values in extras.items()}
+    extras |= own
     received = np.zeros(len(kind), np.int64)
     events = Events(subjects, subject, kind, amount, outcome, time[row], received, table.origin[row], extras)
     return Parsed(events, rows.refused, rows.skipped)

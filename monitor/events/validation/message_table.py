@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 from monitor.events.decoding.batch import Messages, Values
 from monitor.events.decoding.decoder import Decoder
 from monitor.events.decoding.documents import Documents
+from monitor.events.decoding.members import as_dict, by_name
 from monitor.events.decoding.wide import chosen
 from monitor.events.limits import LONGEST_TEXT, MOST_FACTORS
 from monitor.events.mapping import FieldSource, Layout
 from monitor.events.validation import columns
 from monitor.events.validation.columns import Coded, Column
-
-_FEW_NAMES = 12
 
 
 class MessageTable:
@@ -44,11 +43,16 @@ class MessageTable:
 
     def pairs(self, key: str) -> Iterator[tuple[NDArray[np.int64], Coded, Column]]:
         objects, index = self._objects(key)
-        if not any(objects):
+        if key == "factors" and (slots := by_name(objects)):
+            for name, some in slots.items():
+                yield (
+                    np.arange(len(self.origin)),
+                    Coded.same(name, len(self.origin)),
+                    _spread(columns.from_values(some), index),
+                )
             return
-        if key == "factors" and (by_name := _by_name(objects)):  # their order does not matter, and types stay apart
-            for name, column in by_name.items():
-                yield np.arange(len(self.origin)), Coded.same(name, len(self.origin)), _spread(column, index)
+        objects = list(map(_factors, objects)) if key == "factors" else [value or {} for value in objects]
+        if not any(objects):
             return
         sizes = np.fromiter(map(len, objects), np.int64, len(objects))
         names = pa.array(list(itertools.chain.from_iterable(objects)), pa.string())
@@ -59,7 +63,7 @@ class MessageTable:
             items = np.arange(len(rows)) + (np.cumsum(sizes)[index] - np.cumsum(sizes[index]))[rows]
         yield rows, Coded.of(_spread(names, items)), _spread(values, items)
 
-    def _objects(self, key: str) -> tuple[list[dict[str, Any]], NDArray[np.int64] | None]:
+    def _objects(self, key: str) -> tuple[list[Any], NDArray[np.int64] | None]:
         """The objects that hold a key's entries, with each row's index into them unless there is one a row."""
         if group := self._layout.groups.get(key):
             name_of = functools.cache(lambda field: None if field in self._layout.fields else group.name_of(field))
@@ -68,8 +72,6 @@ class MessageTable:
             index = None if len(decoded) == len(self.origin) else np.searchsorted(decoded, self.origin)
         else:
             values, index = self._documents.get(self._layout.sources[key].field or "") or ([], None)
-        if set(map(type, values)) != {dict} or (key == "factors" and max(map(len, values)) > MOST_FACTORS):
-            values = list(map(_factors, values)) if key == "factors" else [value or {} for value in values]
         return values, index
 
     def _header(self, name: str | None) -> list[bytes | None]:
@@ -84,17 +86,9 @@ class MessageTable:
         return _spread(columns.from_values([*found[0], None]), index[self.origin])
 
 
-def _by_name(objects: list[dict[str, Any]]) -> dict[str, Column] | None:
-    """A column for each name, unless there are so many names that most cells would be empty."""
-    names = sorted(set().union(*objects))
-    if len(names) > _FEW_NAMES:
-        return None
-    return {name: columns.from_values(list(map(dict.get, objects, itertools.repeat(name)))) for name in names}
-
-
 def _factors(value: Any) -> dict[str, Any]:
     """An object's entries, though never many more than are allowed. Anything else is one entry without a name."""
-    if type(value) is not dict:
+    if type(value := as_dict(value)) is not dict:
         return {} if value is None else {"": value}
     if len(value) <= MOST_FACTORS:
         return value

@@ -5,7 +5,7 @@ from typing import Self
 import msgspec
 
 from monitor.core.events import Refusal
-from monitor.pipeline.merge import Message, label_bytes
+from monitor.pipeline.merge import Message
 from monitor.pipeline.packets import Origin
 
 # Escaped for JSON, this much still fits Kafka's default limit on a message.
@@ -50,9 +50,10 @@ class Invalid(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     def message(cls, origin: Origin, offset: int, refusal: Refusal, message: Message, timestamp: int) -> Self:
         record = cls.at(origin, offset, refusal.reason, refusal.detail)
         record.timestamp = timestamp
-        if label_bytes(message) <= KEPT_LABEL_BYTES:
+        labels = len(message.key or b"") + sum(len(name) + len(value or b"") + 8 for name, value in message.headers)
+        if labels <= KEPT_LABEL_BYTES:
             record.key, record.key_base64 = _text_or_bytes(message.key)
-            record.headers = list(message.headers) or None
+            record.headers = message.headers or None
         record.value, record.value_base64 = _text_or_bytes(message.value and message.value[:KEPT_BYTES])
         if message.value and len(message.value) > KEPT_BYTES:
             record.size = len(message.value)

@@ -7,72 +7,74 @@ that spans partitions would be judged far out of order, and one fault would look
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from monitor.pipeline.packets import Origin
+from monitor.pipeline.records import KEY, VALUE, Header, bounds_of, column, headers, scan
 from monitor.pipeline.routers import UNLIMITED
 
 FETCH_TIMEOUT = 5_000_000  # microseconds for which a partition that does not deliver holds up the others
 CLOCK_TOLERANCE = 5_000_000  # microseconds; a timestamp that is further in the future says nothing of its partition
 
 
-class Message(Protocol):
-    """A Kafka record."""
-
-    @property
-    def offset(self) -> int: ...
-
-    @property
-    def key(self) -> bytes | None: ...
-
-    @property
-    def value(self) -> bytes | None: ...
-
-    @property
-    def headers(self) -> Sequence[tuple[str, bytes | None]]: ...
-
-
-def label_bytes(message: Message) -> int:
-    """The size of its key and headers."""
-    return len(message.key or b"") + sum(len(name) + len(value or b"") for name, value in message.headers)
+class Message(NamedTuple):
+    key: bytes | None
+    value: bytes | None
+    headers: list[Header]
 
 
 def _no_numbers() -> NDArray[np.int64]:
     return np.empty(0, np.int64)
 
 
-@dataclass
+@dataclass(frozen=True)
 class RawMessages:
-    """Messages, with the fields that are always needed as columns."""
+    """Some messages of Kafka, as columns."""
 
-    messages: list[Message] = field(default_factory=list)
-    values: list[bytes | None] = field(default_factory=list)
+    records: pa.LargeBinaryArray = field(default_factory=lambda: scan(b"", 0).records)  # see `records`
     offsets: NDArray[np.int64] = field(default_factory=_no_numbers)
     timestamps: NDArray[np.int64] = field(default_factory=_no_numbers)  # microseconds
-    size: int = 0  # bytes; in a slice, an estimate
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.offsets)
 
-    def __getitem__(self, part: slice) -> Self:
-        values = self.values[part]
-        size = self.size * len(values) // max(1, len(self))
-        return type(self)(self.messages[part], values, self.offsets[part], self.timestamps[part], size)
+    def __getitem__(self, part: slice | NDArray[np.intp]) -> Self:
+        some = self.records[part] if isinstance(part, slice) else self.records.take(part)
+        return type(self)(some, self.offsets[part], self.timestamps[part])
 
     @classmethod
     def join(cls, runs: Sequence[Self]) -> Self:
         if len(runs) == 1:
             return runs[0]
-        offsets = np.concatenate([run.offsets for run in runs])
-        whole = cls(offsets=offsets, timestamps=np.concatenate([run.timestamps for run in runs]))
-        for run in runs:
-            whole.messages += run.messages
-            whole.values += run.values
-            whole.size += run.size
-        return whole
+        offsets, timestamps = np.concatenate([r.offsets for r in runs]), np.concatenate([r.timestamps for r in runs])
+        return cls(pa.concat_arrays([run.records for run in runs]), offsets, timestamps)
+
+    @property
+    def size(self) -> int:
+        """In bytes, with keys and headers."""
+        bounds = bounds_of(self.records)
+        return int(bounds[-1] - bounds[0])
+
+    def count_within(self, size: int) -> int:
+        """How many of the messages begin within the first `size` bytes."""
+        bounds = bounds_of(self.records)
+        return int((bounds[:-1] - bounds[0]).searchsorted(size))
+
+    def keys(self) -> pa.LargeBinaryArray:
+        return column(self.records, KEY)
+
+    def values(self) -> pa.LargeBinaryArray:
+        return column(self.records, VALUE)
+
+    def messages(self) -> list[Message]:
+        """One object for each, which is slow."""
+        found = headers(self.records)
+        pairs = zip(self.keys().to_pylist(), self.values().to_pylist(), strict=True)
+        return [Message(key, value, found.get(at, [])) for at, (key, value) in enumerate(pairs)]
 
 
 class Piece(Protocol):
@@ -82,7 +84,7 @@ class Piece(Protocol):
     end: int
 
     def unpack(self, max_bytes: int) -> RawMessages:
-        """Take out the next messages, not many more than fill `max_bytes`, and move `start` past them."""
+        """Take out the next messages, at most one more than fit `max_bytes`, and move `start` past them."""
 
 
 class PartitionBuffer:
@@ -121,10 +123,10 @@ class PartitionBuffer:
             self._last_fetch, self.fetched = self.fetched, pieces[-1].end
         self.behind = end is None or self.fetched < end
 
-    def fill(self, max_messages: int, max_bytes: int, now: int) -> None:
-        """Unpack pieces until one of the limits is reached."""
+    def fill(self, max_bytes: int, now: int) -> None:
+        """Unpack pieces until this many bytes are ready."""
         runs, messages, size = [self._run], len(self._run), self._run.size
-        while self._pieces and messages < max_messages and size < max_bytes:
+        while self._pieces and size < max_bytes:
             piece = self._pieces[0]
             runs.append(piece.unpack(max_bytes - size))
             messages, size = messages + len(runs[-1]), size + runs[-1].size
@@ -151,12 +153,14 @@ class PartitionBuffer:
     def has_before(self, timestamp: int) -> bool:
         return len(self._run) > 0 and self._order[0] < timestamp
 
-    def take(self, before: int) -> tuple[RawMessages, NDArray[np.int64]]:
-        """The messages before a timestamp, and the numbers to merge them by."""
-        run, order = self._run, self._order
-        cut = int(order.searchsorted(before))
-        self._run, self._order = run[cut:], order[cut:]
-        return (run, order) if cut == len(run) else (run[:cut], order[:cut])
+    def peek(self, before: int) -> tuple[RawMessages, NDArray[np.int64]]:
+        """The messages before a timestamp, and the numbers to merge them by. They stay until they are dropped."""
+        cut = int(self._order.searchsorted(before))
+        return self._run[:cut], self._order[:cut]
+
+    def drop(self, count: int) -> None:
+        # A slice would keep the bytes of all the messages alive.
+        self._run, self._order = self._run[count:] if count < len(self._run) else RawMessages(), self._order[count:]
 
     def forget_disorder(self) -> None:
         self.disorder = self._latest = 0

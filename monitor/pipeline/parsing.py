@@ -12,6 +12,7 @@ from monitor.broker.settings import AFTER_HEADER, Kafka
 from monitor.core.events import Refusal
 from monitor.events.mapping import Mapping
 from monitor.events.messages import MessageParser, Messages
+from monitor.pipeline import records
 from monitor.pipeline.invalid import Invalid
 from monitor.pipeline.merge import RawMessages
 from monitor.pipeline.packets import MAGIC, Ends, Origin
@@ -32,6 +33,13 @@ class Routed:
     invalid: list[Invalid] = field(default_factory=list)
     messages: int = 0
     skipped: int = 0
+    unavailable: str = ""  # why the input could not be parsed this time; it is tried again
+
+    def add(self, parsed: "Routed") -> None:
+        """Take over what parsing some messages gave."""
+        self.invalid += parsed.invalid
+        self.messages += parsed.messages
+        self.skipped += parsed.skipped
 
 
 class Taken(NamedTuple):
@@ -47,18 +55,15 @@ def parse(kafka: Kafka, parser: MessageParser, taken: list[Taken], now: int, rou
     """All partitions of one topic in one call, so that each machine's name is looked at once."""
     topic, run = taken[0].origin.topic, RawMessages.join([each.run for each in taken])
     parser = NATIVE if topic == kafka.actions else parser
-    keys = [message.key for message in run.messages] if parser.needs_keys else None
-    headers = [message.headers for message in run.messages] if parser.needs_headers else None
-    messages = Messages(topic, run.values, np.arange(len(run)), run.timestamps, keys, headers)
-    if topic not in kafka.topics and any(is_output(each.run.values[at]) for each in taken for at in (0, -1)):
-        messages = messages.take([at for at, value in enumerate(run.values) if not is_output(value)])
+    messages = _messages(topic, run, parser)
+    if topic not in kafka.topics and any(is_output(messages.values[at].as_py()) for at in (0, -1)):
+        messages = messages.take([at for at, value in enumerate(run.values().to_pylist()) if not is_output(value)])
     events, refusals, skipped = parser.parse(messages)
+    source = np.repeat(np.arange(len(taken)), [len(each.run) for each in taken])
     routed.messages += len(run)
     routed.skipped += skipped + len(run) - len(messages.values)
-    source = np.repeat(np.arange(len(taken)), [len(each.run) for each in taken])
-    routed.invalid += _invalid(
-        [each._replace(at=int(messages.offsets[each.at])) for each in refusals], run, taken, source
-    )
+    refusals = [refusal._replace(at=int(messages.offsets[refusal.at])) for refusal in refusals]
+    routed.invalid += _invalid(refusals, run, taken, source) if refusals else []
     # Only the actions topic has an ACL that tells a person from a plant's producer.
     extras = {name: values for name, values in events.extras.items() if name != "by" or topic == kafka.actions}
     at = events.position
@@ -78,7 +83,7 @@ def is_output(value: bytes | None) -> bool:
 def ends_by_offset(run: RawMessages) -> dict[int, Ends]:
     """What each record of the actions topic is to follow. A header that cannot be read counts as none."""
     found = {}
-    for offset, message in zip(run.offsets.tolist(), run.messages, strict=True):
+    for offset, message in zip(run.offsets.tolist(), run.messages(), strict=True):
         with suppress(ValueError):
             ends = msgspec.json.decode(dict(message.headers).get(AFTER_HEADER) or b"", type=Ends)
             if all(0 <= end < 1 << 63 for each in ends.values() for end in each):
@@ -86,14 +91,23 @@ def ends_by_offset(run: RawMessages) -> dict[int, Ends]:
     return found
 
 
+def _messages(topic: str, run: RawMessages, parser: MessageParser) -> Messages:
+    """With only the keys and headers that the parser looks at. Their offsets are their indices in the run."""
+    keys = run.keys() if parser.needs_keys else None
+    found = records.headers(run.records, parser.header_names) if parser.header_names else {}
+    headers = [found.get(at, ()) for at in range(len(run))] if found else None
+    return Messages(topic, run.values(), np.arange(len(run)), run.timestamps, keys, headers)
+
+
 def _invalid(refusals: list[Refusal], run: RawMessages, taken: list[Taken], source: NDArray) -> list[Invalid]:
     """One record for each message and reason, or a long array of bad events would be copied once for each."""
-    records: dict[tuple[int, str], Invalid] = {}
-    for refusal in refusals:
+    found: dict[tuple[int, str], Invalid] = {}
+    messages = run[np.array([refusal.at for refusal in refusals])].messages()
+    for refusal, message in zip(refusals, messages, strict=True):
         at = refusal.at
-        if known := records.get((at, refusal.reason)):
+        if known := found.get((at, refusal.reason)):
             known.count += 1
         else:
             origin, offset, timestamp = taken[source[at]].origin, int(run.offsets[at]), int(run.timestamps[at]) // 1000
-            records[at, refusal.reason] = Invalid.message(origin, offset, refusal, run.messages[at], timestamp)
-    return list(records.values())
+            found[at, refusal.reason] = Invalid.message(origin, offset, refusal, message, timestamp)
+    return list(found.values())

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 
 from monitor.broker.settings import Kafka
+from monitor.events.codecs import RegistryUnavailable
 from monitor.events.messages import MessageParser
 from monitor.pipeline.merge import PartitionBuffer
 from monitor.pipeline.pace import Pace
@@ -12,8 +13,8 @@ from monitor.pipeline.packing import Packer, Parsed, Wave
 from monitor.pipeline.parsing import Routed, Taken, ends_by_offset, parse
 from monitor.pipeline.routers import UNLIMITED
 
-ROUND_MESSAGES = 64_000  # routed at a time: enough to spread the fixed costs, few enough for the caches
-# A message can hold thousands of events, so a round's bytes move between these limits to give ROUND_MESSAGES events.
+ROUND_EVENTS = 64_000  # routed at a time: enough to spread the fixed costs, few enough for the caches
+# A message can hold thousands of events, so a round's bytes move between these limits to give ROUND_EVENTS events.
 MIN_ROUND_BYTES, MAX_ROUND_BYTES = 256 << 10, 6 << 20
 MAX_ROUND_PARTS = 32  # a partition gets at least one such part of a round, or a busy one among many would crawl
 BURST = 4096  # messages in one round that make a backlog, even if they leave no partition behind
@@ -37,7 +38,7 @@ class Router:
         self.buffers = [PartitionBuffer(origin, start) for origin, start in starts.items()]
         timeout = int((kafka.session_timeout + TAKEOVER) * 1e6)
         self.pace = Pace([origin.place for origin in starts], sorted(others), timeout)
-        self.round_messages, self.round_bytes = ROUND_MESSAGES, MIN_ROUND_BYTES
+        self.round_bytes = MIN_ROUND_BYTES
         self._packer = Packer(kafka.shards, starts, max_packet_bytes)
         self._actions = [n for n, origin in enumerate(starts) if origin.topic == kafka.actions]
         self._inputs = [n for n, origin in enumerate(starts) if origin.topic != kafka.actions]
@@ -75,8 +76,9 @@ class Router:
 
     def _route_actions(self, number: int, now: int, routed: Routed) -> None:
         buffer = self.buffers[number]
-        buffer.fill(BURST, MIN_ROUND_BYTES, now)
-        taken = Taken(number, buffer.origin, *buffer.take(UNLIMITED))
+        buffer.fill(MIN_ROUND_BYTES, now)
+        taken = Taken(number, buffer.origin, *buffer.peek(UNLIMITED))
+        buffer.drop(len(taken.run))
         if len(taken.run) and len((parsed := parse(self.kafka, self.parser, [taken], now, routed)).events):
             self.pace.begin(now)  # every router must then vouch for the input that the actions follow
             self.pace.complete_before = 0
@@ -88,7 +90,15 @@ class Router:
         if not taken:
             return
         topics = groupby(taken, lambda each: each.origin.topic)
-        parsed = Parsed.join([parse(self.kafka, self.parser, list(each), now, routed) for _, each in topics])
+        tried = Routed()
+        try:
+            parsed = Parsed.join([parse(self.kafka, self.parser, list(each), now, tried) for _, each in topics])
+        except RegistryUnavailable as error:
+            routed.unavailable = str(error)
+            return
+        routed.add(tried)
+        for each in taken:
+            self.buffers[each.number].drop(len(each.run))
         size, events = sum(each.run.size for each in taken), len(parsed.events)
         weight = max(size, EVENT_BYTES * events)
         self._advance(taken, horizon, weight)
@@ -104,7 +114,7 @@ class Router:
         horizon = min((buffer.horizon(now) for buffer in buffers.values()), default=0)
         # More messages may come with the horizon's own timestamp. Those at hand wait for them, unless they are all.
         before = horizon if any(buffer.has_before(horizon) for buffer in buffers.values()) else horizon + 1
-        taken = [Taken(n, each.origin, *each.take(before)) for n, each in buffers.items() if each.has_before(before)]
+        taken = [Taken(n, each.origin, *each.peek(before)) for n, each in buffers.items() if each.has_before(before)]
         if (
             buffers
             and not self.pace.catching_up
@@ -118,12 +128,12 @@ class Router:
         for buffer in buffers:
             if not self.pace.catching_up:
                 buffer.forget_disorder()
-            buffer.fill(max(1, self.round_messages // parts), self.round_bytes // parts, now)
+            buffer.fill(max(1, self.round_bytes // parts), now)
 
     def _resize(self, size: int, records: int) -> None:
         """Set the next round's bytes, after a round in which `size` bytes gave this many events and invalid records."""
         more = any(buffer.packed for buffer in self.buffers)
-        wanted = min(size * ROUND_MESSAGES // max(1, records), self.round_bytes * (4 if more else 1))
+        wanted = min(size * ROUND_EVENTS // max(1, records), self.round_bytes * (4 if more else 1))
         self.round_bytes = max(MIN_ROUND_BYTES, min(MAX_ROUND_BYTES, wanted))
 
     def _advance(self, taken: list[Taken], horizon: int, weight: int) -> None:

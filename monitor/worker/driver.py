@@ -6,7 +6,9 @@ are replaced: the one costs four tasks a message, and the other commits what was
 """
 
 import asyncio
+import struct
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -18,17 +20,20 @@ from aiokafka import TopicPartition
 from aiokafka.consumer import fetcher
 from aiokafka.errors import CorruptRecordException
 from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.record.memory_records import MemoryRecords
 from aiokafka.structs import OffsetAndMetadata
 from faust.assignor import PartitionAssignor
 from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as stock
 from faust.types import TP, Message
 
-from monitor.worker.fetched import Fetched, Polled
+from monitor.pipeline.merge import RawMessages
+from monitor.worker.fetched import Fetched, Polled, batch_of
 
 T = TypeVar("T")
 
-PIECE_OFFSETS = 2048  # offsets
+BATCH_LENGTH = struct.Struct(">8xi")  # of the rest of a record batch
+MAGIC_AT = 16  # where a batch has the number of its format
 FETCH_BYTES = 16 << 20
 # Milliseconds that the broker may hold a fetch. While events trickle in it gathers them, as each round has a price.
 BUSY_WAIT, IDLE_WAIT = 35, 400
@@ -46,23 +51,38 @@ class GroupMember(Protocol):
     def wanted_topics(self) -> set[str]: ...
 
 
+class _Records:
+    """A partition's part of a fetch, as aiokafka's MemoryRecords is. It also gives the bytes of each batch."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data, self._records = memoryview(data), MemoryRecords(data)
+        self.has_next, self.size_in_bytes = self._records.has_next, self._records.size_in_bytes
+
+    def __iter__(self) -> Iterator[tuple[Any, memoryview]]:
+        start = 0
+        while self.has_next():
+            end = start + BATCH_LENGTH.size + BATCH_LENGTH.unpack_from(self._data, start)[0]
+            yield self._records.next_batch(), self._data[start:end]
+            start = end
+
+
 class _WholeBatches(fetcher.PartitionRecords):
-    """Yields pieces of whole record batches, where aiokafka would make a Python object of each message."""
+    """Yields all the record batches of a fetch as one piece, where aiokafka would make an object of each message."""
 
     next_fetch_offset: int
 
     def _unpack_records(self) -> Iterator[Fetched]:
-        start, batches, records = self.next_fetch_offset, [], self._records
-        while records.has_next():
-            batch = records.next_batch()
+        start = self.next_fetch_offset
+        batches: deque[bytes | memoryview] = deque()
+        for batch, data in self._records:
             if not batch.validate_crc():
                 raise CorruptRecordException(f"a record batch of {self._tp} has a wrong checksum")
-            if not (batch.is_transactional and self._is_marker_or_aborted(batch)):
-                batches.append(batch)
-            self.next_fetch_offset = end = max(start, batch.next_offset)
-            if end - start >= PIECE_OFFSETS:
-                yield Fetched(start, end, batches)
-                start, batches = end, []
+            if data[MAGIC_AT] < 2:  # written before Kafka 0.11
+                old = [(each.offset, each.timestamp, each.key, each.value) for each in batch]
+                batches.append(batch_of(old, old[0][0]))
+            elif not (batch.is_transactional and self._is_marker_or_aborted(batch)):
+                batches.append(data)
+            self.next_fetch_offset = max(start, batch.next_offset)
         if start < self.next_fetch_offset:
             yield Fetched(start, self.next_fetch_offset, batches)
 
@@ -81,7 +101,7 @@ class _WholeBatches(fetcher.PartitionRecords):
 class _Thread(stock.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> aiokafka.AIOKafkaConsumer:
         conf = self.app.conf
-        fetcher.PartitionRecords = _WholeBatches
+        fetcher.MemoryRecords, fetcher.PartitionRecords = _Records, _WholeBatches
         aiokafka.conn.READER_LIMIT = FETCH_BYTES  # or it stops and restarts reading all through a large answer
         return aiokafka.AIOKafkaConsumer(
             bootstrap_servers=stock.server_list(transport.url, transport.default_port),
@@ -160,8 +180,8 @@ class Consumer(stock.Consumer):
         return bool(polled.pieces)
 
     def _changelog_events(self, tp: TP, pieces: list[Fetched]) -> Iterator[faust.EventT]:
-        runs = [piece.unpack() for piece in pieces]
-        records = [(each.offset, each.key, each.value) for run in runs for each in run.messages]
+        run = RawMessages.join([piece.unpack() for piece in pieces])
+        records = zip(run.offsets.tolist(), run.keys().to_pylist(), run.values().to_pylist(), strict=True)
         # Recovery waits for the last offset, whose record compaction may have removed. It ignores one that it has seen.
         for offset, key, value in [*records, (pieces[-1].end - 1, b"", None)]:
             message = Message(tp.topic, tp.partition, offset, 0, 0, None, key, value, None, tp=tp)

@@ -1,100 +1,123 @@
-"""Messages out of aiokafka's record batches. This is all the work that the worker itself does for each message."""
+"""Messages out of Kafka's record batches, a bounded number of bytes at a time."""
 
 import logging
+import struct
 import sys
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from aiokafka import TopicPartition
-from numpy.typing import NDArray
+from aiokafka import TopicPartition, codec
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
-from monitor.pipeline.merge import RawMessages, label_bytes
+from monitor.pipeline import records
+from monitor.pipeline.merge import RawMessages
 
 log = logging.getLogger(__name__)
 
 LATEST = 253_402_300_799_000  # the last second of the year 9999, in milliseconds
-FIRST_STEP, MAX_STEP = 4, 512  # records that are unpacked before their size is looked at
+# A batch's base offset, attributes, last offset delta, base and greatest timestamp, and number of records.
+HEADER = struct.Struct(">q13xhiqq14xi")
+CODEC_BITS, LOG_APPEND_TIME = 0x07, 0x08  # in the attributes
+DECOMPRESS: dict[int, Callable[[Any], bytes | memoryview]] = {
+    0: memoryview,
+    1: codec.gzip_decode,
+    2: codec.snappy_decode,
+    3: codec.lz4_decode,
+    4: codec.zstd_decode,
+}
 
 
-class _Unreadable(NamedTuple):
-    """Stands in for a message whose batch cannot be unpacked, and so takes it to the invalid topic."""
+class _Opened(NamedTuple):
+    """A record batch after decompression."""
 
-    offset: int
-    value: bytes
-    timestamp: None = None
-    key: None = None
-    headers: tuple = ()
+    base_offset: int
+    next_offset: int
+    count: int
+    base_timestamp: int  # milliseconds
+    has_deltas: bool  # false if the broker gave all its records one timestamp
+    body: bytes | memoryview
 
 
 @dataclass
 class Fetched:
-    """The offsets from `start` up to `end` of one partition, still compressed."""
+    """The offsets from `start` up to `end` of one partition."""
 
     start: int
     end: int
-    batches: list[Any]
-
-    def __post_init__(self) -> None:
-        self._records: Iterator[Any] = iter(())  # the rest of the batch that is being unpacked
-        self._batch: Any = None
-        self.batches.reverse()  # so that each can be dropped, with what it unpacked to, once it is read
+    batches: deque[bytes | memoryview]  # in message format 2, with their checksums verified
+    _rest: RawMessages = field(default_factory=RawMessages)  # decompressed, and not yet taken
 
     def unpack(self, max_bytes: int = sys.maxsize) -> RawMessages:
-        """Take out the next messages, not many more than fill `max_bytes`, and move `start` past them."""
-        run, step = RawMessages(), FIRST_STEP
-        while run.size < max_bytes and (records := self._next_records(step, run.messages)):
-            values = [record.value for record in records]
-            run.size += sum(map(len, filter(None, values))) + len(records) * label_bytes(records[0])
-            run.messages += records
-            run.values += values
-            step = min(MAX_STEP, 1 + (max_bytes - run.size) * len(run) // (run.size + 1))
-        run.offsets, run.timestamps = _offsets(run.messages), _timestamps(run.messages)
-        start = self.start
-        self.start = max(start, int(run.offsets[-1]) + 1) if run.size >= max_bytes and len(run) else self.end
+        """Take out the next messages, at most one more than fit `max_bytes`, and move `start` past them."""
+        run = self._rest if len(self._rest) else self._decompress(max_bytes)
         # The broker sends whole batches, so the first may begin before what was asked for.
-        return run[int(run.offsets.searchsorted(start)) :] if len(run) and run.offsets[0] < start else run
+        run = run[int(run.offsets.searchsorted(self.start)) :]
+        count = run.count_within(max_bytes)
+        self._rest = run[count:]
+        if len(self._rest) or self.batches:
+            self.start = int(run.offsets[count - 1]) + 1 if count else self.start
+        else:
+            self.start = self.end
+        return run[:count]
 
-    def _next_records(self, count: int, before: list[Any]) -> list[Any]:
-        """Up to `count` records, or none at the end. `before` are those that this call of `unpack` has taken."""
-        records: list[Any] = []
-        while True:
-            try:
-                records.extend(islice(self._records, count - len(records)))
-            except Exception as error:  # such as a header's name that is not UTF-8; it would come again at each restart
-                last = (records or before or [None])[-1]
-                self._records = _unreadable(self._batch, last.offset + 1 if last else self.start, error)
-                continue
-            if len(records) == count or not self.batches:
-                return records
-            self._batch = self.batches.pop()
-            self._records = chain(self._batch)  # a batch itself cannot be iterated in several goes
-
-
-def _unreadable(batch: Any, start: int, error: Exception) -> Iterator[_Unreadable]:
-    first = max(batch.base_offset, start)
-    log.error("offsets %d to %d cannot be unpacked: %s", first, batch.next_offset - 1, error)
-    note = f"(in a record batch that cannot be unpacked: {type(error).__name__})".encode()
-    return (_Unreadable(offset, note) for offset in range(first, batch.next_offset))
+    def _decompress(self, max_bytes: int) -> RawMessages:
+        opened, size = [], 0
+        while self.batches and size <= max_bytes:
+            opened.append(_open(self.batches.popleft()))
+            size += len(opened[-1].body)
+        return _messages(opened) if opened else RawMessages()
 
 
-def _offsets(records: list[Any]) -> NDArray[np.int64]:
-    if records and records[-1].offset - records[0].offset + 1 == len(records):
-        return np.arange(records[0].offset, records[-1].offset + 1)
-    return np.array([record.offset for record in records], np.int64)  # compaction and transactions leave holes
+def batch_of(messages: Iterable[tuple[int, int | None, bytes | None, bytes | None]], base_offset: int) -> bytes:
+    """An uncompressed record batch of messages that are each an offset, a timestamp, a key and a value."""
+    builder = DefaultRecordBatchBuilder(2, 0, 0, -1, -1, -1, 1 << 30)
+    for offset, timestamp, key, value in messages:
+        builder.append(offset - base_offset, timestamp, key, value, [])
+    return struct.pack(">q", base_offset) + builder.build()[8:]
 
 
-def _timestamps(records: list[Any]) -> NDArray[np.int64]:
-    """In microseconds. A message with none, or with one that is no date, gets the present time."""
+def _open(batch: bytes | memoryview) -> _Opened:
+    base_offset, attributes, last_delta, first, greatest, count = HEADER.unpack_from(batch)
     try:
-        stamps = np.fromiter([record.timestamp for record in records], np.int64, len(records))
-    except TypeError:
-        stamps = np.array([-1 if record.timestamp is None else record.timestamp for record in records], np.int64)
-    stamps[(stamps < 0) | (stamps > LATEST)] = time.time() * 1000
-    return stamps * 1000
+        body = DECOMPRESS[attributes & CODEC_BITS](batch[HEADER.size :])
+    except Exception:  # each codec has errors of its own; with no body, the batch is found to be unreadable
+        body = b""
+    has_deltas = not attributes & LOG_APPEND_TIME
+    return _Opened(
+        base_offset, base_offset + last_delta + 1, count, first if has_deltas else greatest, has_deltas, body
+    )
+
+
+def _messages(opened: list[_Opened]) -> RawMessages:
+    """All batches are scanned in one go, since a slow producer puts one record in each."""
+    base_offsets, _, counts, base_timestamps, has_deltas, bodies = zip(*opened, strict=True)
+    found = records.scan(bodies[0] if len(bodies) == 1 else b"".join(bodies), sum(counts))
+    whole = min(counts) >= 0 and len(found.records) == sum(counts)
+    if not (whole and _is_sound(found, opened)):
+        return RawMessages.join([_messages([each]) for each in opened]) if len(opened) > 1 else _unreadable(*opened)
+    stamps = np.repeat(base_timestamps, counts) + found.timestamp_deltas * np.repeat(has_deltas, counts)
+    stamps[(stamps < 0) | (stamps > LATEST)] = time.time() * 1000  # it has none, or one that is no date
+    return RawMessages(found.records, np.repeat(base_offsets, counts) + found.offset_deltas, stamps * 1000)
+
+
+def _is_sound(found: records.Scanned, opened: list[_Opened]) -> bool:
+    """Whether each batch's records fill its body exactly, and have rising offsets within its range."""
+    base_offsets, next_offsets, counts, _, _, bodies = zip(*opened, strict=True)
+    filled = records.bounds_of(found.records)[np.cumsum(counts)] == np.cumsum(list(map(len, bodies)))
+    offsets = np.repeat(base_offsets, counts) + found.offset_deltas
+    within = (found.offset_deltas >= 0) & (offsets < np.repeat(next_offsets, counts))
+    return bool(filled.all() and within.all() and (np.diff(offsets) > 0).all())
+
+
+def _unreadable(batch: _Opened) -> RawMessages:
+    """A note for each offset, which goes to the invalid topic. An error would only come again at each restart."""
+    log.error("offsets %d to %d cannot be unpacked", batch.base_offset, batch.next_offset - 1)
+    offsets, note = range(batch.base_offset, batch.next_offset), b"(in a record batch that cannot be unpacked)"
+    return _messages([_open(batch_of(((offset, None, None, note) for offset in offsets), batch.base_offset))])
 
 
 @dataclass

@@ -125,7 +125,7 @@ class Judging:
             for piece in polled.pieces.get(self._log(shard), ()):
                 if piece.start == shard.fetched:
                     run = piece.unpack()
-                    shard.unread += zip(run.offsets.tolist(), run.values, strict=True)
+                    shard.unread += zip(run.offsets.tolist(), run.values().to_pylist(), strict=True)
                     shard.fetched = piece.end
             if not shard.unread:
                 shard.judge.offset = shard.fetched

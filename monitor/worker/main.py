@@ -7,6 +7,7 @@ import logging
 import platform
 import signal
 import sys
+from collections import deque
 
 import uvloop
 from aiokafka.errors import (
@@ -23,6 +24,7 @@ from monitor.core.events import Events
 from monitor.core.plant import Plant
 from monitor.core.profiles import Profile
 from monitor.metrics.worker import WorkerMetrics
+from monitor.worker.fetched import Fetched, batch_of
 from monitor.worker.http import HttpServer
 from monitor.worker.logs import start_logging
 from monitor.worker.problems import Problems
@@ -105,10 +107,11 @@ async def _start(config: Config, metrics: WorkerMetrics, problems: Problems) -> 
 
 
 def _compile() -> None:
-    """Load the kernel, or compile it on a first run, before others wait for this worker."""
+    """Load the compiled code, or compile it on a first run, before others wait for this worker."""
     plant = Plant([Profile(name="any", good=0.01, bad=0.03)])
     plant.apply(Events.of(["any"], [1] * 50))
     list(plant.status())
+    Fetched(0, 1, deque([batch_of([(0, 0, None, b"")], 0)])).unpack().messages()
 
 
 async def _work(worker: Worker, stopped: asyncio.Future) -> None:

@@ -18,12 +18,18 @@ class Problems:
     def __init__(self, kafka: Kafka) -> None:
         self.kafka = kafka
         self.unreachable = ""  # why, if Kafka did not answer the last question
+        self.registry = ""  # why, if input waits for the schema registry
         self._missing = ""
         self._open_since: dict[TopicPartition, tuple[int, float]] = {}  # where a transaction begins, and since when
 
     def current(self) -> dict[str, str]:
         """A sentence for each problem, the most serious first."""
-        found = {"unreachable": self.unreachable, "missing_topic": self._missing, "blocked": self._blocked()}
+        found = {
+            "unreachable": self.unreachable,
+            "registry": self.registry,
+            "missing_topic": self._missing,
+            "blocked": self._blocked(),
+        }
         return {problem: sentence for problem, sentence in found.items() if sentence}
 
     def see_inputs(self, existing: Collection[str]) -> None:

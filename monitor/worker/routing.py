@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 TOPIC_ID_CACHE = 0.5  # seconds for which a topic's id is taken to hold
 COMMIT_TIMEOUT = 5.0
+RETRY_AFTER = 2.0  # seconds, when the schema registry is away
 REPORT_EVERY = 1.0  # seconds between reports of progress while a backlog waits for some router
 
 
@@ -42,9 +43,10 @@ class Routing:
         self.described: dict[str, TopicInfo] = {}  # the topics as they were when `buffers` was made
         self.busy = False  # the last step routed something, and there is more
         self.stale = False  # an input is no longer what it was: `open` again
+        self.unavailable = ""  # `Routed.unavailable` of the last round
         self._names: set[str] = set()
         self._changed: set[str] = set()
-        self._verified = self._reported = 0.0
+        self._verified = self._reported = self._retry_at = 0.0
         self._sending: asyncio.Task[None] | None = None
         self._committed: dict[Origin, int] = {}
         self._goal: tuple[int, dict[Partition, int]] | None = None  # a backlog, and the offsets at which it is finished
@@ -92,9 +94,13 @@ class Routing:
 
         `views` is what the logs of this worker's shards tell of all routers.
         """
-        if self.router.pace.must_wait(views) or not await self._unchanged():
+        if time.monotonic() < self._retry_at or self.router.pace.must_wait(views) or not await self._unchanged():
             return
         routed = self.router.route(now())
+        self.unavailable = routed.unavailable
+        if routed.unavailable:
+            log.warning("waiting for the schema registry: %s", routed.unavailable)
+            self._retry_at = time.monotonic() + RETRY_AFTER
         await self._acknowledged()
         self._sending = asyncio.create_task(self._send(routed))
         self.busy = routed.messages > 0 and any(buffer.packed for buffer in self.router.buffers)

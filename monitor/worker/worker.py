@@ -173,6 +173,7 @@ class Worker:
             steps = [self.route.do(partial(routing.step, judging.views()))] if routing.has_input else []
             await asyncio.gather(*steps, *([self.judge.do(judging.step)] if judging.full() else []))
             await routing.report(judging.views(), informed=len(judging.full()) < len(judging.shards))
+            self.problems.registry = routing.unavailable if routing.has_input else ""
             self.progress = max(self.progress, polled.answered)
             if routing.stale:
                 await routing.commit(await routing.flush())

@@ -2,9 +2,9 @@
 
 import json
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
 from monitor.broker.settings import Kafka
 from monitor.core.events import Events
@@ -16,7 +16,9 @@ from monitor.pipeline.batches import Batch
 from monitor.pipeline.judge import Judge, JudgeOutput
 from monitor.pipeline.merge import RawMessages
 from monitor.pipeline.packets import Configure, Origin, decode, encode
+from monitor.pipeline.records import scan
 from monitor.pipeline.route import Router
+from monitor.worker.fetched import HEADER
 
 PARSER = MessageParser(Mapping())
 # For a message that is an array of counts.
@@ -27,29 +29,28 @@ NOW = 1_800_000_000_000_000
 ORIGIN = Origin("in", 0, "id")
 
 
-class Message(NamedTuple):
-    offset: int
-    timestamp: int  # microseconds
-    value: bytes | None
-    key: bytes | None = None
-    headers: tuple = ()
-
-
 @dataclass
 class Piece:
     start: int
     end: int
-    messages: list
+    messages: list  # each an offset, a timestamp in microseconds, a value, and perhaps a key and headers
 
     def unpack(self, max_bytes):
-        messages, self.start = [Message(*each) for each in self.messages], self.end
-        offsets, stamps = (np.array([each[n] for each in messages], np.int64) for n in (0, 1))
-        values = [each.value for each in messages]
-        return RawMessages(messages, values, offsets, stamps, sum(len(value or b"") for value in values))
+        builder, self.start = DefaultRecordBatchBuilder(2, 0, 0, -1, -1, -1, 1 << 30), self.end
+        for _, _, value, *more in self.messages:
+            builder.append(0, 0, more[0] if more else None, value, list(more[1]) if more else [])
+        offsets, stamps = (np.array([each[n] for each in self.messages], np.int64) for n in (0, 1))
+        return RawMessages(scan(bytes(builder.build()[HEADER.size :]), len(offsets)).records, offsets, stamps)
 
 
 def make_router(starts, shards=1, parser=PARSER, others=()):
     return Router(Kafka(topics=("in",), shards=shards), parser, starts, others)
+
+
+def with_rounds_of(router, size):
+    """Make every round of the router this many bytes."""
+    router.round_bytes, router._resize = size, lambda *_: None
+    return router
 
 
 def part(machine="m", result="pass", **more):

@@ -11,7 +11,7 @@ from monitor.pipeline import ordering, pace
 from monitor.pipeline.judge import Judge
 from monitor.pipeline.packets import Origin
 from monitor.pipeline.snapshots import Snapshot
-from tests.pipeline.parts import CONFIGURE, NOW, Piece, as_judged, feed, make_router, part
+from tests.pipeline.parts import CONFIGURE, NOW, Piece, as_judged, feed, make_router, part, with_rounds_of
 
 INPUTS = [Origin("in", number, "id") for number in range(4)]
 ACTIONS = Origin(Kafka().actions, 0, "id")
@@ -34,7 +34,7 @@ class Group:
             make_router(dict.fromkeys(own, 0), others=rest) for own, rest in zip(shares, others, strict=True)
         ]
         for router in self.routers:
-            router.round_messages = 60
+            with_rounds_of(router, 3500)
             self.write(router.introduce(self.now, dict.fromkeys(router.positions(), 0)).values())
 
     def write(self, records):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from monitor.broker.settings import Kafka
 from monitor.core.events import NO_TIME, Subject
+from monitor.events.codecs import RegistryUnavailable
 from monitor.pipeline import packing
 from monitor.pipeline import route as routing
 from monitor.pipeline.columns import MIN_NARROWED, narrow, widen
@@ -15,6 +16,7 @@ from monitor.pipeline.invalid import KEPT_BYTES
 from monitor.pipeline.merge import FETCH_TIMEOUT
 from monitor.pipeline.packets import SPLIT_BYTES, Origin, Span, decode
 from monitor.pipeline.packing import shards_of
+from monitor.pipeline.parsing import Routed
 from tests.pipeline.parts import (
     ARRAYS,
     NOW,
@@ -28,6 +30,7 @@ from tests.pipeline.parts import (
     part,
     piece,
     route,
+    with_rounds_of,
 )
 
 OTHER = Origin("in", 1, "id")
@@ -120,9 +123,8 @@ def test_timestamps_never_reorder_a_partition_and_received_is_the_time_of_routin
     assert decode(packets(routed)[0]).events.received.tolist() == [NOW] * 3
 
 
-def test_a_backlog_is_unpacked_a_round_at_a_time(monkeypatch):
-    monkeypatch.setattr(routing, "ROUND_MESSAGES", 20)
-    router = make_router({ORIGIN: 0})
+def test_a_backlog_is_unpacked_a_round_at_a_time():
+    router = with_rounds_of(make_router({ORIGIN: 0}), 20 * len(part()))
     for start in 0, 50:
         router.buffers[0].offer([piece([part()] * 10, at) for at in range(start, start + 50, 10)], 1000)
     rounds = [(router.route(NOW).messages, router.buffers[0].full) for _ in range(5)]
@@ -179,4 +181,18 @@ def test_messages_with_many_events_make_smaller_rounds():
     router, message = make_router({ORIGIN: 0}), json.dumps({"machine": "m", "values": dict.fromkeys("abcdefghij", 1)})
     router.buffers[0].offer([piece([message.encode()] * 500, start) for start in range(0, 30_000, 500)], 30_000)
     rounds = [router.route(NOW).messages for _ in range(3)]
-    assert 5000 < max(rounds) <= routing.ROUND_MESSAGES // 10 + 500
+    assert 5000 < max(rounds) <= routing.ROUND_EVENTS // 10 + 500
+
+
+def test_nothing_is_routed_or_lost_while_the_schema_registry_is_away(monkeypatch):
+    def away(messages):
+        raise RegistryUnavailable("no answer")
+
+    router = make_router({ORIGIN: 0})
+    router.buffers[0].offer([piece([part(), b"junk"])], 2)
+    with monkeypatch.context() as patch:
+        patch.setattr(router.parser, "parse", away)
+        assert router.route(NOW) == Routed(unavailable="no answer")
+    assert router.positions() == {ORIGIN: 0} and router.flush(NOW) == {}
+    routed = router.route(NOW)
+    assert machines(routed) == ["m"] and len(routed.invalid) == 1

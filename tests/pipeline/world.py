@@ -11,7 +11,7 @@ import msgspec
 from monitor.pipeline.judge import JudgeOutput
 from monitor.pipeline.packets import Origin
 from monitor.pipeline.snapshots import Snapshot, restore
-from tests.pipeline.parts import ARRAYS, CONFIGURE, NOW, Piece, make_router
+from tests.pipeline.parts import ARRAYS, CONFIGURE, NOW, Piece, make_router, with_rounds_of
 
 SHARDS = 2
 TIME = 1_798_761_600_000_000
@@ -73,7 +73,7 @@ class World:
     def router(self, origins=ORIGINS):
         pick, others = self.random, [origin.place for origin in ORIGINS if origin not in origins]
         router = make_router({origin: self.committed[origin] for origin in origins}, SHARDS, ARRAYS, others)
-        router.round_messages = pick.randint(1, 12)
+        with_rounds_of(router, pick.randint(1, 3000))
         yield from self._send(router.introduce(self._now(), dict.fromkeys(origins, 0)))
         while True:
             done = all(buffer.position == self.ends[buffer.origin] for buffer in router.buffers)

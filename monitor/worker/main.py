@@ -9,6 +9,7 @@ import signal
 import sys
 from collections import deque
 
+import pyarrow as pa
 import uvloop
 from aiokafka.errors import (
     GroupAuthorizationFailedError,
@@ -63,6 +64,7 @@ def _tune_interpreter() -> None:
     # A round gives the interpreter up at each array operation, and must not wait long for a scrape to hand it back.
     sys.setswitchinterval(0.0005)
     if platform.libc_ver()[0] == "glibc":  # it would return each fetch's buffers to the system, and fault them in again
+        pa.set_memory_pool(pa.system_memory_pool())  # so that Arrow and NumPy reuse each other's free memory
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, 32 << 20)
         mallopt(M_TRIM_THRESHOLD, 128 << 20)

@@ -15,7 +15,7 @@ from msgspec.structs import force_setattr, replace
 from monitor.broker.settings import Http, Kafka
 from monitor.core.events import MAX_TRACKS
 from monitor.core.models import models_of
-from monitor.core.profiles import Profile, Table, require, seconds, within
+from monitor.core.profiles import AUTO, Profile, Table, require, seconds, within
 from monitor.events.codecs import SchemaRegistry
 from monitor.events.mapping import Mapping
 
@@ -74,6 +74,7 @@ class Config(Table, frozen=True):
 
     def __post_init__(self) -> None:
         require(len(self.profiles) <= MOST_PROFILES, f"there are more than {MOST_PROFILES:,} profiles: use patterns")
+        force_setattr(self, "profiles", self.profiles or (AUTO,))
         for name, times in Counter(profile.name for profile in self.profiles).most_common(1):
             require(times == 1, f"{times} profiles have the `name` {name!r}: give each its own")
         for profile in self.profiles:

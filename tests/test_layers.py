@@ -29,6 +29,8 @@ CORE = [
     "profiles",
     "results",
     "models",
+    "compiled",
+    "baselines",
     "filter",
     "lots",
     "rules",
@@ -36,7 +38,7 @@ CORE = [
     "plant",
     "stored",
 ]
-PRIVATE = {"filter", "tracks"}
+PRIVATE = {"compiled", "filter", "tracks"}
 EVENTS = ["limits", "fields", "codecs", "mapping", "decoding", "validation", "native", "messages"]
 PACKAGE = Path(__file__).parents[1] / "monitor"
 

@@ -11,12 +11,13 @@ from monitor.core.events import Subject, plain_name
 from monitor.core.kinds import Kind
 from monitor.core.lots.plan import LotPlan
 from monitor.core.models import Model, model_of
+from monitor.core.models.learnt import Rung
 from monitor.core.profiles import Profile, listed, seconds, select
 
 
 @dataclass(frozen=True)
 class Rule:
-    """A profile made ready for one kind of event."""
+    """A profile made ready for one kind of event. A profile that learns has a rule for each rung in use."""
 
     index: int  # of its record in `Store.models`
     profile: Profile
@@ -41,9 +42,8 @@ class Rules:
         self.built: list[Rule] = []
         self.has_earlier = False  # some track is still under a profile that is no longer configured
         self._configured = set(map(id, self.profiles))
-        self._by_profile: dict[
-            tuple[int, Kind], Rule
-        ] = {}  # by the profile's identity: an earlier one may share its name
+        # By the profile's identity, since an earlier one may share its name.
+        self._by_profile: dict[tuple[int, Kind, Rung | None], Rule] = {}
         # A file may have a profile for each machine or product, and must not be searched from end to end for each.
         # So profiles are indexed: by which of a subject's fields they name literally, and then by those names.
         self._index: dict[tuple[int, ...], dict[tuple[str, ...], list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -64,11 +64,11 @@ class Rules:
         profile = self.select(subject, kind)
         return None if profile is None else self.of(profile, kind)
 
-    def of(self, profile: Profile, kind: Kind) -> Rule:
-        if rule := self._by_profile.get((id(profile), kind)):
+    def of(self, profile: Profile, kind: Kind, rung: Rung | None = None) -> Rule:
+        if rule := self._by_profile.get((id(profile), kind, rung)):
             return rule
-        model = model_of(profile, kind)
-        rule = self._by_profile[id(profile), kind] = Rule(
+        model = model_of(profile, kind, rung)
+        rule = self._by_profile[id(profile), kind, rung] = Rule(
             index=len(self.built),
             profile=profile,
             fingerprint=profile.fingerprint,

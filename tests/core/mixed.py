@@ -22,6 +22,7 @@ PROFILES = (
     profile("presses", machines=["p*", "t"], **PRESS),
     profile("gauges", machines="g", lsl=9.7, usl=10.3, correlation=0.3, **GAUGE),
 )
+LEARNING = profile("learning", machines="learner", false_alarm_every=3000)
 SOURCES = [
     *((Subject(name), Kind.COUNT) for name in ("w", "r", "l", "p1", "unknown")),
     *((Subject("p1", stream=stream, product=product), Kind.COUNT) for stream in "ab" for product in "xyz"),
@@ -61,10 +62,25 @@ def mixed_events(seed, size):
     )
 
 
+def learning_events(seed, size):
+    """Skewed readings of two products, and counts, each with a fault in its last third."""
+    random = np.random.RandomState(seed)
+    subjects = [Subject("learner", "runout", "", "a").key, Subject("learner", "runout", "", "b").key, "learner"]
+    subject, fault = random.randint(3, size=size), np.arange(size) > 2 * size // 3
+    readings, counts = random.gamma(2, 1, size) + 3 * fault, random.binomial(50, 0.03 + 0.1 * fault)
+    is_count = subject == 2
+    kind, amount = np.where(is_count, Kind.COUNT, Kind.VALUE), np.where(is_count, 50, 1)
+    return Events.of(subjects, np.where(is_count, counts, readings), subject=subject, kind=kind, amount=amount)
+
+
+def sample_events(seed, size):
+    return Events.join([mixed_events(seed, size), learning_events(seed, size)])
+
+
 if __name__ == "__main__":
-    plant = Plant(PROFILES)
-    plant.apply(mixed_events(1, 1500))
+    plant = Plant((*PROFILES, LEARNING))
+    plant.apply(sample_events(1, 1500))
     SAMPLES.mkdir(exist_ok=True)
     (SAMPLES / f"state-{stored.VERSION}.gz").write_bytes(gzip.compress(stored.dump(plant), mtime=0))
-    next_decisions = msgspec.json.encode(plant.apply(mixed_events(2, 600)).decisions)
+    next_decisions = msgspec.json.encode(plant.apply(sample_events(2, 600)).decisions)
     (SAMPLES / f"decisions-{stored.VERSION}.json.gz").write_bytes(gzip.compress(next_decisions, mtime=0))

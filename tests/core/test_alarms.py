@@ -147,7 +147,7 @@ def test_large_counts_with_little_scatter_are_judged_at_every_rate(kind, top, bu
     rates = np.append(np.geomspace(0.006, 0.06, 30), np.geomspace(0.1, top, 100))
     counts = np.hstack([np.full((130, 20), 10_000), np.outer(rates * 200_000, np.ones(6)).round()])
     judge = plant(good=0.05, bad=0.14, scatter=0.02, false_alarm_every=budget)
-    alarmed = {d.machine for d in judge.apply(fleet(counts, amount=200_000, kind=kind)).decisions}
+    alarmed = {d.machine for d in openings(judge.apply(fleet(counts, amount=200_000, kind=kind)).decisions)}
     assert alarmed == {f"m{i}" for i in range(30, 130)}
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from monitor.core.kinds import Kind
-from tests.core.making import GAUGE, PRESS, action, one, only, plant, readings
+from tests.core.making import GAUGE, PRESS, action, one, only, plant, readings, verdicts
 
 MINUTE = 60 * 10**6
 
@@ -84,9 +84,8 @@ def test_a_subgroup_weighs_as_its_readings_do():
 
 
 def test_subgroups_show_a_grown_spread_and_need_no_deviation():
-    assert (
-        plant(**GAUGE).apply(one([10.0] * 4, kind=Kind.SUBGROUP, amount=5, sample_sd=0.3)).decisions[0].verdict == "bad"
-    )
+    spread = one([10.0] * 4, kind=Kind.SUBGROUP, amount=5, sample_sd=0.3)
+    assert verdicts(plant(**GAUGE).apply(spread).decisions) == ["bad"]
     judge = plant(**GAUGE)
     assert judge.apply(one([10.01, 9.98] * 50, kind=Kind.SUBGROUP, amount=5)).decisions == []
-    assert judge.apply(one([10.3] * 3, kind=Kind.SUBGROUP, amount=5)).decisions[0].verdict == "bad"
+    assert verdicts(judge.apply(one([10.3] * 3, kind=Kind.SUBGROUP, amount=5)).decisions) == ["bad"]

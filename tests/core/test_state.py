@@ -12,7 +12,7 @@ from monitor.core import stored
 from monitor.core.kinds import Kind
 from monitor.core.plant import Plant
 from tests.core.making import one
-from tests.core.mixed import PROFILES, SAMPLES, mixed_events
+from tests.core.mixed import LEARNING, PROFILES, SAMPLES, mixed_events, sample_events
 
 
 def sample(name):
@@ -29,8 +29,9 @@ def assert_same(found, wanted):
 @pytest.mark.parametrize("version", range(2, stored.VERSION + 1))
 def test_a_stored_sample_opens_and_goes_on_as_it_would_have(version):
     plant = stored.load(sample(f"state-{version}.gz"))
-    assert plant.preview(PROFILES) == []
-    assert_same(plant.apply(mixed_events(2, 600)).decisions, json.loads(sample(f"decisions-{version}.json.gz")))
+    assert plant.preview((*PROFILES, LEARNING)) == []
+    decisions = plant.apply(sample_events(2, 600)).decisions
+    assert_same(decisions, json.loads(sample(f"decisions-{version}.json.gz")))
 
 
 def test_format_1_opens_whole_and_goes_on_as_it_would_have():

@@ -2,7 +2,7 @@
 
 import math
 
-from monitor.core.filter.compiled import compiled, inner
+from monitor.core.compiled import compiled, inner
 
 
 @inner

@@ -4,11 +4,15 @@ import math
 
 import numpy as np
 
+from monitor.core.baselines.record import AMOUNT, SETTLED
+from monitor.core.baselines.scores import mean_of_estimate, mean_of_score
+from monitor.core.compiled import compiled, inner
 from monitor.core.filter import forward
 from monitor.core.filter.beta import log_mass
-from monitor.core.filter.compiled import compiled, inner
 from monitor.core.filter.records import Floats, Record
+from monitor.core.kinds import Kind
 
+LEVEL, SIGMA, LOWER, UPPER, LSL, USL, BUDGET = range(7)  # the columns of `Trace.levels`
 TAIL = 0.05
 
 
@@ -73,10 +77,10 @@ def _estimate(model: Record, track: Record, weights: Floats, powers: Floats, sha
         else:
             mean += shares[i] * model.mean[i]
             past += 0.0 if model.lower < model.mean[i] < model.upper else shares[i]
-    out[0] = model.target + model.sigma * mean
+    out[0] = mean
     # A cell at the end of the scale lies at the edge of its stretch, and so outside the middle 90 % of it.
-    out[1] = model.target + model.sigma * min(mean, _quantile(model, track, shares, TAIL, first, last))
-    out[2] = model.target + model.sigma * max(mean, _quantile(model, track, shares, 1 - TAIL, first, last))
+    out[1] = min(mean, _quantile(model, track, shares, TAIL, first, last))
+    out[2] = max(mean, _quantile(model, track, shares, 1 - TAIL, first, last))
     out[3] = min(past, 1.0)
 
 
@@ -84,6 +88,7 @@ def _estimate(model: Record, track: Record, weights: Floats, powers: Floats, sha
 def read(
     models: np.ndarray,
     tracks: np.ndarray,
+    baselines: np.ndarray,
     weights: Floats,
     powers: Floats,
     row: int,
@@ -98,3 +103,44 @@ def read(
     forward.to_evidence(evidence[: model.hypotheses])
     if len(estimate):
         _estimate(model, track, weights[row], powers[row], shares, estimate)
+        if model.learns and model.kind == Kind.VALUE:
+            _to_units(baselines[row], estimate)
+        else:
+            _to_units(model, estimate)
+
+
+@inner
+def _to_units(scale: Record, estimate: Floats) -> None:
+    for i in range(3):
+        estimate[i] = mean_of_estimate(scale, estimate[i]) if scale.width else math.nan
+
+
+@compiled
+def levels(models: np.ndarray, tracks: np.ndarray, baselines: np.ndarray, row: int, out: Floats) -> bool:
+    """Fill `out` like a row of `Trace.levels`. Returns whether the track is still learning."""
+    model = models[tracks[row].model]
+    if model.kind != Kind.VALUE:
+        out[LEVEL], out[SIGMA], out[LOWER], out[UPPER] = model.usual, math.nan, math.nan, model.upper
+        out[LSL] = out[USL] = math.nan
+        if model.learns and baselines[row].total[AMOUNT]:
+            out[LEVEL] = baselines[row].rate
+        elif model.learns:
+            out[LEVEL], out[UPPER] = math.nan, baselines[row].bad
+    elif model.learns:
+        _reading_levels(model, baselines[row], baselines[row].sigma * math.sqrt(baselines[row].event_size), out)
+    else:
+        _reading_levels(model, model, model.sigma, out)
+    out[BUDGET] = model.budget
+    for i in range(len(out)):
+        out[i] = out[i] if math.isfinite(out[i]) else math.nan
+    return model.learns and baselines[row].stage != SETTLED
+
+
+@inner
+def _reading_levels(model: Record, scale: Record, sigma: float, out: Floats) -> None:
+    out[LSL], out[USL] = scale.lsl, scale.usl
+    out[LEVEL] = out[SIGMA] = out[LOWER] = out[UPPER] = math.nan
+    if scale.width:
+        out[LEVEL], out[SIGMA] = scale.target, sigma
+        out[LOWER] = mean_of_score(scale, model.lower) if model.lower > -math.inf else math.nan
+        out[UPPER] = mean_of_score(scale, model.upper) if model.upper < math.inf else math.nan

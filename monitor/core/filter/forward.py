@@ -7,7 +7,7 @@ multiplication. docs/method.md explains the model.
 
 import math
 
-from monitor.core.filter.compiled import compiled, inner
+from monitor.core.compiled import compiled, inner
 from monitor.core.filter.records import Floats, Record
 from monitor.core.profiles import DECIBELS
 
@@ -90,6 +90,14 @@ def move_once(model: Record, track: Record, weights: Floats, moved: Floats) -> N
     for i in range(model.healthy_cells + model.rungs * lanes if model.rungs else 0):
         above[i] += climbed[i] * weights[i] * scale
     _undo_repairs(model, track, weights, moved)
+
+
+@inner
+def mix_healthy(model: Record, moved: Floats) -> None:
+    """Let a healthy level jump to anywhere in the good band. No hypothesis gains or loses by it."""
+    jumping = model.mixing * add_up(moved, 0, model.healthy_cells) / add_up(model.entry, 0, model.healthy_cells)
+    for i in range(model.healthy_cells):
+        moved[i] = (1 - model.mixing) * moved[i] + jumping * model.entry[i]
 
 
 @inner

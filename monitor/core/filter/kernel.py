@@ -10,18 +10,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.core.filter import estimate, forward, repeats, rings, update, verdicts
-from monitor.core.filter.compiled import compiled, inner, prefetch
+from monitor.core.compiled import compiled, inner, prefetch
+from monitor.core.filter import estimate, forward, judging, learning, repeats, rings, signals, update
 from monitor.core.filter.records import APPLIED, IDS, REPEATED, RETESTED, SERIALS, Floats, Record, Store
 from monitor.core.kinds import IS_WEIGHED, Kind
 
 # Why the loop stopped before an event, which it has not applied:
 NOT_WEIGHABLE, NO_TRACK, NO_LOT, NO_LONG_MOVES, ID_RING_FULL, SERIAL_RING_FULL = 1, 2, 4, 8, 16, 32
 NOT_APPLIED = NOT_WEIGHABLE | NO_TRACK | NO_LOT | NO_LONG_MOVES | ID_RING_FULL | SERIAL_RING_FULL
-# Why it stopped after an event that it has applied. Several may be set:
-VERDICT, CONFIRMED, OUT_OF_SPEC = 64, 128, 256
+# Why it stops after an event that it has applied is in `judging`.
 
 AHEAD = 8  # a track's memory is prefetched this many events before it is needed
+OFTEN_USED = 256  # bytes at the start of a baseline
 NONE = np.uint64(0)  # the hash of an absent id or serial number
 
 
@@ -42,7 +42,7 @@ class Batch(NamedTuple):
 
 
 class Tracing(NamedTuple):
-    """What `advance_traced` writes for each event."""
+    """What `advance` writes for each event. The arrays are empty where no trace is wanted."""
 
     row: NDArray[np.int32]
     events: NDArray[np.int64]
@@ -51,7 +51,9 @@ class Tracing(NamedTuple):
     evidence_db: Floats
     estimate: Floats
     estimate_at: NDArray[np.bool_]
-    retest: NDArray[np.bool_]  # only `row` is written for these
+    levels: Floats
+    learning: NDArray[np.bool_]
+    retest: NDArray[np.bool_]  # only `row`, `levels` and `learning` are written for these
 
 
 @compiled
@@ -64,7 +66,9 @@ def restart(store: Store, row: int) -> None:
     track.smallest_change = track.run_length = track.repeats = track.pairs = 0.0
     track.log_z = track.block_log_z = track.log_z + (np.log(track.z) if track.z else 0.0)
     track.z = 1.0
-    track.fault_favoured = track.repairs_off = track.carried_over = False
+    track.fault_favoured = track.repairs_off = track.carried_over = track.erratic = False
+    track.outlier_evidence = 0.0
+    signals.forget_gain(track)
 
 
 @compiled
@@ -87,36 +91,6 @@ def _is_out_of_spec(batch: Batch, model: Record, i: int) -> bool:
 
 
 @inner
-def _judge(store: Store, model: Record, row: int, amount: float, outcome: float, sd: float) -> int:
-    """Weigh one event and update the verdict. Returns VERDICT or CONFIRMED if there is one to announce, else 0."""
-    track, weights, powers = store.tracks[row], store.weights[row], store.powers[row]
-    if track.has_powers:
-        forward.clear_tiny_cells(model, track, weights, powers)
-    if model.kind == Kind.COUNT and amount == 1 and model.all_entered:
-        update.by_result(model, track, weights, outcome, store.scratch[0])
-    elif model.kind == Kind.VALUE and amount > 1:
-        update.by_subgroup(model, track, weights, powers, amount, outcome, sd, store.long_moves, store.scratch)
-    elif model.kind == Kind.VALUE:
-        update.by_reading(model, track, weights, powers, outcome, store.scratch)
-    else:
-        update.by_count(model, track, weights, powers, amount, outcome, store.long_moves, store.scratch)
-    good = forward.mass(track, weights, powers, 0, model.healthy_cells)
-    rest = forward.mass(track, weights, powers, model.healthy_cells, model.cells)
-    track.total = good + rest
-    update.update_surprise(model, track, amount, outcome)
-
-    verdict = verdicts.next_verdict(model, track, weights, powers, good, rest)
-    track.repairs_off = verdicts.repairs_are_off(model, verdict, good, rest)
-    if verdict != track.verdict:
-        track.verdict, track.unconfirmed = verdict, False
-        return VERDICT
-    if track.unconfirmed and good > rest and verdicts.is_confirmed(model, track):
-        track.unconfirmed = False
-        return CONFIRMED
-    return 0
-
-
-@inner
 def _apply(store: Store, batch: Batch, model: Record, row: int, i: int) -> int:
     """Count event `i` on its track, and weigh it unless it is start-up scrap. Returns the reasons to stop."""
     track, amount, outcome = store.tracks[row], batch.amount[i], batch.outcome[i]
@@ -127,10 +101,12 @@ def _apply(store: Store, batch: Batch, model: Record, row: int, i: int) -> int:
         track.startup_parts += amount
         track.startup_defective += failed
     elif model.judges and amount:
-        update.leave_mark(track, batch.time[i], store.marks[row])
-        reasons = _judge(
-            store, model, row, amount, outcome, batch.details[i].sample_sd if len(batch.details) else math.nan
-        )
+        sd, below = math.nan, False
+        if len(batch.details) and model.kind == Kind.VALUE:
+            sd, below = batch.details[i].sample_sd, batch.details[i].below
+            if model.learns:
+                learning.take_limits(store.baselines[row], batch.details[i])
+        reasons = judging.judge(store, model, row, batch.time[i], amount, outcome, sd, below)
     update.note_time(track, batch.time[i], store.marks[row])
     if not track.events:
         track.started = batch.time[i]
@@ -143,7 +119,7 @@ def _apply(store: Store, batch: Batch, model: Record, row: int, i: int) -> int:
     track.paused = track.paused and not amount
     if model.kind == Kind.VALUE and _is_out_of_spec(batch, model, i):
         track.out_of_spec += 1
-        reasons |= OUT_OF_SPEC
+        reasons |= judging.OUT_OF_SPEC
     if (model.lots or track.has_old_lots) and len(batch.samples) and batch.samples[i].named:
         sample = batch.samples[i]
         sample.row, sample.events, sample.parts = row, track.events, track.parts
@@ -158,10 +134,21 @@ def _prefetch_track(store: Store, batch: Batch, i: int) -> None:
         prefetch(store.tracks, row, store.tracks.strides[0])
         prefetch(store.weights, row, store.weights.strides[0])
         prefetch(store.marks, row, 6 * store.marks.strides[1])  # seven events in eight write to these marks
+        if len(store.baselines):
+            prefetch(store.baselines, row, OFTEN_USED)
+
+
+@inner
+def _trace(store: Store, trace: Tracing, row: int, i: int) -> None:
+    track, models, tracks, baselines = store.tracks[row], store.models, store.tracks, store.baselines
+    trace.row[i], trace.events[i], trace.parts[i], trace.verdict[i] = row, track.events, track.parts, track.verdict
+    wanted = trace.estimate[i] if trace.estimate_at[i] else trace.estimate[i, :0]
+    weights, powers, shares = store.weights, store.powers, store.scratch[0]
+    estimate.read(models, tracks, baselines, weights, powers, row, shares, trace.evidence_db[i], wanted)
 
 
 @compiled
-def advance(store: Store, batch: Batch, start: int, stop: int) -> tuple[int, int]:
+def advance(store: Store, batch: Batch, trace: Tracing, start: int, stop: int) -> tuple[int, int]:
     """Apply events from `start` up to `stop`. Returns the first that needs Python and why, or else `stop` and 0."""
     for i in range(start, stop):
         if i + AHEAD < stop:
@@ -192,32 +179,18 @@ def advance(store: Store, batch: Batch, start: int, stop: int) -> tuple[int, int
             store.tally[REPEATED] += 1
             store.tracks[row].dropped_repeats += 1
             continue
+        reasons, is_traced = 0, len(trace.row) > 0
         if serial and repeats.is_retest(store, row, serial, batch.outcome[i] > 0):
             store.tally[RETESTED] += 1
             store.tracks[row].dropped_retests += 1
-            continue
-        reasons = _apply(store, batch, model, row, i)
-        if reasons:
-            return i, reasons
-    return stop, 0
-
-
-@compiled
-def advance_traced(store: Store, batch: Batch, start: int, stop: int, trace: Tracing) -> tuple[int, int]:
-    """Like `advance`, and write each applied event's track, evidence and verdict into `trace`."""
-    for i in range(start, stop):
-        before, retests = store.tally[APPLIED], store.tally[RETESTED]
-        _, reasons = advance(store, batch, i, i + 1)
-        if store.tally[RETESTED] > retests:
-            trace.row[i], trace.retest[i] = batch.rows[batch.kind[i], batch.subject[i]], True
-        elif store.tally[APPLIED] > before:
-            row = batch.rows[batch.kind[i], batch.subject[i]]
-            track = store.tracks[row]
-            trace.row[i], trace.events[i], trace.parts[i] = row, track.events, track.parts
-            trace.verdict[i] = track.verdict
-            wanted = trace.estimate[i] if trace.estimate_at[i] else trace.estimate[i, :0]
-            weights, powers, shares = store.weights, store.powers, store.scratch[0]
-            estimate.read(store.models, store.tracks, weights, powers, row, shares, trace.evidence_db[i], wanted)
+            if is_traced:
+                trace.row[i], trace.retest[i] = row, True
+        else:
+            reasons = _apply(store, batch, model, row, i)
+            if is_traced:
+                _trace(store, trace, row, i)
+        if is_traced:
+            trace.learning[i] = estimate.levels(store.models, store.tracks, store.baselines, row, trace.levels[i])
         if reasons:
             return i, reasons
     return stop, 0

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
+from monitor.core.compiled import compiled, inner
 from monitor.core.filter.beta import log_beta, log_mass
-from monitor.core.filter.compiled import compiled, inner
 from monitor.core.filter.records import Floats, Record
 from monitor.core.kinds import Kind
 

@@ -50,8 +50,17 @@ def suspect_from(store: Store, row: int, good_mark: tuple[float, ...]) -> Floats
 
 def stuck_from(store: Store, row: int, good_mark: tuple[float, ...]) -> Floats:
     """The last mark before the present run of identical readings."""
-    track, marks = store.tracks[row], np.vstack([good_mark, store.marks[row]])
-    usable = (marks[:, PARTS] > good_mark[PARTS]) & (marks[:, PARTS] < track["parts"] - track["run_length"])
+    return _last_before(store, row, good_mark, store.tracks["parts"][row] - store.tracks["run_length"][row])
+
+
+def erratic_from(store: Store, row: int, good_mark: tuple[float, ...]) -> Floats:
+    """The last mark before the first of many outliers."""
+    return _last_before(store, row, good_mark, store.tracks["outliers_from"][row] + 1)
+
+
+def _last_before(store: Store, row: int, good_mark: tuple[float, ...], parts: float) -> Floats:
+    marks = np.vstack([good_mark, store.marks[row]])
+    usable = (marks[:, PARTS] > good_mark[PARTS]) & (marks[:, PARTS] < parts)
     return marks[np.argmax(np.where(usable, marks[:, PARTS], -1))]
 
 

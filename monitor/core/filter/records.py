@@ -1,12 +1,14 @@
 """The flat records that compiled code works on: a model's numbers, and a track's."""
 
 import math
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from monitor.core.arrays import Floats
+from monitor.core.baselines.record import SCALE
 from monitor.core.kinds import Kind
 from monitor.core.models.model import MOST_CELLS, Model
 from monitor.core.profiles import Profile
@@ -16,6 +18,8 @@ Record = Any  # one element of a structured array, as Numba sees it
 # A mark is where a track stood just before some event. Marks are what lets an alarm say when the fault began.
 MARK_TIERS = 22  # tier n keeps two marks, 2^(n+1) events apart: dense for the recent past, thin for the distant
 PARTS, AMOUNT, SUM, SQUARES, TIME = range(5)  # a mark's columns: four fields of `TRACK`, and the earliest time since
+
+SHEWHART_EVENTS = 370  # an outlier is never more common than a point outside a control chart's limits
 
 INT, FLAG, FLOAT = np.int64, np.bool_, np.float64
 
@@ -38,13 +42,15 @@ MODEL = np.dtype(
         ("judges", FLAG),  # it gives verdicts, and does not only test lots
         ("lots", FLAG),  # it tests lots
         ("ignores_retests", FLAG),
+        ("learns", FLAG),  # its tracks have baselines, and the levels of a measurement are scores on those
+        ("has_signals", FLAG),  # it looks for outliers: see `signals.py`
         ("alarm", FLOAT),  # the odds at which an incident opens or ends
         ("usual", FLOAT),  # the healthy rate; 1 for measurements
         ("step", FLOAT),  # parts or units to one step of movement
         ("log_stay", FLOAT),  # the logarithm of the chance of no jump in one step
         ("wild", FLOAT),  # the chance that an event has nothing to do with the machine
         ("scatter", FLOAT),  # as `Model.scatter`
-        ("target", FLOAT),  # in the user's unit
+        *SCALE,
         ("sigma", FLOAT),  # in the user's unit
         ("correlation", FLOAT),  # between one reading and the next
         ("worth", FLOAT),  # of one correlated reading, in independent ones
@@ -53,6 +59,14 @@ MODEL = np.dtype(
         ("usl", FLOAT),
         ("lower", FLOAT),  # the limits of the rate or mean; infinite where there is none
         ("upper", FLOAT),
+        ("budget", FLOAT),  # parts to a false alarm; NaN where the hypotheses are spelled out
+        ("onset", FLOAT),  # the chance of a jump into any fault in one step
+        ("mixing", FLOAT),  # as `Model.mixing`
+        ("lowest_good", FLOAT),  # the ends of the healthy levels
+        ("highest_good", FLOAT),
+        ("outlier_squared", FLOAT),  # the square of the distance from those at which a reading is an outlier
+        ("gain_from", FLOAT),  # as `Model.gain_from`
+        ("better_side", FLOAT),  # -1 or 1, the way in which a gain lies; 0 where there can be none
         # By cell:
         ("keep", FLOAT, MOST_CELLS),  # the chance of neither jumping nor climbing in one step
         ("climbed", FLOAT, MOST_CELLS),  # the chance of arriving from the rung below
@@ -97,6 +111,8 @@ TRACK = np.dtype(
             FLAG,
         ),  # its incident began under other statistics, and the new evidence has not yet reached it
         ("has_old_lots", FLAG),  # it has had lots open when its profile changed
+        ("erratic", FLAG),  # it has so many outliers that they keep an incident open
+        ("improved", FLAG),  # the present gain has been announced
         ("events", INT),  # applied, in the track's whole life
         ("weighed", INT),  # events that went into the evidence, since the last restart
         ("last_used", INT),  # how many events all tracks together had applied, at this one's last event
@@ -122,6 +138,12 @@ TRACK = np.dtype(
         ("run_length", FLOAT),  # readings in a row that have equalled the one before
         ("repeats", FLOAT),  # how often a reading has equalled the one before ...
         ("pairs", FLOAT),  # ... in this many pairs of neighbours
+        ("outlier_evidence", FLOAT),  # in nats, that outliers have become common ...
+        ("outliers_from", FLOAT),  # ... since it had counted this many parts
+        ("gain_evidence", FLOAT),  # in nats, that the process has become better ...
+        ("gain_amount", FLOAT),  # ... over this amount
+        ("gain_outcome", FLOAT),  # its defects
+        ("gain_size", FLOAT),  # the same amount in usual defects, or in independent readings
         ("startup_parts", FLOAT),  # left out of the evidence as start-up, in the track's whole life
         ("startup_defective", FLOAT),
         ("out_of_spec", INT),  # readings outside the specification
@@ -166,6 +188,7 @@ class Store(NamedTuple):
     powers: Floats  # [track, cell]
     marks: Floats  # [track, mark, PARTS to TIME]
     rings: NDArray[np.int64]  # [track, IDS or SERIALS, AT or CAPACITY]: where in `hashes` a ring lies, and its size
+    baselines: NDArray[np.void]  # of `BASELINE`, with one row a track; empty until some track learns
     hashes: NDArray[np.uint64]  # all the rings
     window: NDArray[np.uint64]  # [2, place]: the ids that all tracks share; see `repeats.py`
     window_state: NDArray[np.int64]  # which table is FILLING, how far it is FILLED, and when each was BEGUN
@@ -183,7 +206,8 @@ IDS, SERIALS = AT, CAPACITY = range(2)
 def record_of(model: Model, profile: Profile) -> NDArray[np.void]:
     """The model as an array of one `MODEL`."""
     record = np.zeros(1, MODEL)
-    for name, value in {**_numbers(model, profile), **_by_cell(model), **_by_level(model)}.items():
+    fields = _numbers(model, profile) | model.scale._asdict() | _for_signals(model) | _by_cell(model) | _by_level(model)
+    for name, value in fields.items():
         if np.ndim(value):
             record[name][0, : len(value)] = value
         else:
@@ -194,7 +218,7 @@ def record_of(model: Model, profile: Profile) -> NDArray[np.void]:
 def _numbers(model: Model, profile: Profile) -> dict[str, Any]:
     entries = model.entries
     ends = {"lsl": profile.lsl, "lower": model.limits[0], "usl": profile.usl, "upper": model.limits[1]}
-    copied = ("kind", "lanes", "stuck", "usual", "step", "wild", "scatter", "target", "sigma", "correlation", "worth")
+    copied = ("kind", "lanes", "stuck", "usual", "step", "wild", "scatter", "sigma", "correlation", "worth", "mixing")
     return {
         **{name: getattr(model, name) for name in copied},
         **{
@@ -211,12 +235,30 @@ def _numbers(model: Model, profile: Profile) -> dict[str, Any]:
         "all_entered": all(entries),
         "log_stay": math.log1p(-sum(entries)),
         "alarm": 10 ** (profile.alarm_db / 10),
+        "learns": profile.learns,
+        "onset": sum(hypothesis.entry for hypothesis in model.hypotheses[1:]),
         "judges": profile.judges,
         "lots": profile.lots is not None,
         "ignores_retests": profile.retests == "ignore" and model.kind != Kind.VALUE,  # every reading counts
         "end": np.cumsum([len(hypothesis.cells) for hypothesis in model.hypotheses]),
         "rank": [hypothesis.rank for hypothesis in model.hypotheses],
         "yields": [hypothesis.yields for hypothesis in model.hypotheses],
+    }
+
+
+def _for_signals(model: Model) -> dict[str, Any]:
+    if model.budget is None:
+        return {"budget": math.nan}
+    healthy = [cell.level.mean for cell in model.hypotheses[0].cells]
+    better_side = 0 if model.gain_from is None else 1 if model.limits[1] is None else -1
+    return {
+        "has_signals": True,
+        "budget": model.budget,
+        "lowest_good": min(healthy),
+        "highest_good": max(healthy),
+        "outlier_squared": NormalDist().inv_cdf(0.5 / max(model.budget, SHEWHART_EVENTS)) ** 2,
+        "gain_from": model.gain_from or 0.0,
+        "better_side": better_side,
     }
 
 
@@ -228,11 +270,16 @@ def _by_cell(model: Model) -> dict[str, Any]:
         "keep": stay * (1 - climb),
         "climbed": stay * np.roll(climb, model.lanes),
         "entry": model.entries,
-        "if_pass": 1 - mean,
-        "if_fail": mean,
+        "if_pass": _discounted(model, 1 - mean, 1 - model.usual),
+        "if_fail": _discounted(model, mean, model.usual),
         "prior": model.priors,
         "must_lose": [h.must_lose and h.name not in dead for h in model.hypotheses for _ in h.cells],
     }
+
+
+def _discounted(model: Model, chances: Floats, usual: float) -> Floats:
+    """The likelihood of a result that is worth less than one. At the usual rate it is still a probability."""
+    return usual * (chances / usual) ** model.worth if model.kind == Kind.COUNT and model.worth != 1 else chances
 
 
 def _by_level(model: Model) -> dict[str, Any]:

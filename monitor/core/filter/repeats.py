@@ -7,9 +7,9 @@ tracks share, holds far more, so that a gateway can send its whole buffer again.
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.core.compiled import compiled, inner
 from monitor.core.events import RECENT
 from monitor.core.filter import rings
-from monitor.core.filter.compiled import compiled, inner
 from monitor.core.filter.records import AT, BEGUN, FILLED, FILLING, IDS, SERIALS, WINDOW_BITS, Store
 
 MOST_RETESTS = 3  # of one part. A name that keeps failing beyond that is a placeholder

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.core.arrays import grown
+from monitor.core.compiled import compiled, inner
 from monitor.core.events import RECENT
-from monitor.core.filter.compiled import compiled, inner
 from monitor.core.filter.records import AT, CAPACITY, Store
 
 NAMES = ("ids", "serials")  # in the order of `Store.rings`; a track's record counts what each has taken

@@ -2,9 +2,9 @@
 
 import math
 
+from monitor.core.compiled import inner
 from monitor.core.events import NO_TIME
 from monitor.core.filter import forward, likelihood
-from monitor.core.filter.compiled import inner
 from monitor.core.filter.records import AMOUNT, MARK_TIERS, PARTS, SQUARES, SUM, TIME, Floats, Record
 from monitor.core.kinds import Kind
 from monitor.core.profiles import DECIBELS
@@ -15,6 +15,7 @@ LONGEST_HABITUAL_RUN = 20  # a longer run must not teach that the gauge usually 
 COARSEST_LEARNT = 8  # sigmas; a healthy process would hardly ever take a larger step
 CLIP = 6  # sigmas past the limit at which a reading is cut off in the sums, so that a wild one cannot swamp them
 STUCK_SLIPS = 1e-3  # the chance that a stuck gauge shows another value
+LEAST_REPEAT_RATE = 0.1
 BLOCK_DEFECTS = 5  # surprise is judged on blocks of parts that usually hold this many defects
 SURPRISE_MEMORY = 20  # blocks
 LARGEST_SURPRISE = 50.0  # dB; one wild event must not linger
@@ -32,8 +33,8 @@ def by_result(model: Record, track: Record, weights: Floats, failed: float, move
     chance = model.if_fail if failed else model.if_pass
     for i in range(model.cells):
         weights[i] = moved[i] * chance[i]
-    track.amount += 1
-    track.sum += failed
+    track.amount += model.worth
+    track.sum += model.worth * failed
 
 
 @inner
@@ -51,11 +52,17 @@ def by_count(
     moved, factors, exponents = scratch[0], scratch[1], scratch[2]
     steps = _move(model, track, weights, powers, amount, long_moves, scratch)
     log_wild = likelihood.of_count(model, track, amount, outcome, factors)
-    top = forward.to_factors(model, factors, _wild_chance(model, amount, steps), log_wild, 1.0, exponents)
+    top = forward.to_factors(model, factors, _wild_chance(model, amount, steps), log_wild, model.worth, exponents)
     track.log_z += top + forward.weigh(model, track, moved, factors, exponents, weights, powers)
-    inflation = 1 + model.scatter * (amount - 1 if model.kind == Kind.COUNT else model.usual * amount)
-    track.amount += amount / inflation
-    track.sum += outcome / inflation
+    dispersion = dispersion_of(model, amount)
+    track.amount += amount / dispersion
+    track.sum += outcome / dispersion
+
+
+@inner
+def dispersion_of(model: Record, amount: float) -> float:
+    """The variance of a count of this amount, over the binomial or Poisson one."""
+    return (1 + model.scatter * (amount - 1 if model.kind == Kind.COUNT else model.usual * amount)) / model.worth
 
 
 @inner
@@ -116,19 +123,35 @@ def _wild_chance(model: Record, amount: float, steps: int) -> float:
 
 
 @inner
-def by_reading(model: Record, track: Record, weights: Floats, powers: Floats, value: float, scratch: Floats) -> None:
-    """Weigh one measurement, which is in the user's unit."""
+def by_dropout(model: Record, track: Record, weights: Floats, score: float, share: float, moved: Floats) -> None:
+    """Weigh a reading that says nothing about the process. Too long a run of them is a stuck gauge."""
+    repeated = track.weighed > 1 and score == track.previous
+    track.previous, track.run_length = score, track.run_length + 1 if repeated else 0
+    forward.move_once(model, track, weights, moved)
+    for i in range(model.cells):
+        weights[i] = moved[i]
+    if model.stuck and repeated:
+        weights[model.cells - 1] /= max(share, LEAST_REPEAT_RATE)
+
+
+@inner
+def by_reading(
+    model: Record, track: Record, weights: Floats, powers: Floats, score: float, habit: float, scratch: Floats
+) -> None:
+    """Weigh one measurement by its score. `habit` is the chance of a repeat where that is known to be high, else 0."""
     moved, factors, exponents = scratch[0], scratch[1], scratch[2]
-    score = (value - model.target) / model.sigma
     first = track.weighed == 1
     repeated = not first and score == track.previous
     gauge_step = _coarse_step(model, track, 0.0 if first else abs(score - track.previous))
-    stuck_odds = 1.0 if first else _stuck_odds(track, repeated, gauge_step)
+    stuck_odds = 1.0 if first else _stuck_odds(track, repeated, gauge_step, habit)
     track.run_length = track.run_length + 1 if repeated else 0
     # A coarse gauge repeats itself when all is well. On a fine one, a long run says nothing more about the mean.
-    worth = 0.0 if model.stuck and track.run_length > INFORMATIVE_REPEATS and not gauge_step else model.worth
+    is_idle = model.stuck and track.run_length > INFORMATIVE_REPEATS and not (gauge_step or habit)
+    worth = 0.0 if is_idle else model.worth
 
     forward.move_once(model, track, weights, moved)
+    if model.mixing:
+        forward.mix_healthy(model, moved)
     correlation = 0.0 if first else model.correlation
     forecast = 0.0 if worth == 1 else _forecast(model, score, track.previous, correlation, gauge_step, scratch)
     log_wild = likelihood.of_reading(model, score, 0.0, 0.0, gauge_step, factors)
@@ -178,12 +201,12 @@ def _coarse_step(model: Record, track: Record, change: float) -> float:
 
 
 @inner
-def _stuck_odds(track: Record, repeated: bool, gauge_step: float) -> float:
+def _stuck_odds(track: Record, repeated: bool, gauge_step: float, habit: float) -> float:
     """The likelihood ratio, stuck gauge to working gauge, of a reading that does or does not repeat the last one.
 
     A working gauge repeats as often as this one has so far, and at least once in ten. The count is updated here.
     """
-    repeat_rate = max((track.repeats + 1) / (track.pairs + 4), 0.1)  # one in four, before any data
+    repeat_rate = max((track.repeats + 1) / (track.pairs + 4), LEAST_REPEAT_RATE, habit)  # a quarter, before any data
     if gauge_step:  # as often as a process in the middle of one step repeats
         repeat_rate = max(repeat_rate, min(math.erf(gauge_step / math.sqrt(8)), 1 - STUCK_SLIPS))
     if track.run_length < LONGEST_HABITUAL_RUN:

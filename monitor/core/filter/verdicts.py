@@ -2,8 +2,8 @@
 
 import math
 
+from monitor.core.compiled import inner
 from monitor.core.filter import likelihood
-from monitor.core.filter.compiled import inner
 from monitor.core.filter.forward import mass
 from monitor.core.filter.records import Floats, Record
 from monitor.core.kinds import Kind

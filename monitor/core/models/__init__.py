@@ -1,16 +1,30 @@
 """From a profile to hypotheses and their cells. Plain Python, run once for each profile."""
 
 from monitor.core.kinds import KIND_NAMES, Kind
-from monitor.core.models import measurements, rates, spelled_out
+from monitor.core.models import learnt, measurements, rates, spelled_out
 from monitor.core.models.measurements import SHIFT_ALLOWANCE
 from monitor.core.models.model import Hypothesis, Model
 from monitor.core.models.rates import RATE_ALLOWANCE, good_band, neutral
+from monitor.core.models.scale import mean_of_score
 from monitor.core.profiles import Profile
 
-__all__ = ["RATE_ALLOWANCE", "SHIFT_ALLOWANCE", "Hypothesis", "Model", "good_band", "model_of", "models_of", "neutral"]
+__all__ = [
+    "RATE_ALLOWANCE",
+    "SHIFT_ALLOWANCE",
+    "Hypothesis",
+    "Model",
+    "good_band",
+    "mean_of_score",
+    "model_of",
+    "models_of",
+    "neutral",
+]
 
 
-def model_of(profile: Profile, kind: Kind) -> Model:
+def model_of(profile: Profile, kind: Kind, rung: learnt.Rung | None = None) -> Model:
+    """Under a profile that learns, the model depends on the track's `rung`; without one it is only a stand-in."""
+    if profile.learns:
+        return learnt.build(profile, kind, rung or learnt.FIRST_RUNGS[kind])
     if not profile.judges:
         return spelled_out.build_for_lots(profile)
     if profile.hypotheses:

@@ -5,6 +5,7 @@ import math
 from monitor.core.kinds import Kind
 from monitor.core.models import standard
 from monitor.core.models.model import Cell, Level, Model
+from monitor.core.models.scale import Scale, mean_of_score, score_of_shift
 from monitor.core.profiles import Profile, require
 
 READINGS_TO_A_FALSE_ALARM = 10_000
@@ -18,17 +19,33 @@ BEYOND = 36.0  # no cell; halfway to it, `broken` takes over from the last one
 GROWN = {2.0: 0.12, 4.0: 0.05, 8.0: 0.03}  # spread, share
 ROUGH_SIGMA = 1.2  # a sigma is known no better than this, unless `good_shift = 0` says that the level is exact
 UNWATCHED = 8.0  # how far the mean may go, as good, towards a side that has no limit
+FINE_GAUGE = 1e-9  # the resolution where the scale already allows for the gauge's step
+WIDE_BAND = 1.5  # across a band this wide, the jump at a tool change would look like a spread that has grown
+MIXING = 0.003  # so there, the chance of such a jump at each reading
 STUCK = Level(0.0, 0.0)
 
 
 def build(profile: Profile) -> Model:
-    sigma = profile.sigma or 0.0
-    target = ((profile.lsl or 0) + (profile.usl or 0)) / 2 if profile.target is None else profile.target
-    limits = _limits(profile, target, sigma)
-    nearest = min(limits.values())
-    band = min(SHIFT_ALLOWANCE, nearest / 2) if profile.good_shift is None else profile.good_shift / sigma
-    require(band <= 0.99 * nearest, f"`good_shift` must be less than the shift that is bad, {nearest * sigma:g}")
+    scale = scale_of(profile)
+    limits = _limits(profile, scale)
+    side, nearest = min(limits.items(), key=lambda item: item[1])
+    band = min(SHIFT_ALLOWANCE, nearest / 2)
+    if profile.good_shift is not None:
+        band = min(abs(score_of_shift(scale, way * profile.good_shift)) for way in (-1, 1))
+    bad_shift = abs(mean_of_score(scale, side * nearest) - scale.target)
+    require(band <= 0.99 * nearest, f"`good_shift` must be less than the shift that is bad, {bad_shift:g}")
+    return within_limits(profile, scale, limits, band)
 
+
+def scale_of(profile: Profile) -> Scale:
+    target = ((profile.lsl or 0) + (profile.usl or 0)) / 2 if profile.target is None else profile.target
+    if shape := profile.shape:
+        return Scale(target, shape.centre, shape.width, *shape.tails, habit=shape.repeats, dropouts=shape.dropouts)
+    return Scale(target, target, profile.sigma or 0.0)
+
+
+def within_limits(profile: Profile, scale: Scale, limits: dict[int, float], band: float) -> Model:
+    """`limits` has the shift that is bad for each watched side, which is -1 or 1."""
     budget = profile.budget or READINGS_TO_A_FALSE_ALARM
     hazard = min(10 ** (profile.alarm_db / 10) / budget, LARGEST_HAZARD)
     lanes, good, past = _cells(limits, band)
@@ -44,22 +61,24 @@ def build(profile: Profile) -> Model:
         lanes=len(lanes),
         # A wild reading that is as likely as an onset cannot raise an alarm alone.
         wild=max(standard.WILD, hazard) if profile.wild is None else profile.wild,
-        target=target,
-        sigma=sigma,
-        resolution=(profile.resolution or 0.0) / sigma,
+        target=scale.target,
+        sigma=profile.sigma or 0.0,
+        scale=scale,
+        resolution=FINE_GAUGE if profile.shape else (profile.resolution or 0.0) / scale.width,
         correlation=correlation * (size - 1) / size if size else correlation,
         worth=1 / (1 + (size - 1) * correlation) if size else (1 - correlation) / (1 + correlation),
+        gain_from=band if len(limits) == 1 else None,
+        mixing=MIXING if band >= WIDE_BAND else 0.0,
         stuck=profile.blind,
     )
 
 
-def _limits(profile: Profile, target: float, sigma: float) -> dict[int, float]:
+def _limits(profile: Profile, scale: Scale) -> dict[int, float]:
     """For each watched side, the shift that is bad: it leaves three sigmas to the specification, or is one sigma."""
     if profile.bad_shift is not None:
-        return dict.fromkeys((-1, 1), profile.bad_shift / sigma)
-    room = {
-        side: abs(spec - target) / sigma for side, spec in ((-1, profile.lsl), (1, profile.usl)) if spec is not None
-    }
+        return {side: abs(score_of_shift(scale, side * profile.bad_shift)) for side in (-1, 1)}
+    specs = {-1: profile.lsl, 1: profile.usl}
+    room = {side: abs(score_of_shift(scale, spec - scale.target)) for side, spec in specs.items() if spec is not None}
     require(0.01 <= min(room.values()) <= max(room.values()) <= 1e6, "`sigma` and `lsl` or `usl` differ in their unit")
     return {side: max(sigmas - 3, min(sigmas, 1.0)) for side, sigmas in room.items()}
 

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from monitor.core.kinds import Kind
+from monitor.core.models.scale import Scale
 
+UNSCALED = Scale(0.0, 0.0, 1.0)
 MOST_CELLS = 256
 REPAIRS_PER_ONSET = 3  # an unreported repair is this many times as likely as an onset
 DEAD = 1e-3  # odds of -30 dB
@@ -59,7 +61,11 @@ class Model:
     sigma: float = 1.0
     resolution: float = 0.0  # of the gauge, in sigmas, where it is stated
     correlation: float = 0.0  # between one reading and the next
-    worth: float = 1.0  # of one correlated reading, in independent ones
+    worth: float = 1.0  # of one correlated reading or part, in independent ones
+    scale: Scale = UNSCALED  # from a reading to its score
+    gain_from: float | None = None  # the best usual level; for measurements in sigmas towards the side with no limit
+    mixing: float = 0.0  # the chance, each step, that a healthy level jumps within the good band
+    cells_scatter: bool = True  # see `scatter_at`
     stuck: bool = False  # the last cell is a stuck gauge
 
     def __post_init__(self) -> None:
@@ -94,7 +100,7 @@ class Model:
 
         Else large counts at a rate between two cells would all be taken for wild, and never raise an alarm.
         """
-        if not self.wild or self.kind == Kind.VALUE:
+        if not (self.wild and self.cells_scatter) or self.kind == Kind.VALUE:
             return self.scatter
         variance = ((level.high - level.low) / 3) ** 2
         own = variance / level.mean**2 if self.kind == Kind.DEFECTS else variance / (level.mean * (1 - level.mean))

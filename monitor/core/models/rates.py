@@ -89,6 +89,8 @@ def build(profile: Profile, kind: Kind) -> Model:
         budget=budget,
         lanes=len(lanes),
         step=step,
+        gain_from=low * low / high if isinstance(profile.good, tuple | list) else low,
+        worth=1 / (profile.dispersion or 1.0),
         wild=wild_for(profile),
         scatter=scatter_for(profile, kind, usual),
     )

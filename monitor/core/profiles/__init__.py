@@ -1,11 +1,13 @@
 """A `[[profile]]` table, its checks, and rates and durations as people write them."""
 
 from monitor.core.profiles.profile import (
+    AUTO,
     LARGEST_RATE,
     SMALLEST_RATE,
     Costs,
     Hypothesis,
     Profile,
+    Shape,
     Table,
     listed,
     select,
@@ -23,12 +25,14 @@ from monitor.core.profiles.quantities import (
 )
 
 __all__ = [
+    "AUTO",
     "DECIBELS",
     "LARGEST_RATE",
     "SMALLEST_RATE",
     "Costs",
     "Hypothesis",
     "Profile",
+    "Shape",
     "Table",
     "listed",
     "number",

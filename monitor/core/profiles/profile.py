@@ -89,13 +89,35 @@ class Lots(Table, frozen=True):
         within("largest_sample", self.largest_sample, 1, 1e12)
 
 
-RATE_KEYS = ("good", "bad", "scatter", "lots", "hypotheses", "limit")
-VALUE_KEYS = ("target", "sigma", "good_shift", "bad_shift", "lsl", "usl", "resolution", "correlation", "sample")
+class Shape(Table, frozen=True):
+    """How readings that are not normal become normal scores. docs/learning.md explains it."""
+
+    centre: float
+    width: float
+    tails: tuple[float, float] = (0.0, 0.0)
+    repeats: float = 0.0
+    dropouts: float = 0.0
+
+    def __post_init__(self) -> None:
+        within("centre", self.centre, -2 * LARGEST_VALUE, 2 * LARGEST_VALUE)
+        within("width", self.width, 1e-300, 2 * LARGEST_VALUE)
+        for tail in self.tails:
+            within("tails", tail, 0, 100)
+        within("repeats", self.repeats, 0, 0.999)
+        within("dropouts", self.dropouts, 0, 1)
+
+
+RATE_KEYS = ("good", "bad", "scatter", "dispersion", "lots", "hypotheses", "limit")
+VALUE_KEYS = (
+    *("target", "sigma", "shape", "good_shift", "bad_shift", "lsl", "usl"),
+    *("resolution", "correlation", "sample"),
+)
 RANGES = {
     "parts_per_hour": (1e-6, 1e12),
     "alarm_db": (1, 100),
     "startup_parts": (0, 1e12),
     "correlation": (0, 0.99),
+    "dispersion": (1, 100),
     "sample": (2, 10_000),
 }
 # A change to any other key makes a track's evidence mean something else, and so restarts it.
@@ -116,12 +138,14 @@ class Profile(Table, frozen=True):
     good: Rates | None = None
     bad: Rate | None = None
     scatter: float | None = None
+    dispersion: float | None = None
     lots: Lots | None = None
     hypotheses: dict[str, Hypothesis] | None = None
     limit: Rate | None = None
 
     target: float | None = None
     sigma: float | None = None
+    shape: Shape | None = None
     good_shift: float | None = None
     bad_shift: float | None = None
     lsl: float | None = None
@@ -167,6 +191,13 @@ class Profile(Table, frozen=True):
         return hours * self.parts_per_hour
 
     @property
+    def learns(self) -> bool:
+        """Whether it leaves the healthy level or the spread to be learnt, by each track for itself."""
+        if self.sigma is None:
+            return self.good is None and self.hypotheses is None
+        return self.target is None and (self.lsl is None or self.usl is None)
+
+    @property
     def judges(self) -> bool:
         """Whether it gives the machine verdicts, and does not just test its lots."""
         return self.lots is None or self.lots.judge_machine
@@ -184,7 +215,7 @@ class Profile(Table, frozen=True):
 
     def fits(self, kind: Kind) -> bool:
         kind = CONVERTED.get(kind, kind)
-        if self.kind not in (None, KIND_NAMES[kind]) or (kind == Kind.VALUE) != (self.sigma is not None):
+        if self.kind not in (None, KIND_NAMES[kind]) or self.given(*(RATE_KEYS if kind == Kind.VALUE else VALUE_KEYS)):
             return False
         if kind != Kind.COUNT:
             return self.lots is None
@@ -217,9 +248,13 @@ def _check_name(key: str, name: str) -> None:
 
 
 def _check_standard_rates(profile: Profile) -> None:
-    if profile.good is None or profile.bad is None:
-        raise ValueError("give `good` and `bad` (defect rates), or `target`, `sigma` and `bad_shift`, or `hypotheses`")
     require(profile.limit is None, "`limit` goes with `hypotheses`: here `bad` is the limit")
+    if profile.good is None:
+        require(profile.lots is None, "`lots` are tested against stated rates: give `good` and `bad`, or `hypotheses`")
+        within("bad", None if profile.bad is None else rate("bad", profile.bad), 100 * SMALLEST_RATE, LARGEST_RATE)
+        return
+    if profile.bad is None:
+        raise ValueError("give `bad`, the defect rate limit, beside `good`; or leave out both to have them learnt")
     good, bad = rates("good", profile.good), rate("bad", profile.bad)
     require(0 < len(good) <= 50, "give `good` as one rate, a band [low, high], or up to 50 plausible rates")
     require(len(good) != 2 or good[0] <= good[1], "write the band of `good` as [low, high]")
@@ -232,7 +267,7 @@ def _check_standard_rates(profile: Profile) -> None:
 
 
 def _check_hypotheses(profile: Profile, hypotheses: dict[str, Hypothesis]) -> None:
-    for key in profile.given("good", "bad", "false_alarm_every"):
+    for key in profile.given("good", "bad", "dispersion", "false_alarm_every"):
         raise ValueError(f"`{key}` belongs to the standard hypotheses: remove it, or remove `hypotheses`")
     require(2 <= len(hypotheses) <= MOST_HYPOTHESES, f"spell out 2 to {MOST_HYPOTHESES} `hypotheses`")
     for name in hypotheses:
@@ -245,18 +280,19 @@ def _check_hypotheses(profile: Profile, hypotheses: dict[str, Hypothesis]) -> No
 
 
 def _check_measurements(profile: Profile) -> None:
-    if profile.sigma is None:
-        raise ValueError("give `sigma`, the standard deviation of readings from a healthy machine")
     within("sigma", profile.sigma, 1 / LARGEST_VALUE, LARGEST_VALUE)
     for key in ("target", "lsl", "usl"):
         within(key, getattr(profile, key), -LARGEST_VALUE, LARGEST_VALUE)
-    require(profile.given("bad_shift", "lsl", "usl"), "give `bad_shift`, or one or both of `lsl` and `usl`")
-    require(profile.target is not None or len(profile.given("lsl", "usl")) == 2, "give `target`, the usual mean")
+    if profile.learns:
+        require(profile.shape is None, "`shape` goes with `target` and `sigma`: give both, or leave it to be learnt")
+    else:
+        require(profile.given("bad_shift", "lsl", "usl"), "give `bad_shift`, or one or both of `lsl` and `usl`")
     order = [getattr(profile, key) for key in profile.given("lsl", "target", "usl")]
     require(order == sorted(set(order)), "`lsl`, `target` and `usl` must rise in this order")
-    within("bad_shift", profile.bad_shift, profile.sigma / 100, profile.sigma * 1e6)
-    within("good_shift", profile.good_shift, 0, profile.sigma * 1e6)
-    within("resolution", profile.resolution, 0, profile.sigma * 1e6)
+    least, most = (profile.sigma / 100, profile.sigma * 1e6) if profile.sigma else (1 / LARGEST_VALUE, LARGEST_VALUE)
+    within("bad_shift", profile.bad_shift, least, most)
+    within("good_shift", profile.good_shift, 0, most)
+    within("resolution", profile.resolution, 0, most)
     require(profile.sample is None or profile.correlation is not None, "`sample` needs the `correlation` within it")
 
 
@@ -272,6 +308,7 @@ def _check_common(profile: Profile) -> None:
         require(listed(getattr(profile, key)), f'`{key}` is an empty list: name some, or write "*"')
     if profile.lots:
         require(not profile.scatter, "`scatter` does not apply to `lots`, each of which has one rate: remove it")
+        require(not profile.dispersion, "`dispersion` does not apply to `lots`: remove it")
         require(not (profile.hypotheses and profile.lots.bad_share), "`hypotheses` have priors: remove `bad_share`")
         two_points = [len(h.values) for h in (profile.hypotheses or {}).values()] in ([], [1, 1])
         require(two_points or not profile.lots.costs, "`costs` needs just two hypotheses of one rate each")
@@ -279,3 +316,6 @@ def _check_common(profile: Profile) -> None:
         any(profile.fits(kind) for kind in KIND_NAMES),
         "no event can fit: check `kind`, and that rates of parts and of `lots` are fractions (0.03, not 3)",
     )
+
+
+AUTO = Profile("auto")  # judges every event where there is no profile at all, and learns everything

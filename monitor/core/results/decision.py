@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from monitor.core.results.baseline import Baseline
+
 DecisionKind = Literal[
     "verdict",
     "resurrection",
@@ -46,6 +48,7 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
     characteristic: str
     stream: str
     product: str
+    track_product: str = ""  # where each product has its own track
     profile: str
     config: str
     time: str | None
@@ -59,6 +62,7 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
     hypothesis: str | None = None
     evidence_db: dict[str, float]
     estimate: Estimate | None = None
+    baseline: Baseline | None = None
     suspect: Suspect | None = None
     parts_to_limit: tuple[int, int] | None = None
     part: str | None = None
@@ -67,7 +71,7 @@ class Decision(msgspec.Struct, frozen=True, kw_only=True):
     usl: float | None = None
     lot: str | None = None
     outcome: Literal["accept", "reject"] | None = None
-    inspected: int | None = None
+    inspected: int | float | None = None
     defective: int | None = None
     reason: str | None = None
     by: str | None = None

@@ -33,6 +33,10 @@ class Trace:
     verdict: NDArray[np.int32]  # index into the track's hypotheses
     evidence_db: Floats  # by event and hypothesis; NaN past the track's last one. Under `lots` alone: the lot's
     estimate: Floats  # by event: mean, low, high, past the limit; NaN where it was not asked for
+    # By event, in the unit of the readings or as rates, and NaN where there is none: the healthy level, sigma, the
+    # lower and upper limit of the level, the track's `lsl` and `usl`, and its parts to a false alarm.
+    levels: Floats
+    learning: NDArray[np.bool_]  # the baseline is still provisional
     retest_track: NDArray[np.int32]  # like `track`, but only for a part's later attempts, which are not applied
 
     @property

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from monitor.core.results.baseline import Baseline
 from monitor.core.results.decision import Estimate
 
 
@@ -57,3 +58,4 @@ class TrackStatus:
     dropped_retests: int = 0
     skipped_intervals: int = 0  # of running totals, where the difference could not be known
     names_reused: bool = False  # `part` is no serial number here, so every result counts
+    baseline: Baseline | None = None  # under a profile that learns, once something is known

@@ -38,6 +38,7 @@ class State(Versioned):
     arrays: dict[str, memoryview]  # weights, powers, ids, serials and marks: one track's after another
     window: list[memoryview]  # the entries of the id window's two tables, sorted
     window_state: list[int]
+    baselines: dict[str, memoryview] = {}  # the fields of `BASELINE`, for the tracks whose profile learns
 
 
 def decode(data: bytes) -> State:

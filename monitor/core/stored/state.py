@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.core.baselines.record import BASELINE
 from monitor.core.filter import repeats, rings
 from monitor.core.filter.records import APPLIED, TRACK, Store
 from monitor.core.plant import Plant
@@ -20,6 +21,7 @@ def dump(plant: Plant) -> bytes:
     order = tracks.in_order(tracks.by_row)
     rows = np.array(order, np.int64)
     dormant, places = _profiles_in_use(tracks, rows)
+    learning = rows[store.models["learns"][store.tracks["model"][rows]]]
     cells = _cells(store, rows)
     arrays = {name: getattr(store, name)[rows][cells] for name in BY_CELL}
     arrays |= {name: rings.contents(store, rows, ring) for ring, name in enumerate(rings.NAMES)}
@@ -38,6 +40,7 @@ def dump(plant: Plant) -> bytes:
             totals=sorted(plant.roster.totals.items()),
             columns={name: _bytes(store.tracks[name][rows]) for name in COLUMN_NAMES},
             arrays={name: _bytes(array) for name, array in {**arrays, "marks": store.marks[rows]}.items()},
+            baselines={name: _bytes(store.baselines[name][learning]) for name in BASELINE.names or () if len(learning)},
         )
     )
 
@@ -45,7 +48,7 @@ def dump(plant: Plant) -> bytes:
 def load(data: bytes) -> Plant:
     try:
         return _restore(decode(data))
-    except (ValueError, LookupError) as error:
+    except (ValueError, LookupError, StopIteration) as error:
         raise StateError(f"the state is damaged: {error}") from error
 
 
@@ -53,10 +56,11 @@ def _restore(state: State) -> Plant:
     plant = Plant(read_profiles(state.profiles), state.max_tracks)
     tracks, profiles = plant.tracks, (*plant.profiles, *read_profiles(state.dormant))
     tracks.reserve(len(state.tracks))
-    placed = zip(state.tracks, state.track_profiles, strict=True)
-    rows = np.array(
-        [tracks.add(track, tracks.rules.of(profiles[place], track.kind)) for track, place in placed], np.int64
-    )
+    baselines, added = iter(_baselines(state)), []
+    for track, place in zip(state.tracks, state.track_profiles, strict=True):
+        rule = tracks.rules.of(profiles[place], track.kind)
+        added.append(tracks.add(track, rule, next(baselines) if rule.profile.learns else None))
+    rows = np.array(added, np.int64)
     for name, column in state.columns.items():
         tracks.store.tracks[name][rows] = _array(column, TRACK[name])
     marks = tracks.store.marks
@@ -75,6 +79,13 @@ def _restore(state: State) -> Plant:
     plant.roster.totals = dict(state.totals)
     plant.roster.profiles_changed()
     return plant
+
+
+def _baselines(state: State) -> NDArray[np.void]:
+    baselines = np.zeros(sum(track.per_product for track in state.tracks), BASELINE)
+    for name in BASELINE.names or () if len(baselines) else ():
+        baselines[name] = _array(state.baselines[name], BASELINE[name].base).reshape(baselines[name].shape)
+    return baselines
 
 
 def _profiles_in_use(tracks: Tracks, rows: NDArray) -> tuple[list[Profile], list[int]]:

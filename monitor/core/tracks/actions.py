@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from monitor.core.events import Events, Subject
 from monitor.core.kinds import Kind
 from monitor.core.results import Decision
-from monitor.core.tracks import announce
+from monitor.core.tracks import announce, baselines
 from monitor.core.tracks.announce import Moment
 from monitor.core.tracks.roster import Roster
 from monitor.core.tracks.table import Tracks
@@ -38,6 +38,8 @@ def rows_of(tracks: Tracks, action: Action) -> list[int]:
     rows = tracks.named_by(action.subject)
     if action.incident:
         return [row for row in rows if tracks.by_row[row].latest_incident == action.incident]
+    if action.kind == Kind.REBASE and action.subject.product:
+        return [row for row in rows if tracks.by_row[row].own_product in ("", action.subject.product)]
     if action.kind in (Kind.ACKNOWLEDGE, Kind.NOTE):
         in_incident = [row for row in rows if tracks.by_row[row].incident]
         return in_incident if in_incident or action.kind == Kind.ACKNOWLEDGE else rows[:1]
@@ -48,6 +50,8 @@ def no_effect_reason(tracks: Tracks, action: Action, rows: list[int]) -> str | N
     what = action.subject._replace(product="").described
     if not tracks.named_by(action.subject):
         return f"there is no track of {what}"
+    if not rows and action.kind == Kind.REBASE and not action.incident:
+        return f"there is no track of {action.subject.described}"
     if not rows:
         return (
             f"{action.incident!r} is not the latest incident of {what}"
@@ -64,7 +68,12 @@ def no_effect_reason(tracks: Tracks, action: Action, rows: list[int]) -> str | N
 
 
 def apply(roster: Roster, row: int, action: Action) -> list[Decision]:
-    return _EFFECTS[action.kind](roster, row, action)
+    decisions = _EFFECTS[action.kind](roster, row, action)
+    if action.kind in (Kind.ACKNOWLEDGE, Kind.NOTE):
+        decisions += baselines.on_remark(
+            roster.tracks, row, action.moment, action.stated["cause"], decisions[0].incident
+        )
+    return decisions
 
 
 def remark_without_track(tracks: Tracks, action: Action) -> Decision:
@@ -82,10 +91,22 @@ def _reset(roster: Roster, row: int, action: Action) -> list[Decision]:
     tracks = roster.tracks
     if not _can_be_reset(tracks, row):
         return []
+    baselines.on_reset(tracks, row)
     decision = announce.reset(tracks, row, action.moment, **action.stated)
     record = tracks.store.tracks[row]
     record["unconfirmed"], record["startup_left"] = True, tracks.rule(row).profile.startup_parts
     return [decision]
+
+
+def _rebase(roster: Roster, row: int, action: Action) -> list[Decision]:
+    """Under a stated profile there is nothing to learn, and this is a reset."""
+    if not roster.tracks.rule(row).profile.learns:
+        return _reset(roster, row, action)
+    baselines.rebase(roster.tracks, row)
+    reason = ": ".join(filter(None, ("it learns afresh", action.stated["reason"])))
+    decisions = _reset(roster, row, action._replace(stated={**action.stated, "reason": reason}))
+    roster.tracks.store.tracks["unconfirmed"][row] = False  # data cannot confirm a baseline that is made from them
+    return decisions
 
 
 def _pause(roster: Roster, row: int, action: Action) -> list[Decision]:
@@ -122,7 +143,7 @@ def _note(roster: Roster, row: int, action: Action) -> list[Decision]:
 
 _EFFECTS: dict[Kind, Callable[[Roster, int, Action], list[Decision]]] = {
     Kind.RESET: _reset,
-    Kind.REBASE: _reset,
+    Kind.REBASE: _rebase,
     Kind.PAUSE: _pause,
     Kind.CLOSE: _close,
     Kind.RETIRE: _retire,

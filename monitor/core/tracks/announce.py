@@ -10,9 +10,10 @@ from monitor.core import lots
 from monitor.core.events import NO_TIME, Events, Subject, iso
 from monitor.core.filter import kernel, onset
 from monitor.core.filter.records import PARTS, TIME
+from monitor.core.kinds import Kind
 from monitor.core.results import Decision, DecisionKind, Suspect
-from monitor.core.tracks.readout import posterior
-from monitor.core.tracks.summaries import remark, summary
+from monitor.core.tracks.readout import baseline, levels, posterior
+from monitor.core.tracks.summaries import MANY_OUTLIERS, remark, summary
 from monitor.core.tracks.table import Tracks
 from monitor.core.tracks.track import Incident
 
@@ -43,12 +44,14 @@ def verdict(tracks: Tracks, row: int, moment: Moment) -> list[Decision]:
         return [_close_incident(tracks, row, moment, "verdict")]
     tracks.set_verdict(row, name)
     if track.incident is None:
+        track.alerts = replace(track.alerts, erratic=bool(tracks.store.tracks["erratic"][row]))
         track.incident = Incident(_next_id(tracks, row, moment), _suspect(tracks, row, name), since=moment.received)
     worst = track.alerts.verdict if track.alerts.incident == track.incident.id else None
     if worst not in rule.names or rule.severity(name) >= rule.severity(worst):
         _alert(tracks, row, moment, "opened_at", incident=track.incident.id, verdict=name)
     ahead = onset.parts_to_limit(tracks.store, row) if name == "drifting" else None
-    decisions = [decide(tracks, row, moment, "verdict", previous=previous, parts_to_limit=ahead)]
+    reason = MANY_OUTLIERS if track.alerts.erratic and previous == rule.names[0] else None
+    decisions = [decide(tracks, row, moment, "verdict", previous=previous, parts_to_limit=ahead, reason=reason)]
     if name in rule.dead and name not in track.incident.resurrected:
         track.change_incident(resurrected=(*track.incident.resurrected, name))
         if not moment.backfill:
@@ -91,6 +94,22 @@ def out_of_spec(tracks: Tracks, row: int, moment: Moment, events: Events, index:
     return decide(tracks, row, moment, "out_of_spec", value=value, part=part, **limits)
 
 
+def outlier(tracks: Tracks, row: int, moment: Moment, amount: float, outcome: float, part: str | None) -> Decision:
+    if tracks.by_row[row].kind == Kind.VALUE:
+        return aside(tracks, row, moment, "outlier", value=outcome, part=part)
+    inspected = int(amount) if amount.is_integer() else amount
+    return aside(tracks, row, moment, "outlier", inspected=inspected, defective=int(outcome))
+
+
+def aside(tracks: Tracks, row: int, moment: Moment, kind: DecisionKind, **stated: Any) -> Decision:
+    """A decision that comes at most once an event, and is named by that. The ids of all others stay as they are."""
+    id = _digest(_next_id(tracks, row, moment), kind, int(tracks.store.tracks["events"][row]))
+    decision = decide(tracks, row, moment, kind, None, id=id, **stated)
+    tracks.by_row[row].decisions -= 1
+    tracks.by_row[row].has_asides = True
+    return decision
+
+
 def close_lots(tracks: Tracks, row: int, moment: Moment, only: str | None = None) -> list[Decision]:
     book, plan = tracks.by_row[row].lots, tracks.rule(row).plan
     if book is None:
@@ -116,7 +135,8 @@ def decide(
         "machine": track.machine,
         "characteristic": track.characteristic,
         "stream": track.stream,
-        "product": moment.product,
+        "product": track.own_product or moment.product,
+        "track_product": track.own_product,
         "profile": track.profile,
         "config": rule.fingerprint,
         "events": int(events),
@@ -125,11 +145,12 @@ def decide(
         "machine_verdict": tracks.machine_verdict(row),
         "evidence_db": evidence,
         "estimate": estimate,
+        "baseline": baseline(tracks.store, row, rule),
         "suspect": track.incident and track.incident.suspect,
     }
     track.decisions += 1
     decision = Decision(kind=kind, summary="", **fields | stated)
-    return replace(decision, summary=summary(decision, rule))
+    return replace(decision, summary=summary(decision, rule, *levels(tracks.store, row)[:2]))
 
 
 def without_track(tracks: Tracks, subject: Subject, moment: Moment, kind: Any, **stated: Any) -> Decision:
@@ -168,7 +189,9 @@ def _digest(*parts: object) -> str:
 def _next_id(tracks: Tracks, row: int, moment: Moment) -> str:
     track = tracks.by_row[row]
     started = int(tracks.store.tracks["started"][row])
-    key, later = (*track.source, track.first_profile or track.profile), [track.generation] if track.generation else []
+    key = (*track.source, track.first_profile or track.profile)
+    later: list[object] = [track.generation] if track.generation else []
+    later += [track.own_product] if track.own_product else []
     return _digest(key, started, track.decisions, moment.time, *later)
 
 
@@ -176,6 +199,7 @@ def _suspect(tracks: Tracks, row: int, name: str) -> Suspect:
     model = tracks.rule(row).model
     good_mark = (*(tracks.by_row[row].good_mark or (0.0,) * TIME)[:TIME], float(tracks.store.tracks["earliest"][row]))
     find = onset.stuck_from if model.stuck and name == "blind" else onset.suspect_from
+    find = onset.erratic_from if tracks.by_row[row].alerts.erratic else find
     mark = find(tracks.store, row, good_mark)
     return Suspect(int(mark[PARTS]) + 1, iso(int(mark[TIME])), may_be_older=name == "drifting")
 
@@ -186,6 +210,12 @@ def _close_incident(tracks: Tracks, row: int, moment: Moment, kind: DecisionKind
     previous = track.verdict or tracks.rule(row).names[0]
     tracks.set_verdict(row, None)
     decision = decide(tracks, row, moment, kind, previous=previous, suspect=None, **stated)
-    track.incident, track.good_mark = None, onset.mark_of(tracks.store, row, NO_TIME)
-    tracks.store.tracks["earliest"][row] = NO_TIME
+    track.incident = None
+    mark_good(tracks, row)
     return decision
+
+
+def mark_good(tracks: Tracks, row: int) -> None:
+    """No later suspect range will start before this."""
+    tracks.by_row[row].good_mark = onset.mark_of(tracks.store, row, NO_TIME)
+    tracks.store.tracks["earliest"][row] = NO_TIME

@@ -5,16 +5,16 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from monitor.core.events import COLUMNS, Events, Refusal, Subject
-from monitor.core.filter import kernel, repeats, rings
+from monitor.core.filter import judging, kernel, repeats, rings
 from monitor.core.filter.records import APPLIED, DETAIL, IDS, REPEATED, RETESTED, SERIALS
 from monitor.core.kinds import KIND_NAMES, TRACK_KIND, Kind
 from monitor.core.results import Judged
-from monitor.core.tracks import actions, announce
+from monitor.core.tracks import actions, announce, baselines
 from monitor.core.tracks.announce import Moment
 from monitor.core.tracks.counters import Counter, Reading
 from monitor.core.tracks.roster import Problem, Roster
 from monitor.core.tracks.sampling import Samples
-from monitor.core.tracks.tracing import Tracer
+from monitor.core.tracks.tracing import UNTRACED, Tracer
 
 KINDS = list(Kind)
 NO_LOT = "no_lot", "this profile tests lots, and the event names none: add `lot`, or `judge_machine = true` to `lots`"
@@ -52,12 +52,9 @@ class BatchRun:
     def run(self) -> Judged:
         judged, size = self.judged, len(self.events)
         before = self.tracks.store.tally.copy()
-        index = 0
+        index, trace = 0, self.tracer.arrays if self.tracer else UNTRACED
         while index < size:
-            if self.tracer:
-                index, reasons = kernel.advance_traced(self.tracks.store, self.batch, index, size, self.tracer.arrays)
-            else:
-                index, reasons = kernel.advance(self.tracks.store, self.batch, index, size)
+            index, reasons = kernel.advance(self.tracks.store, self.batch, trace, index, size)
             if not reasons:
                 break
             self._settle_lots(index)
@@ -95,13 +92,26 @@ class BatchRun:
         return False
 
     def _announce(self, index: int, reasons: int) -> None:
-        row, moment, decisions = self._row(index), Moment.of(self.events, index), self.judged.decisions
-        if reasons & kernel.OUT_OF_SPEC:
+        row, decisions = self._row(index), self.judged.decisions
+        is_news = False
+        if reasons & (judging.REFIT | judging.VERDICT):
+            is_news = baselines.after_event(self.tracks, row, bool(reasons & judging.REFIT))
+        if reasons == judging.REFIT and not is_news:
+            return
+        moment = Moment.of(self.events, index)
+        if reasons & judging.OUT_OF_SPEC:
             decisions.append(announce.out_of_spec(self.tracks, row, moment, self.events, index))
-        if reasons & kernel.VERDICT:
+        elif reasons & judging.OUTLIER:
+            event = float(self.batch.amount[index]), float(self.batch.outcome[index]), self.events.extra("part", index)
+            decisions.append(announce.outlier(self.tracks, row, moment, *event))
+        if reasons & judging.VERDICT:
             decisions += announce.verdict(self.tracks, row, moment)
-        if reasons & kernel.CONFIRMED:
+        if reasons & judging.CONFIRMED:
             decisions.append(announce.decide(self.tracks, row, moment, "confirmed"))
+        if reasons & judging.IMPROVED:
+            decisions.append(baselines.improved(self.tracks, row, moment))
+        elif is_news:
+            decisions.append(announce.aside(self.tracks, row, moment, "baseline"))
 
     def _settle_lots(self, stop: int) -> None:
         for index, decision in self.samples.settle(stop):

@@ -6,6 +6,7 @@ event. Its evidence restarts then, but an open incident stays open, and open lot
 
 from collections.abc import Sequence
 
+from monitor.core.baselines import start
 from monitor.core.filter import kernel
 from monitor.core.profiles import Profile
 from monitor.core.results import Change, Decision
@@ -23,7 +24,7 @@ def configure(tracks: Tracks, profiles: Sequence[Profile]) -> None:
     tracks.use(rules)
     for row, rule in kept.items():
         tracks.assign(row, rule)
-    tracks.rename({row: rule.profile.name for row, rule in moving.items()})
+    tracks.rename(moving)
 
 
 def preview(tracks: Tracks, profiles: Sequence[Profile]) -> list[Change]:
@@ -64,8 +65,12 @@ def waiting(tracks: Tracks) -> dict[Key, list[Track]]:
 def adopt(tracks: Tracks, row: int, rule: Rule, moment: Moment) -> list[Decision]:
     """An event has come for a track that still has an earlier profile: move it to this one."""
     track, old = tracks.by_row[row], tracks.rule(row)
+    if rule.profile.learns and not old.profile.learns:
+        tracks.start_baseline(row, rule)
+    elif rule.profile.learns and old.fingerprint != rule.fingerprint:  # what it has learnt stays
+        start.restate(tracks.store.baselines[row], rule.profile, track.kind)
     tracks.assign(row, rule)
-    tracks.rename({row: rule.profile.name})
+    tracks.rename({row: rule})
     if old.fingerprint == rule.fingerprint:
         return []
     record = tracks.store.tracks[row]
@@ -95,7 +100,7 @@ def _targets(tracks: Tracks, rules: Rules) -> dict[int, Rule | None]:
 
 
 def _leaves(tracks: Tracks, row: int, target: Rule | None) -> bool:
-    return target is not None and target.profile.name != tracks.by_row[row].profile
+    return target is not None and tracks.by_row[row].key_under(target) != tracks.by_row[row].key
 
 
 def _moving_now(tracks: Tracks, targets: dict[int, Rule | None]) -> dict[int, Rule]:

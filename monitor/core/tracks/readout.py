@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from monitor.core.baselines.description import describe
 from monitor.core.events import NO_TIME
 from monitor.core.filter import estimate
 from monitor.core.filter.records import Store
@@ -13,7 +14,7 @@ from monitor.core.filter.repeats import REUSED_FROM
 from monitor.core.kinds import KIND_NAMES
 from monitor.core.lots import LotBook
 from monitor.core.models.model import MOST_CELLS
-from monitor.core.results import Estimate, TrackStatus
+from monitor.core.results import Baseline, Estimate, TrackStatus
 from monitor.core.rules import Rule
 from monitor.core.tracks.table import Tracks
 from monitor.core.tracks.track import Track
@@ -27,15 +28,29 @@ def posterior(store: Store, row: int, rule: Rule) -> tuple[dict[str, float], Est
     if not rule.profile.judges:
         return {}, None
     evidence, level = np.empty(len(rule.names)), np.empty(4)
-    estimate.read(store.models, store.tracks, store.weights, store.powers, row, np.empty(MOST_CELLS), evidence, level)
+    arrays = store.models, store.tracks, store.baselines, store.weights, store.powers
+    estimate.read(*arrays, row, np.empty(MOST_CELLS), evidence, level)
     known = None if math.isnan(level[0]) else Estimate(*level.tolist())
     return dict(zip(rule.names, evidence.tolist(), strict=True)), known
+
+
+def levels(store: Store, row: int) -> list[float | None]:
+    """Like a row of `Trace.levels`, with None for what is absent."""
+    found = np.empty(7)
+    estimate.levels(store.models, store.tracks, store.baselines, row, found)
+    return [None if math.isnan(level) else level for level in found.tolist()]
+
+
+def baseline(store: Store, row: int, rule: Rule) -> Baseline | None:
+    return describe(store.baselines[row], rule.model.kind) if rule.profile.learns else None
 
 
 def statuses(tracks: Tracks, limit: int | None, machine: str | None) -> Iterator[TrackStatus]:
     """Copy now, and compute as the result is iterated, so that another thread can do that while judging goes on."""
     store, rows = tracks.store, _chosen(tracks, limit, machine)
     copied = store._replace(tracks=store.tracks[rows], weights=store.weights[rows], powers=store.powers[rows])
+    if len(store.baselines):
+        copied = copied._replace(baselines=store.baselines[rows])
     held = [
         (copy.copy(track := tracks.by_row[row]), _lot_counts(track), tracks.machine_verdict(row))
         for row in rows.tolist()
@@ -69,7 +84,8 @@ def _statuses(
         rule = rules[numbers["model"]]
         model, incident, alerts = rule.model, track.incident, track.alerts
         evidence, level = posterior(store, row, rule)
-        lower, upper = (None if end is None else model.target + model.sigma * end for end in model.limits)
+        lower, upper = levels(store, row)[estimate.LOWER : estimate.UPPER + 1]
+        learnt = baseline(store, row, rule)
         yield TrackStatus(
             machine=track.machine,
             characteristic=track.characteristic,
@@ -116,5 +132,8 @@ def _statuses(
             dropped_repeats=numbers["dropped_repeats"],
             dropped_retests=numbers["dropped_retests"],
             skipped_intervals=numbers["skipped_intervals"],
+            product=track.own_product,
+            baseline=learnt,
+            learning=rule.profile.learns and (learnt is None or learnt.provisional),
             names_reused=numbers["reuse"] > REUSED_FROM,
         )

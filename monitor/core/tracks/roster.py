@@ -13,7 +13,7 @@ from monitor.core.tracks import announce, changes
 from monitor.core.tracks.announce import Moment
 from monitor.core.tracks.counters import Counter
 from monitor.core.tracks.table import Tracks
-from monitor.core.tracks.track import Key, Track
+from monitor.core.tracks.track import Key, Track, key_of
 
 ESTABLISHED = 100  # events, after which a track never has to make room
 Problem = tuple[str, str]  # a refusal's reason and detail
@@ -41,18 +41,18 @@ class Roster:
         rule = self.tracks.rules.find(subject, kind)
         if rule is None:
             return "no_profile", self._why_no_profile(subject, kind)
-        row = self._existing((*subject[:3], rule.profile.name), rule, moment, decisions)
+        row = self._existing(key_of(subject, rule), rule, moment, decisions)
         if row is None:
             if len(self.tracks.by_row) >= self.max_tracks and not self._evict(moment, decisions):
                 return "too_many_tracks", f"there is no room for a track of {subject.machine!r}: raise [limits] tracks"
             generation = self.tracks.generation(subject.machine)
-            row = self.tracks.add(
-                Track(*subject[:3], rule.profile.name, kind, subject.product, generation=generation), rule
-            )
+            track = Track(*subject[:3], rule.profile.name, kind, subject.product, generation=generation)
+            track.per_product = rule.profile.learns
+            row = self.tracks.add(track, rule)
         elif (other := self.tracks.by_row[row].kind) != kind:
             both = f"{subject.machine!r} sends both {KIND_NAMES[other]} and {KIND_NAMES[kind]}"
             return "mixed_kinds", f"{both} under one profile: give one of them its own `characteristic`"
-        elif self.tracks.rule(row) is not rule:
+        elif self.tracks.rule(row).profile is not rule.profile:
             if self.tracks.by_row[row].key in self._in_use:  # other products still go to it under its old name
                 self.clear_caches()
             decisions += changes.adopt(self.tracks, row, rule, moment)
@@ -94,8 +94,11 @@ class Roster:
         decisions = announce.close_lots(self.tracks, row, moment)
         if not quietly and self.tracks.store.tracks["events"][row]:
             decisions.append(announce.decide(self.tracks, row, moment, "retired", reason=reason, by=by))
-        self.totals.pop(self.tracks.by_row[row].source, None)
+        track = self.tracks.by_row[row]
         self.tracks.remove(row)
+        others = (self.tracks.by_row[other] for other in self.tracks.of_machine(track.machine))
+        if not (track.per_product and track.source in self.totals and any(o.source == track.source for o in others)):
+            self.totals.pop(track.source, None)  # unless other products still count on it
         self.clear_caches()
         return decisions
 

@@ -1,12 +1,14 @@
 """The sentence in which a decision tells an operator what happened and what to do."""
 
 import math
+from typing import NamedTuple
 
 from monitor.core.kinds import UNITS, Kind
 from monitor.core.profiles import percent_or_ppm, rounded
 from monitor.core.results import Decision, Estimate
 from monitor.core.rules import Rule
 
+MANY_OUTLIERS = "many outliers"  # the reason of a verdict that they have caused
 STANDARD = {
     "good": "is good again",
     "drifting": "is drifting",
@@ -24,12 +26,32 @@ LOT_REASONS = {
 }
 
 
-def summary(decision: Decision, rule: Rule) -> str:
+class _Usual(NamedTuple):
+    level: float
+    sigma: float
+
+    def written(self, reading: float) -> str:
+        """With the decimals that sigma calls for."""
+        return f"{reading:.{max(0, 1 - math.floor(math.log10(self.sigma)))}f}"
+
+
+def summary(decision: Decision, rule: Rule, level: float | None, sigma: float | None) -> str:
+    """`level` and `sigma` are those of the track when it is healthy."""
+    usual = _Usual(level or 0.0, sigma or 1.0)
     who = _who(decision)
     because = f" ({decision.reason})" if decision.reason else ""
     match decision.kind:
+        case "verdict" if decision.reason == MANY_OUTLIERS:
+            return f"{who} is bad: it has many outliers.{_advice(decision, rule)}"
+        case "baseline":
+            return f"{who} {_learnt(decision, rule, usual)}"
+        case "improved":
+            then = "It now learns the better level." if rule.profile.learns else "Its profile could be tightened."
+            return f"{who} has improved{_level(decision, rule, usual)}. {then}"
+        case "outlier":
+            return f"{who} {_outlier(decision, rule, usual)} One such event is no incident."
         case "verdict":
-            return f"{who} {_state(decision, rule)}{_level(decision, rule)}.{_advice(decision, rule)}"
+            return f"{who} {_state(decision, rule)}{_level(decision, rule, usual)}.{_advice(decision, rule)}"
         case "resurrection":
             resurrected = (
                 f"{who} {_state(decision, rule)}: the data have resurrected a hypothesis that was thought dead."
@@ -38,7 +60,7 @@ def summary(decision: Decision, rule: Rule) -> str:
         case "reset":
             return f"{who} was reset{_by(decision)}{because}. Its evidence starts afresh, and nothing is proved yet."
         case "confirmed":
-            return f"{who} is confirmed {decision.verdict} by the data since its reset{_level(decision, rule)}."
+            return f"{who} is confirmed {decision.verdict} by the data since its reset{_level(decision, rule, usual)}."
         case "retired":
             return f"{who} is no longer tracked{because}."
         case "out_of_spec":
@@ -64,9 +86,11 @@ def remark(decision: Decision) -> str:
 
 
 def _who(decision: Decision) -> str:
-    return " ".join(
-        filter(None, (decision.machine, decision.characteristic, decision.stream and f"({decision.stream})"))
+    stream, product = (
+        decision.stream and f"({decision.stream})",
+        decision.track_product and f"[{decision.track_product}]",
     )
+    return " ".join(filter(None, (decision.machine, decision.characteristic, stream, product)))
 
 
 def _by(decision: Decision) -> str:
@@ -79,19 +103,53 @@ def _state(decision: Decision, rule: Rule) -> str:
     return (STANDARD | OF_READINGS if rule.model.kind == Kind.VALUE else STANDARD)[decision.verdict]
 
 
-def _level(decision: Decision, rule: Rule) -> str:
+def _learnt(decision: Decision, rule: Rule, usual: _Usual) -> str:
+    baseline, kind = decision.baseline, rule.model.kind
+    if baseline is None:
+        return "has no baseline yet."
+    source = f"from {baseline.learnt_from:,.0f} {UNITS[kind]}s"
+    what = f"has a provisional baseline {source}" if baseline.provisional else f"has learnt its baseline {source}"
+    what = "has learnt from a false alarm" if decision.reason else what
+    if kind != Kind.VALUE:
+        rate, top, limit = _rates(kind, baseline.level, baseline.good[1], baseline.limits[1] or 0.0)
+        return f"{what}: about {rate} {_defects(kind)}. Up to {top} is good, and {limit} is bad."
+    mean, sigma, low, high = map(usual.written, (baseline.level, usual.sigma, *baseline.good))
+    good = f" A mean from {low} to {high} is good." if low != high else ""
+    dropouts = ""
+    if baseline.shape and baseline.shape.dropouts:
+        dropouts = (
+            f" There are two populations: {100 * baseline.shape.dropouts:.0f} % of readings are 0, and are left out."
+        )
+    return f"{what}: a mean of {mean} and a sigma of {sigma}.{good}{dropouts}"
+
+
+def _outlier(decision: Decision, rule: Rule, usual: _Usual) -> str:
+    if decision.value is not None:
+        return f"read {decision.value:.15g}, far from the usual {usual.written(usual.level)}."
+    found = "defective of" if rule.model.kind == Kind.COUNT else "defects on an amount of"
+    expected = rounded(usual.level * (decision.inspected or 0), 2)
+    return f"had {decision.defective:,} {found} {decision.inspected:,}, where about {expected:,g} is usual."
+
+
+def _defects(kind: Kind) -> str:
+    return "defective" if kind == Kind.COUNT else "defects a unit"
+
+
+def _level(decision: Decision, rule: Rule, usual: _Usual) -> str:
     estimate, model = decision.estimate, rule.model
     if estimate is None:
         return ""
     if model.kind == Kind.VALUE:
-        digits = max(0, 1 - math.floor(math.log10(model.sigma)))
-        mean, low, high = (f"{x:.{digits}f}" for x in (estimate.mean, estimate.low, estimate.high))
-        cause = _spread(estimate, model.target) if decision.verdict == "bad" else ""
-        return f": {cause}the mean is about {mean} ({low} to {high}) against a target of {model.target:.{digits}f}"
+        mean, low, high, target = map(usual.written, (estimate.mean, estimate.low, estimate.high, usual.level))
+        cause = _spread(estimate, usual.level) if decision.verdict == "bad" else ""
+        against = "a baseline of" if rule.profile.learns else "a target of"
+        return f": {cause}the mean is about {mean} ({low} to {high}) against {against} {target}"
     mean, low, high = _rates(model.kind, estimate.mean, estimate.low, estimate.high)
-    what = "defective" if model.kind == Kind.COUNT else "defects a unit"
+    what = _defects(model.kind)
     limit = f" against a limit of {_rates(model.kind, model.limits[1])[0]}" if model.limits[1] else ""
-    if decision.verdict == "bad" and estimate.mean < (model.limits[1] or 0):
+    if (rule.profile.learns and rule.profile.bad is None) or decision.kind == "improved":
+        limit = f" against the usual {_rates(model.kind, estimate.mean, usual.level)[1]}" if usual.level else ""
+    elif decision.verdict == "bad" and estimate.mean < (model.limits[1] or 0):
         limit += f", with a {100 * estimate.past_limit:.0f} % chance that it has reached that"
     return f": about {mean} {what} ({low} to {high}){limit}"
 
@@ -119,4 +177,6 @@ def _advice(decision: Decision, rule: Rule) -> str:
     advice += ", and the fault may be older." if suspect.may_be_older else "."
     if decision.parts_to_limit:
         advice += " If the drift goes on, the limit is {:,} to {:,} {}s away.".format(*decision.parts_to_limit, unit)
+    if decision.baseline and decision.baseline.provisional and decision.verdict == "drifting":
+        advice += " The baseline is still provisional, so this may be wander that it has not seen yet."
     return advice

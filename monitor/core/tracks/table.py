@@ -6,6 +6,8 @@ from zlib import crc32
 import numpy as np
 
 from monitor.core.arrays import grown
+from monitor.core.baselines import start
+from monitor.core.baselines.record import BASELINE
 from monitor.core.events import NO_TIME, Subject
 from monitor.core.filter import kernel
 from monitor.core.filter.records import (
@@ -20,6 +22,8 @@ from monitor.core.filter.records import (
     record_of,
 )
 from monitor.core.filter.rings import RingPool
+from monitor.core.kinds import Kind
+from monitor.core.models.learnt import Rung
 from monitor.core.models.model import MOST_CELLS
 from monitor.core.rules import Rule, Rules
 from monitor.core.tracks.track import Key, Track
@@ -40,6 +44,7 @@ class Tracks:
         self.by_key: dict[Key, int] = {}
         self._by_machine: dict[str, dict[int, None]] = {}
         self._open_verdicts: dict[str, dict[int, tuple[int, int, str]]] = {}  # by machine, row: severity, rank, verdict
+        self._characteristics: dict[str, int] = {}  # a cache, by machine
         self._free: list[int] = []
         self.generations: dict[int, int] = {}  # by `_slot`: the generation of the next new track
         self.pool = RingPool()
@@ -49,6 +54,7 @@ class Tracks:
             powers=np.zeros((0, 0)),
             marks=np.zeros((0, 2 * MARK_TIERS, 5)),
             rings=np.zeros((0, 2, 2), np.int64),
+            baselines=np.zeros(0, BASELINE),
             hashes=np.zeros(0, np.uint64),
             window=np.zeros((2, 1 << WINDOW_BITS), np.uint64),
             window_state=np.zeros(4, np.int64),
@@ -84,11 +90,24 @@ class Tracks:
             and self.store.tracks["events"][row]
         )
 
-    def add(self, track: Track, rule: Rule) -> int:
+    def characteristics(self, machine: str) -> int:
+        """How many measurements a machine has, whatever their products."""
+        if len(self._by_machine[machine]) == 1:
+            return 1
+        if machine not in self._characteristics:
+            tracks = map(self.by_row.__getitem__, self._by_machine[machine])
+            self._characteristics[machine] = len({track.source for track in tracks if track.kind == Kind.VALUE})
+        return self._characteristics[machine]
+
+    def add(self, track: Track, rule: Rule, baseline: np.void | None = None) -> int:
+        """Under a profile that learns, the track starts to learn, unless its `baseline` is given."""
         row = self._free.pop() if self._free else len(self.by_row)
         self.reserve(row + 1)
         self.by_row[row], self.by_key[track.key] = track, row
         self._by_machine.setdefault(track.machine, {})[row] = None
+        self._characteristics.pop(track.machine, None)
+        if rule.profile.learns:
+            self.start_baseline(row, rule, baseline)
         self.assign(row, rule)
         kernel.restart(self.store, row)
         record = self.store.tracks[row]
@@ -117,26 +136,51 @@ class Tracks:
     def reserve(self, rows: int) -> None:
         if rows > len(self.store.tracks):
             self.store = self.store._replace(**{name: grown(getattr(self.store, name), rows) for name in BY_TRACK})
+            if len(self.store.baselines):
+                self._reserve_baselines()
+
+    def _reserve_baselines(self) -> None:
+        self.store = self.store._replace(baselines=grown(self.store.baselines, len(self.store.tracks)))
+
+    def start_baseline(self, row: int, rule: Rule, baseline: np.void | None = None) -> None:
+        """The caller must then `assign` the rule."""
+        if not len(self.store.baselines):
+            self._reserve_baselines()
+        self.store.baselines[row] = start.empty(rule.profile, rule.model.kind)[0] if baseline is None else baseline
+
+    def learnt_rule(self, row: int, rule: Rule) -> Rule:
+        """The rule of the same profile whose model suits the track's baseline."""
+        if not rule.profile.learns:
+            return rule
+        rung = Rung(*self.store.baselines["rung"][row].tolist())
+        return self.rules.of(rule.profile, rule.model.kind, rung if rung.budget else None)
 
     def assign(self, row: int, rule: Rule) -> None:
-        """Let a track be judged by a rule. Rules that were built since the last call get their records first."""
+        """Let a track be judged by a rule. If that has other cells than its last, the caller must restart the track."""
+        rule = self.learnt_rule(row, rule)
+        self.record_rules()
+        self.store.tracks["model"][row] = rule.index
+
+    def record_rules(self) -> None:
+        """Give the rules that were built since the last call their records."""
         for new in self.rules.built[self._recorded :]:
             self.store = self.store._replace(models=grown(self.store.models, new.index + 1))
             self.store.models[new.index] = record_of(new.model, new.profile)[0]
             self._widen(len(new.model.cells))
             self._recorded += 1
-        self.store.tracks["model"][row] = rule.index
 
-    def rename(self, profiles: dict[int, str]) -> None:
-        """Give tracks other profile names, all at once, since two may swap theirs."""
-        renamed = {row: self.by_row[row] for row, name in profiles.items() if name != self.by_row[row].profile}
+    def rename(self, rules: dict[int, Rule]) -> None:
+        """Give tracks the keys that they have under other rules, all at once, since two may swap theirs."""
+        renamed = {row: self.by_row[row] for row in rules}
         for track in renamed.values():
             del self.by_key[track.key]
         for row, track in renamed.items():
-            first, track.profile = track.first_profile or track.profile, profiles[row]
+            before, first = track.key, track.first_profile or track.profile
+            track.profile, track.per_product = rules[row].profile.name, rules[row].profile.learns
             track.first_profile = None if first == track.profile else first
             self.by_key[track.key] = row
-            self.end_generation(track.machine, track.generation)
+            if track.key != before:
+                self.end_generation(track.machine, track.generation)
 
     def generation(self, machine: str) -> int:
         return self.generations.get(_slot(machine), 0)
@@ -148,13 +192,14 @@ class Tracks:
     def remove(self, row: int) -> None:
         self.set_verdict(row, None)
         track = self.by_row.pop(row)
-        if track.decisions:
+        if track.decisions or track.has_asides:
             self.end_generation(track.machine, track.generation)
         del self.by_key[track.key], self._by_machine[track.machine][row]
         if not self._by_machine[track.machine]:
             del self._by_machine[track.machine]
         self.store.tracks[row : row + 1] = 0
         self.store.marks[row] = 0
+        self._characteristics.pop(track.machine, None)
         for ring in (IDS, SERIALS):
             self.pool.release(self.store, row, ring)
         self._free.append(row)

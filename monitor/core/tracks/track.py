@@ -11,7 +11,12 @@ from monitor.core.lots import LotBook
 from monitor.core.results import Suspect
 from monitor.core.rules import Rule
 
-Key = tuple[str, str, str, str]  # machine, characteristic, stream, profile
+Key = tuple[str, str, str, str, str]  # machine, characteristic, stream, profile, and `Track.own_product`
+
+
+def key_of(subject: Subject, rule: Rule) -> Key:
+    product = subject.product if rule.profile.learns else ""
+    return subject.machine, subject.characteristic, subject.stream, rule.profile.name, product
 
 
 class Incident(msgspec.Struct, omit_defaults=True):
@@ -36,6 +41,7 @@ class Alerts(msgspec.Struct, frozen=True, omit_defaults=True):
     out_of_spec_at: int = 0
     rejected_at: int = 0
     rejected_lot: str | None = None
+    erratic: bool = False  # the latest incident was opened by many outliers
 
 
 class Track(msgspec.Struct, omit_defaults=True, gc=False):
@@ -58,9 +64,12 @@ class Track(msgspec.Struct, omit_defaults=True, gc=False):
     # With its source, these two make its decisions' ids differ from those of any other track, past or present.
     first_profile: str | None = None  # where that is not `profile`
     generation: int = 0
+    per_product: bool = False  # its profile learns, so no other product shares it
+    has_asides: bool = False  # it has made decisions that `decisions` does not count: see `announce.aside`
+    false_alarm: str | None = None  # the last incident from which it has learnt as such
 
     def key_under(self, rule: Rule) -> Key:
-        return *self.source, rule.profile.name
+        return key_of(self.subject, rule)
 
     def change_incident(self, **changes: Any) -> None:
         """The incident is replaced, not changed, because a scrape in another thread may hold the old one."""
@@ -81,7 +90,11 @@ class Track(msgspec.Struct, omit_defaults=True, gc=False):
 
     @property
     def key(self) -> Key:
-        return self.machine, self.characteristic, self.stream, self.profile
+        return self.machine, self.characteristic, self.stream, self.profile, self.own_product
+
+    @property
+    def own_product(self) -> str:
+        return self.product if self.per_product else ""
 
     @property
     def source(self) -> tuple[str, str, str]:

@@ -8,8 +8,8 @@ from typing import Self
 import numba
 import numpy as np
 
-from benchmarks.detection.processes import Process
-from benchmarks.detection.trial import Detector
+from benchmarks.detection.stated.processes import Process
+from benchmarks.detection.stated.trial import Detector
 
 STATE = 8
 

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from benchmarks.detection.processes import Process
-from benchmarks.detection.trial import Detector
+from benchmarks.detection.stated.processes import Process
+from benchmarks.detection.stated.trial import Detector
 from monitor.core import stored
 from monitor.core.events import Events
 from monitor.core.kinds import Kind

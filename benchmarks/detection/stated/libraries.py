@@ -15,8 +15,8 @@ import numpy as np
 from changepoint_online import Bernoulli, Focus, Gaussian
 from river import drift
 
-from benchmarks.detection.processes import Process
-from benchmarks.detection.trial import Detector
+from benchmarks.detection.stated.processes import Process
+from benchmarks.detection.stated.trial import Detector
 
 SLOW, BRISK = 0.08, 0.2
 

@@ -7,7 +7,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from benchmarks.detection.processes import Fault, Process
+from benchmarks.detection.stated.processes import Fault, Process
 
 MOST_ALARMS = 300  # they fix the false-alarm rate to 6 %, which moves a delay by about 1 %
 LONGEST = 3  # times the run to a false alarm; a fault not found by then counts as found then

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterable
 
-from benchmarks.detection.ours import OURS
-from benchmarks.detection.processes import Process
-from benchmarks.detection.trial import Result
+from benchmarks.detection.stated.ours import OURS
+from benchmarks.detection.stated.processes import Process
+from benchmarks.detection.stated.trial import Result
 
 TOLD = "CUSUM told the fault"
 

@@ -14,17 +14,16 @@ import xxhash
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core.caching import FunctionCache
-from numba.extending import intrinsic
-
-from monitor.core import kinds
+from numba.extending import intrinsic, register_jitable
 
 CACHE_LINE = 64  # bytes
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba's cache looks at a function's own file only, and would keep an old copy of what it calls from the others.
-_SOURCES = xxhash.xxh3_64_hexdigest(
-    b"".join(path.read_bytes() for path in [*sorted(Path(__file__).parent.glob("*.py")), Path(kinds.__file__)])
-)
+_CORE = Path(__file__).parent
+_PATTERNS = ("filter/*.py", "baselines/*.py", "models/scale.py", "kinds.py", "compiled.py")
+_FILES = [path for pattern in _PATTERNS for path in sorted(_CORE.glob(pattern))]
+_SOURCES = xxhash.xxh3_64_hexdigest(b"".join(path.read_bytes() for path in _FILES))
 
 
 class _Cache(FunctionCache):
@@ -39,6 +38,11 @@ def inner(function: Function) -> Function:
     """For a function that only compiled code calls."""
     options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
     return cast(Function, numba.njit(function, **options))
+
+
+def anywhere(function: Function) -> Function:
+    """For a small function that Python runs as it stands, and that compiled code can call too."""
+    return cast(Function, register_jitable(error_model="numpy", _nrt=False, forceinline=True)(function))
 
 
 def compiled(function: Function) -> Function:

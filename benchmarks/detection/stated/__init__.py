@@ -1,0 +1,1 @@
+"""Every detector is told the healthy level and spread exactly."""

@@ -1,0 +1,120 @@
+"""From what a track has learnt of its counts to its rate, its good band and its limit."""
+
+import math
+
+import numpy as np
+
+from monitor.core.baselines import ladder, wander
+from monitor.core.baselines.record import (
+    AMOUNT,
+    CURVATURE,
+    OUTCOME,
+    PROVISIONAL,
+    SETTLED,
+    TERMS,
+    Record,
+)
+from monitor.core.compiled import compiled, inner
+
+BLOCK_DEFECTS = 2.0  # a block ends once it usually holds this many
+FIRST_PARTS = 8  # the least amount of a block of parts
+KNOWN_AT, SETTLED_AT = 10, 100  # defects
+KNOWN_BLOCKS, SETTLED_BLOCKS = 5, 40  # for large counts, of which a few hold that many defects
+LEVEL_DOUBT = 0.7  # standard errors of the rate that the good band allows for
+UNSEEN_DEFECTS = 5.0  # it also allows for this many more defects, which matters while there are few
+DEFECTS_TO_A_FALSE_ALARM = 10_000  # by default
+EVENTS_TO_A_FALSE_ALARM = 1000  # by default and at least
+BAD_TIMES = 3.0  # the odds of a defect, where no limit is stated
+LEAST_BAD_TIMES = 1.5  # the same against the top of the good band, and a stated limit against the usual rate
+WIDEST_BAND = math.log(3)  # for wander
+HIGHEST_GOOD = 0.6  # of parts; a machine that fails more is never learnt as good
+LOWEST_RATE, HIGHEST_RATE = 1e-11, 1e7
+USUAL_SCATTER, SCATTER_BLOCKS = 0.3, 2.0  # the prior on the scatter of large counts, and its weight
+DISPERSION_DOUBT = 2.5  # standard errors: less is mostly ignored
+BURSTINESS = 2.0  # bursts of defects have a longer tail than their variance says
+LARGE_COUNT = 20  # usual defects in one event
+LEAST_SCATTER = 0.04  # of large counts
+
+
+@compiled
+def refit(baseline: Record, of_parts: bool, scratch: np.ndarray) -> None:
+    """Work out the baseline afresh. It also serves before there are any data."""
+    amount, defects = baseline.total[AMOUNT], baseline.total[OUTCOME] + 0.5
+    highest = _highest_good(baseline, of_parts)
+    rate = defects / (amount + of_parts) if amount else min(highest, 1.0) / 2
+    baseline.rate = rate = min(max(rate, LOWEST_RATE), highest)
+    baseline.block_size = max(BLOCK_DEFECTS / rate, FIRST_PARTS * of_parts) if amount else FIRST_PARTS * of_parts
+    budget = baseline.budget
+    if math.isnan(budget):
+        budget = ladder.up(max(DEFECTS_TO_A_FALSE_ALARM / rate, EVENTS_TO_A_FALSE_ALARM * baseline.event_size), 2)
+
+    noise = (1 - rate * of_parts) / rate  # the squared relative error of a rate that rests on one part or unit
+    block = max(baseline.block_size, baseline.event_size, 1e-300)
+    own = _block_dispersion(baseline, baseline.event_size / noise)
+    band, _, long_run = wander.estimate(baseline, 1.0, own, 0.0, budget / block, scratch)
+    band = min(band * math.sqrt(own * noise / block), WIDEST_BAND)
+    baseline.highest_usual = rate * math.exp(band)
+    baseline.dispersion = own * (1 + long_run)
+    squared_error = baseline.dispersion * rate * noise / defects
+    doubt = math.log1p(LEVEL_DOUBT * math.sqrt(squared_error) + UNSEEN_DEFECTS * squared_error)
+    baseline.band = math.hypot(band, doubt)
+    if not math.isnan(baseline.reach[1]):
+        baseline.band = max(baseline.band, math.log(baseline.reach[1] / rate))
+
+    dispersion, scatter, event_defects = baseline.dispersion, 0.0, baseline.event_size * rate
+    if event_defects >= 0.5 and (baseline.event_size > 2 or not of_parts):  # a block is about one count
+        dispersion, scatter = 1 + long_run, math.sqrt((own - 1) * noise / baseline.event_size)
+        scatter = max(scatter, LEAST_SCATTER) if event_defects > LARGE_COUNT else scatter * (own > 1.1)
+    _choose_rung(baseline, of_parts, dispersion, scatter, budget)
+    _advance(baseline)
+
+
+@inner
+def _highest_good(baseline: Record, of_parts: bool) -> float:
+    if math.isnan(baseline.bad):
+        return HIGHEST_GOOD if of_parts else HIGHEST_RATE
+    return baseline.bad / LEAST_BAD_TIMES
+
+
+@inner
+def _block_dispersion(baseline: Record, event_defects: float) -> float:
+    """A block's variance over the binomial or Poisson one. Until that is known, large counts are taken to scatter."""
+    freedom = wander.freedom(baseline, 0)
+    prior = USUAL_SCATTER**2 * event_defects * (SCATTER_BLOCKS / (SCATTER_BLOCKS + freedom)) ** 2
+    baseline.sure_dispersion = 1.0
+    if not freedom:
+        return 1 + prior
+    found, error = baseline.octaves[0, CURVATURE] / baseline.octaves[0, TERMS], math.sqrt(2 / freedom)
+    baseline.sure_dispersion = max(found / (1 + 2 * error), 1.0)
+    excess = max(found - 1, 0.0)
+    return 1 + prior + excess * (1 + 2 / freedom) * ladder.belief(excess / error, DISPERSION_DOUBT)
+
+
+@inner
+def _times_odds(rate: float, times: float, of_parts: bool) -> float:
+    return rate * times / (1 + of_parts * rate * (times - 1))
+
+
+@inner
+def _choose_rung(baseline: Record, of_parts: bool, dispersion: float, scatter: float, budget: float) -> None:
+    """The better a rate is known, the finer its ladder."""
+    band, rate = baseline.band, baseline.rate
+    steps = 1 if band > 1 else 4 if band > 0.25 else 16
+    high = min(ladder.up(rate * math.exp(band), steps), 1.2 * _highest_good(baseline, of_parts))
+    low = high / ladder.up(max(high / rate, 1.0), min(2 * steps, 16))
+    limit = baseline.bad
+    if math.isnan(limit):
+        limit = max(_times_odds(low, BAD_TIMES, of_parts), _times_odds(high, LEAST_BAD_TIMES, of_parts))
+    dispersion = ladder.nearest(min((1 + BURSTINESS * (dispersion - 1)) * baseline.caution, 100.0), 4)
+    scatter = ladder.up(min(scatter, 10.0), 2) if scatter else 0.0
+    ladder.step_to(baseline, (low, high, 0.0, limit, dispersion, scatter, budget))
+
+
+@inner
+def _advance(baseline: Record) -> None:
+    baseline.refit_at = ladder.GROWTH * baseline.seen
+    defects, blocks = baseline.total[OUTCOME], baseline.learnt
+    if defects >= SETTLED_AT and blocks >= SETTLED_BLOCKS:
+        baseline.stage = SETTLED
+    elif defects >= KNOWN_AT and blocks >= KNOWN_BLOCKS:
+        baseline.stage = max(baseline.stage, PROVISIONAL)

@@ -1,0 +1,83 @@
+"""The models of tracks that learn. A baseline is rounded onto a ladder, so that many tracks share few models."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from monitor.core.kinds import Kind
+from monitor.core.models import measurements, rates, standard
+from monitor.core.models.model import Model
+from monitor.core.profiles import Profile
+
+# The bound on false alarms is cautious: a steady machine has about a quarter of those that it allows. With onsets
+# this much likelier it has about half, and every fault is found sooner.
+BOLDNESS = 2.0
+
+
+class Rung(NamedTuple):
+    """Levels are rates, or for measurements mean scores."""
+
+    low: float  # the ends of the good band
+    high: float
+    lower_limit: float  # measurements: the downward shift that is bad; infinite if that side is not watched
+    upper_limit: float
+    dispersion: float  # so many parts or readings are worth one independent one
+    scatter: float
+    budget: float
+
+
+# For a track that has no baseline yet. It weighs nothing.
+FIRST_RUNGS = {
+    Kind.VALUE: Rung(0.0, 0.0, 2.0, 2.0, 1.0, 0.0, 1e6),
+    Kind.COUNT: Rung(0.1, 0.1, 0.0, 0.3, 1.0, 0.0, 1e5),
+    Kind.DEFECTS: Rung(0.1, 0.1, 0.0, 0.3, 1.0, 0.0, 1e5),
+}
+
+
+def correlation_for(dispersion: float) -> float:
+    """The correlation between neighbours at which so many readings are worth one."""
+    return min((dispersion - 1) / (dispersion + 1), 0.99)
+
+
+def build(profile: Profile, kind: Kind, rung: Rung) -> Model:
+    """What the profile states about correlation, scatter and wild events takes the place of what was learnt."""
+    common: dict[str, Any] = {
+        "name": profile.name,
+        "false_alarm_every": min(max(rung.budget / BOLDNESS, 1e-6), 1e18),
+        "alarm_db": profile.alarm_db,
+        "blind": profile.blind,
+    }
+    model = _of_readings(profile, rung, common) if kind == Kind.VALUE else _of_rates(profile, kind, rung, common)
+    return replace(model, budget=rung.budget)
+
+
+def _of_readings(profile: Profile, rung: Rung, common: dict[str, Any]) -> Model:
+    correlation = correlation_for(rung.dispersion) if profile.correlation is None else profile.correlation
+    in_scores = Profile(
+        target=0,
+        sigma=1,
+        bad_shift=1,
+        resolution=measurements.FINE_GAUGE,
+        correlation=correlation,
+        sample=profile.sample,
+        wild=profile.wild,
+        **common,
+    )
+    limits = {side: shift for side, shift in ((-1, rung.lower_limit), (1, rung.upper_limit)) if shift < math.inf}
+    return measurements.within_limits(in_scores, measurements.scale_of(in_scores), limits, rung.high)
+
+
+def _of_rates(profile: Profile, kind: Kind, rung: Rung, common: dict[str, Any]) -> Model:
+    scatter = rung.scatter if profile.scatter is None else profile.scatter
+    if kind == Kind.COUNT:
+        scatter = min(scatter, 0.9 * math.sqrt((1 - rung.high) / rung.high))
+    stated = Profile(
+        good=(rung.low, rung.high),
+        bad=rung.upper_limit,
+        scatter=scatter,
+        dispersion=profile.dispersion or rung.dispersion,
+        wild=standard.WILD if profile.wild is None else profile.wild,
+        **common,
+    )
+    # Without scatter, counts are too small to fall between two cells.
+    return replace(rates.build(stated, kind), cells_scatter=bool(scatter))

@@ -1,4 +1,4 @@
-"""The peers. Each turns a series into a statistic for every item after the history, and alarms when that passes a level.
+"""The peers. Each turns a series into a statistic for every item after the history, and alarms above a level.
 
 All but the self-starting CUSUM take the mean and the standard deviation from the history. For pass/fail they look
 upwards only, and for measurements both ways.
@@ -20,7 +20,7 @@ from benchmarks.detection.learnt.machines import Machine
 class Peer(NamedTuple):
     family: str
     setting: str
-    statistic: Callable[[np.ndarray, int, float], np.ndarray]  # of a series, its history's length, and a level to stop at
+    statistic: Callable[[np.ndarray, int, float], np.ndarray]  # of a series, its history, and where to stop
     effort: float = 1.0  # the share of the usual number of runs that can be afforded
 
 

@@ -38,6 +38,7 @@ class Scenario:
     always_worse: float = 1.0  # the rate of one cavity against the others', from the start
     mid_block: bool = False  # a lot or shift goes bad while in use, and not as it begins
     skewed: bool = False
+    gradual: bool = False  # the fault grows steadily, to its size within an eighth of the run, and on
 
 
 SCENARIOS = [
@@ -51,6 +52,7 @@ SCENARIOS = [
     Scenario("defects, scatter and wander", Kind.DEFECTS, rows=1200, sample=100, scatter=0.7, wander=0.25),
     Scenario("measurements", Kind.VALUE, rows=1200),
     Scenario("measurements, skew and wander", Kind.VALUE, rows=1200, wander=0.3, skewed=True),
+    Scenario("measurements, gradual wear", Kind.VALUE, rows=1200, gradual=True),
 ]
 
 
@@ -133,6 +135,8 @@ def _trial(scenario: Scenario, random: np.random.Generator, plant: Plant, machin
     factors = draw_factors(random, scenario.rows, scenario.pallets)
     size = int(random.integers(3))
     truth, onset, effect = _plant_fault(random, scenario, factors, TIMES[size])
+    if scenario.gradual:
+        effect *= (np.arange(scenario.rows) - onset) / (scenario.rows / 8)
     outcome = _outcomes(random, scenario, factors, effect, size)
     events = Events.of([machine], outcome, kind=scenario.kind, amount=scenario.sample)
     judged = plant.apply(events)

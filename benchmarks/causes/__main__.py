@@ -1,17 +1,16 @@
 """Print the tables of docs/causes.md."""
 
 import argparse
-import time
 
 import numpy as np
 
 from benchmarks.causes import peers, planted
+from benchmarks.causes.speed import speed
 from monitor.causes.engine import incident, period
-from monitor.causes.engine.candidates import evidence_db
+from monitor.causes.engine.candidates import SURE_DB, evidence_db
 from monitor.causes.engine.rows import Rows
 from monitor.core.kinds import Kind
 
-SURE_DB = 10
 LOT_PARTS = (100, 200, 400, 800, 1600, 3200, 6400, 12800)
 
 
@@ -62,6 +61,24 @@ def incidents(options: argparse.Namespace) -> None:
                 print("|", " | ".join([scenario.name, moment, *_judge(trials, moment)]), "|", flush=True)
 
 
+def periods(options: argparse.Namespace) -> None:
+    """No factor is to blame in the first three tenths of a run, nor in a run with a fault of the machine."""
+    print("| Scenario | A value named while healthy | And across a fault of the machine |\n|---|---|---|")
+    for scenario in planted.SCENARIOS:
+        if scenario.always_worse == 1 and (not options.only or scenario.name in options.only):
+            trials = list(planted.trials(scenario, options.seed, options.runs))
+            healthy = [_names_a_value(trial, int(0.3 * scenario.rows)) for trial in trials]
+            faulty = [_names_a_value(trial, scenario.rows) for trial in trials if trial.truth is None]
+            print(
+                f"| {scenario.name} | {sum(healthy)} of {len(healthy)} | {sum(faulty)} of {len(faulty)} |", flush=True
+            )
+
+
+def _names_a_value(trial: planted.Trial, end: int) -> bool:
+    found, _ = period.rivals([Rows(trial.kind, trial.amount, trial.outcome, trial.factors).take(slice(end))])
+    return found[0].evidence_db >= SURE_DB
+
+
 def _lot_is_named(seed: int, run: int, machines: int, parts: int) -> bool:
     plant = planted.resin_lot_plant(np.random.default_rng([seed, machines, parts, run]), machines, parts)
     found, _ = period.rivals([Rows(Kind.COUNT, np.ones(len(outcome)), outcome, factors) for outcome, factors in plant])
@@ -76,15 +93,8 @@ def pooling(options: argparse.Namespace) -> None:
             print(f"| {machines} | {parts:,} | {_percent(named)} |", flush=True)
 
 
-def speed(options: argparse.Namespace) -> None:
-    outcome, factors = planted.million_events(np.random.default_rng(options.seed))
-    began = time.process_time()
-    best = incident.weigh(Rows(Kind.COUNT, np.ones(len(outcome)), outcome, factors), 899_000, 901_000).rivals[0]
-    print(f"A million events with 10 factors: {time.process_time() - began:.2f} s of CPU, naming {best.candidate}")
-
-
 def main() -> None:
-    tables = {table.__name__: table for table in (incidents, pooling, speed)}
+    tables = {table.__name__: table for table in (incidents, periods, pooling, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--runs", type=int, default=200, help="incidents a scenario; a tenth as many plants a row")

@@ -12,7 +12,8 @@ from monitor.history.columns import FACTOR
 
 UNNAMED = ("lot", "product")
 UPSTREAM = "upstream"
-COLUMNS = ["kind", "amount", "outcome", "time", "position", "parts", "events", "part", *UNNAMED, FACTOR + "*"]
+COLUMNS = ["kind", "amount", "outcome", "time", "position", "parts", "events", "part", *UNNAMED]
+NAMED = pl.selectors.starts_with(FACTOR)
 LONGEST_JOURNEY = timedelta(days=30)  # of a part from an earlier station
 MOST_STATIONS = 20
 

@@ -7,16 +7,15 @@ from msgspec.structs import replace
 from scipy.special import expit
 
 from monitor.causes import words
-from monitor.causes.engine.candidates import DB, LARGEST_DB, evidence_db
+from monitor.causes.engine.candidates import DB, evidence_db
 from monitor.causes.engine.incident import Rival, reference_rows, weigh
 from monitor.causes.engine.rows import Candidate, Rows, by_value
 from monitor.causes.factors import condition
 from monitor.causes.levels import Mask, first_part, level_of, series_of
 from monitor.causes.pareto import defect_codes
-from monitor.causes.plant import Claim, OtherMachines, Support
-from monitor.causes.results import Cause, Explanation, Pattern, Standing, ValueLevels
+from monitor.causes.plant import ONLY_ELSEWHERE, Claim, OtherMachines, Support
+from monitor.causes.results import Cause, Explanation, Pattern, Standing, ValueLevels, shown_db
 from monitor.causes.window import Window, window_of
-from monitor.core.arrays import Floats
 from monitor.core.kinds import KIND_NAMES
 from monitor.history import History, Incident
 
@@ -64,22 +63,18 @@ def explain(history: History, incident: Incident) -> Explanation:
 def _causes(history: History, incident: Incident, window: Window, rivals: list[Rival]) -> list[Cause]:
     own = np.array([rival.log_weight for rival in rivals])
     machine = next(place for place, rival in enumerate(rivals) if rival.candidate is None)
-    places = [machine, *[place for place in range(len(rivals)) if place != machine][:MOST_CAUSES]]
+    within_reach = np.flatnonzero(own >= own[0] + np.log(ONLY_ELSEWHERE) + UNLIKELY_DB / DB).tolist()
+    places = [machine, *[place for place in within_reach if place != machine][:MOST_CAUSES]]
     findings = [_finding(window, rivals[place]) for place in places]
     supports = [NO_SUPPORT]
-    if len(rivals) > 1:
+    if len(places) > 1:
         supports = OtherMachines(history, incident, window).support([_claim(history, one) for one in findings])
     pooled = own.copy()
     pooled[places] += [support.log_ratio for support in supports]
-    evidence, own_evidence = _evidence(pooled)[places], _evidence(own)[places]
+    evidence, own_evidence = evidence_db(pooled)[places], evidence_db(own)[places]
     listed = [i for i in np.argsort(-pooled[places], kind="stable") if i == 0 or evidence[i] >= UNLIKELY_DB]
     rivals_listed = [findings[i] for i in listed]
     return [_cause(window, findings[i], rivals_listed, supports[i], evidence[i], own_evidence[i]) for i in listed]
-
-
-def _evidence(log_weights: Floats) -> Floats:
-    evidence = evidence_db(log_weights) if len(log_weights) > 1 else np.array([np.inf])
-    return np.clip(evidence, -LARGEST_DB, LARGEST_DB)
 
 
 def _finding(window: Window, rival: Rival) -> _Finding:
@@ -114,9 +109,9 @@ def _cause(
         factor=finding.factor,
         value=finding.value,
         label=words.label(finding.factor, finding.value),
-        evidence_db=round(float(db), 1),
+        evidence_db=shown_db(db),
         probability=float(expit(db / DB)),
-        own_evidence_db=round(float(own_db), 1),
+        own_evidence_db=shown_db(own_db),
         pattern=finding.pattern,
         since_part=first_part(window.events, finding.onset),
         since_time=window.events["time"][finding.onset],

@@ -1,11 +1,10 @@
 """The defect codes of an incident, most frequent first, and which of them rose."""
 
-import numpy as np
 import polars as pl
 
-from monitor.causes.engine.candidates import LARGEST_DB, SURE_DB
+from monitor.causes.engine.candidates import SURE_DB
 from monitor.causes.engine.defects import rise_db
-from monitor.causes.results import DefectCode
+from monitor.causes.results import DefectCode, shown_db
 from monitor.causes.window import Window
 from monitor.core.kinds import Kind
 
@@ -34,7 +33,7 @@ def defect_codes(window: Window, onset: int) -> list[DefectCode]:
         return []
     earlier, later = float(rows.amount[:onset].sum()), float(rows.amount[onset:].sum())
     since, before, clump = (codes[name].to_numpy() for name in ("since", "before", "clump"))
-    evidence = np.minimum(rise_db(before, since, later / (earlier + later), clump), LARGEST_DB)
+    evidence = rise_db(before, since, later / (earlier + later), clump)
     return [
         DefectCode(
             code=code,
@@ -42,7 +41,7 @@ def defect_codes(window: Window, onset: int) -> list[DefectCode]:
             share=count_since / float(since.sum()),
             rate=count_since / later,
             rate_before=count_before / earlier if earlier else None,
-            evidence_db=round(float(db), 1) if earlier else None,
+            evidence_db=shown_db(db) if earlier else None,
             rose=bool(earlier and db >= SURE_DB),
         )
         for (code, count_since, count_before, _), db in zip(codes.head(MOST_CODES).iter_rows(), evidence, strict=False)

@@ -1,5 +1,6 @@
 """What the other machines' events say about the rival explanations of one incident."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -21,6 +22,9 @@ from monitor.history.names import KEY
 # "cavity 3" mostly names another cavity on each press.
 SHARED_IF_NEW = 0.7
 SHARED_OTHERWISE = 0.1
+# The prior that it holds there though something else explains this incident. It limits what the others can add,
+# so that a lot which is surely bad elsewhere does not overrule a cavity which is surely bad here.
+ONLY_ELSEWHERE = 0.001
 MOST_TRACKS = 40  # that are pooled
 MOST_EVENTS = 2_000_000  # of them all
 
@@ -34,8 +38,21 @@ class Claim(NamedTuple):
 
 class Support(NamedTuple):
     log_ratio: float  # by which the other machines' events multiply the claim's odds
-    shared: bool
+    shared: bool  # if the claim holds here, it more likely than not holds there
     others: list[Use]
+
+
+class Uses:
+    """Names the incident, if any, that a track had while it used a value."""
+
+    def __init__(self, history: History) -> None:
+        self._incidents: dict[TrackKey, list[Incident]] = defaultdict(list)
+        for incident in history.incidents():
+            self._incidents[incident.track].append(incident)
+
+    def of(self, track: TrackKey, during: Period, with_value: Level, without_value: Level) -> Use:
+        ids = (one.id for one in self._incidents[track] if during.overlaps(one.since_time, one.closed_at))
+        return Use(track.machine, track.characteristic, track.stream, next(ids, None), with_value, without_value)
 
 
 class OtherMachines:
@@ -47,87 +64,79 @@ class OtherMachines:
         self._elsewhere = (pl.col("machine") != incident.machine) & HAS_PARTS
 
     def support(self, claims: Sequence[Claim]) -> list[Support]:
-        usage = [self._usage(claim) for claim in claims]
+        """At least one claim must name a value."""
+        usage, uses = self._usage(claims), Uses(self._history)
         tracks = self._tracks(claims, usage)
         candidates = [Candidate(f"claim {place}", 0) for place in range(len(claims))]
         ratios = pool(tracks, candidates).shared if tracks else np.zeros(len(claims))
         found = []
-        for claim, used, ratio in zip(claims, usage, ratios, strict=True):
+        for place, (claim, ratio) in enumerate(zip(claims, ratios, strict=True)):
             prior = SHARED_OTHERWISE if claim.rows else SHARED_IF_NEW
-            shared, local = np.log(prior) + ratio, np.log(1 - prior)
-            is_shared = bool(shared > local and ratio > 1e-6)
-            found.append(Support(float(np.logaddexp(shared, local)), is_shared, self._uses(used)))
+            if_so, if_not = (np.logaddexp(np.log(p) + ratio, np.log1p(-p)) for p in (prior, ONLY_ELSEWHERE))
+            is_shared = bool(ratio > max(np.log((1 - prior) / prior), 1e-6))
+            others = [] if claim.has_value is None else _uses(uses, usage, place)
+            found.append(Support(float(if_so - if_not), is_shared, others))
         return found
 
     def _at(self, row: int) -> datetime | int:
         return self._window.events.select(self._clock.forward_fill().backward_fill()).item(row, 0)
 
     def _covers(self, claim: Claim) -> pl.Expr:
-        during = (
-            self._clock.is_between(self._at(claim.rows[0]), self._at(claim.rows[1])) if claim.rows else pl.lit(True)
-        )
-        return (during if claim.has_value is None else during & claim.has_value).fill_null(False)
+        covers = HAS_PARTS if claim.has_value is None else claim.has_value
+        if claim.rows:
+            covers &= self._clock.is_between(self._at(claim.rows[0]), self._at(claim.rows[1]))
+        return covers.fill_null(False)
 
-    def _usage(self, claim: Claim) -> pl.DataFrame:
-        """A row for each other track that used the value, the one that used it most first."""
-        if claim.has_value is None:
-            return pl.DataFrame()
-        parts = pl.when(KIND == "values").then(1.0).otherwise("amount")
-        has = self._covers(claim)
-        sums = {
-            "kind": KIND.first(),
-            "rows": pl.len(),
-            "first": pl.col("time").filter(has).min(),
-            "last": pl.col("time").filter(has).max(),
-            "parts": parts.filter(has).sum(),
-            "outcome": pl.col("outcome").filter(has).sum(),
-            "other_parts": parts.filter(~has).sum(),
-            "other_outcome": pl.col("outcome").filter(~has).sum(),
-        }
-        used = self._history.collect(
+    def _usage(self, claims: Sequence[Claim]) -> pl.DataFrame:
+        """A row for each other track that used a claim's value, with its totals and those of each value."""
+        parts, outcome = pl.when(KIND == "values").then(1.0).otherwise("amount"), pl.col("outcome")
+        sums = {"kind": KIND.first(), "rows": pl.len(), "parts": parts.sum(), "outcome": outcome.sum()}
+        places = [place for place, claim in enumerate(claims) if claim.has_value is not None]
+        for place in places:
+            has = self._covers(claims[place])
+            time = pl.when(has).then("time")
+            sums |= {f"first {place}": time.min(), f"last {place}": time.max()}
+            sums |= {f"parts {place}": (parts * has).sum(), f"outcome {place}": (outcome * has).sum()}
+        usage = self._history.collect(
             lambda events: events.filter(self._elsewhere).group_by(KEY).agg(**sums), None, self._period
         )
-        return used.filter(pl.col("parts") > 0).sort(-pl.col("parts"), *KEY)
+        used = [f"parts {place}" for place in places]
+        return usage.filter(pl.sum_horizontal(used) > 0).sort(*(-pl.col(name) for name in used), *KEY)
 
-    def _uses(self, used: pl.DataFrame) -> list[Use]:
-        return [
-            use_of(
-                self._history,
-                TrackKey(*(row[name] for name in KEY)),
-                Period(row["first"], row["last"]),
-                Level(row["outcome"] / row["parts"], row["parts"]),
-                Level(row["other_outcome"] / row["other_parts"] if row["other_parts"] else None, row["other_parts"]),
-            )
-            for row in used.iter_rows(named=True)
-        ]
-
-    def _tracks(self, claims: Sequence[Claim], usage: Sequence[pl.DataFrame]) -> list[Track]:
+    def _tracks(self, claims: Sequence[Claim], usage: pl.DataFrame) -> list[Track]:
         """Only tracks of the same characteristic and kind are pooled: a size means the same on them."""
-        if not any(map(len, usage)):
-            return []
-        kind = KIND_NAMES[self._window.rows.kind]
-        alike = pl.concat(filter(len, usage)).filter(kind=kind, characteristic=self._incident.characteristic)
-        chosen = alike.unique(KEY, keep="first", maintain_order=True).head(MOST_TRACKS)
-        if chosen.is_empty():
+        alike = usage.filter(kind=KIND_NAMES[self._window.rows.kind], characteristic=self._incident.characteristic)
+        keys = alike.head(MOST_TRACKS).filter(pl.col("rows").cum_sum() <= MOST_EVENTS).select(KEY)
+        if keys.is_empty():
             return []
         columns = {f"claim {place}": self._covers(claim) for place, claim in enumerate(claims)}
-        columns |= {
-            f"value {place}": claim.has_value
-            for place, claim in enumerate(claims)
-            if claim.rows and claim.has_value is not None
-        }
+        for place, claim in enumerate(claims):
+            if claim.rows and claim.has_value is not None:
+                columns[f"value {place}"] = claim.has_value
         early = self._clock < self._at(min((claim.rows[0] for claim in claims if claim.rows), default=0))
-        keys = chosen.filter(pl.col("rows").cum_sum() <= MOST_EVENTS).select(KEY).lazy()
         events = self._history.collect(
             lambda events: (
-                events.filter(self._elsewhere)
-                .join(keys, KEY, "semi", maintain_order="left")
+                events.filter(HAS_PARTS, pl.col("machine").is_in(keys["machine"].implode()))
+                .join(keys.lazy(), KEY, "semi", maintain_order="left")
                 .select(*KEY, "kind", "amount", "outcome", early=early, **columns)
             ),
             None,
             self._period,
         )
         return [_track(one, claims) for one in events.partition_by(KEY) if len(one) > 1]
+
+
+def _uses(uses: Uses, usage: pl.DataFrame, place: int) -> list[Use]:
+    own = [f"{name} {place}" for name in ("parts", "outcome", "first", "last")]
+    rows = usage.filter(pl.col(own[0]) > 0).sort(-pl.col(own[0]), *KEY).select(*own, "parts", "outcome", *KEY)
+    return [
+        uses.of(TrackKey(*key), Period(first, last), _level(outcome, parts), _level(total - outcome, all_parts - parts))
+        for parts, outcome, first, last, all_parts, total, *key in rows.iter_rows()
+    ]
+
+
+def _level(outcome: float, parts: float) -> Level:
+    return Level(outcome / parts, parts) if parts > 1e-9 else Level(None, 0.0)
 
 
 def _track(events: pl.DataFrame, claims: Sequence[Claim]) -> Track:
@@ -140,8 +149,3 @@ def _track(events: pl.DataFrame, claims: Sequence[Claim]) -> Track:
         if f"value {place}" in events.columns:
             factors[f"value {place}"] = events[f"value {place}"].to_numpy().astype(np.int32)
     return Track(rows_of(events, factors), reference)
-
-
-def use_of(history: History, track: TrackKey, during: Period, with_value: Level, without_value: Level) -> Use:
-    incident = next((one.id for one in history.incidents(track, during)), None)
-    return Use(track.machine, track.characteristic, track.stream, incident, with_value, without_value)

@@ -12,6 +12,12 @@ CAUTION = (
 
 Pattern = Literal["machine", "got worse", "new", "always worse"]
 
+LARGEST_DB = 200.0  # no model deserves more trust
+
+
+def shown_db(db: float) -> float:
+    return round(min(max(float(db), -LARGEST_DB), LARGEST_DB), 1)
+
 
 class Level(Struct, frozen=True):
     level: float | None  # the fraction defective, defects a unit, or the mean; None if there are no parts
@@ -101,7 +107,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
     defects: list[DefectCode] = []
 
 
-class Difference(Struct, frozen=True, kw_only=True):
+class Difference(Struct, frozen=True):
     """A value whose parts differ from the others over a period."""
 
     factor: str

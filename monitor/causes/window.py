@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from monitor.causes.engine.rows import Rows
-from monitor.causes.factors import COLUMNS, Factors
+from monitor.causes.factors import COLUMNS, NAMED, Factors
 from monitor.causes.levels import HAS_PARTS, rows_of
 from monitor.history import History, Incident, Period
 
@@ -32,7 +32,11 @@ def window_of(history: History, incident: Incident) -> Window | None:
     last = min(incident.closed_event or np.inf, incident.opened_event + MOST_EVENTS)
     period = Period(first_event=incident.opened_event - back + 1, last_event=int(last))
     where = history.run_of(incident) & HAS_PARTS & ~_in_earlier_incidents(history, incident)
-    events = history.events(incident.machine, period, where=where, columns=["machine", "defect", *COLUMNS])
+    events = history.collect(
+        lambda events: events.filter(where).select("machine", "defect", *COLUMNS, NAMED), incident.machine, period
+    )
+    if not events["events"].is_sorted():  # a track whose profile was renamed is stored under two names
+        events = events.sort("events")
     suspect = int((events["parts"] <= incident.since_part - 1).sum())
     alarm = int((events["events"] <= incident.opened_event).sum())
     if alarm <= suspect:

@@ -14,11 +14,12 @@ NO_FACTORS = (
     "The machine as a whole has no rival, because no factor, such as a cavity or a lot, varies among these events."
 )
 BLIND = "The inspection looks stuck, so its results say nothing about the parts. Check the gauge or the camera first."
+MACHINE = "the machine as a whole"
 MOST_NAMED = 5
 
 
 def label(factor: str | None, value: str | None) -> str:
-    return "the machine as a whole" if factor is None else f"{factor} {value}"
+    return MACHINE if factor is None else f"{factor} {value}"
 
 
 def decibels(db: float) -> str:
@@ -43,10 +44,20 @@ def listed(names: Sequence[str]) -> str:
 
 
 def of_cause(cause: Cause, kind: Kind) -> str:
-    sentences = [_levels(cause, kind)]
-    if cause.same_as:
-        sentences.append(f"The data cannot tell it from {listed(cause.same_as)}, so they share the evidence.")
-    return " ".join([*sentences, *_elsewhere(cause)])
+    return " ".join([_levels(cause, kind), *_alike(cause), *_elsewhere(cause)])
+
+
+def _alike(cause: Cause) -> list[str]:
+    """Rivals that name the same parts differ at most in when they would have begun."""
+    values = [name for name in cause.same_as if name != MACHINE]
+    if cause.factor is None:
+        return [f"Nearly all parts since had {listed(values)}, so only the timing tells them apart."] if values else []
+    sentences = []
+    if values:
+        sentences.append(f"The data cannot tell it from {listed(values)}, so they share the evidence.")
+    if MACHINE in cause.same_as:
+        sentences.append(f"Nearly all parts since had it, so only the timing tells it from {MACHINE}.")
+    return sentences
 
 
 def _levels(cause: Cause, kind: Kind) -> str:

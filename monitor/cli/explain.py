@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from monitor.cli import history as shared
-from monitor.cli.common import WRONG_CALL, fail, printable
-from monitor.cli.history import AsJson, Machine, OptionalConfig, OptionalFile, Since, Until
+from monitor.cli.common import WRONG_CALL, OptionalConfig, fail, load_config, printable
+from monitor.cli.history import AsJson, Machine, OptionalFile, Since, Until
 
 if TYPE_CHECKING:
     from monitor.history import History, Incident, Period
@@ -28,7 +28,7 @@ def explain(
     """Weigh what goes with each incident: one cavity, a material lot, a station upstream, or the machine as a whole."""
     if differences and incident:
         fail("--differences looks at a period, and --incident at one incident: give one of them", WRONG_CALL)
-    settings = shared.settings(config)
+    settings = load_config(config)
     period = shared.period_of(since, until, settings)
     with shared.opened(file, settings) as history:
         if differences:

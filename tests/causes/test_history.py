@@ -133,6 +133,15 @@ def test_a_lot_that_ran_well_elsewhere_loses_evidence(recorded):
     assert not lot.shared
 
 
+def test_a_lot_that_is_surely_bad_elsewhere_does_not_overrule_a_cavity_that_is_surely_bad_here(recorded):
+    factors = {"cavity": CAVITY, "resin": np.where(LATE, 17, ROW // 1000)}
+    here = made("press", failures(np.where(LATE & (CAVITY == 2), 0.1, 0.01)), factors=factors)
+    history = recorded(here, resin_press("press-2", 2000, 1500, 0.3), resin_press("press-3", 1000, 1500, 0.3))
+    best = first_explained(history).causes[0]
+    assert best.label == "cavity 2"
+    assert best.evidence_db > 10
+
+
 def test_a_cavity_that_is_always_worse_on_other_presses_lends_no_evidence(recorded):
     history = recorded(
         made("press", failures(np.where(LATE & (CAVITY == 2), 0.15, 0.01)), factors={"cavity": CAVITY}),

@@ -13,6 +13,8 @@ from monitor.core.arrays import Floats
 
 Indices = NDArray[np.int64]
 
+AT_ONCE = 8  # candidates times ends, so that the arrays stay small
+
 
 def log_sum(logs: Floats, axis: int | tuple[int, ...] | None = None) -> Floats:
     """As `scipy.special.logsumexp`, which takes several times as long."""
@@ -42,7 +44,8 @@ class Blocks:
         self._residual = self.family.residual(self.totals)
         information = self.family.information(self.totals)
         wander = Wander(np.append(0, np.cumsum(self.parts)), stretch, self.family.wander_unit, information)
-        self._absorbed = wander.absorbed
+        # Each pair of blocks is counted at the earlier one, so that one running sum serves every onset.
+        self._pairs = np.tril(wander.absorbed) - wander.absorbed * np.eye(self.count) / 2
         self._pull = wander.absorbed @ self._residual
         unchanged = wander.log_weight + self._pull @ self._residual / 2
         self._log_weight = unchanged - log_sum(unchanged)
@@ -70,12 +73,14 @@ class Blocks:
     def log_ratios(self, cells: Sums, ends: Indices | None = None) -> Floats:
         """By candidate, size, end and onset: a change of the cells from block `onset` to just before block `end`."""
         lasting = np.arange(self.count) < np.array([self.count] if ends is None else ends)[:, None]
+        pieces = np.array_split(np.arange(len(cells.parts)), -(-len(cells.parts) // max(AT_ONCE // len(lasting), 1)))
+        return np.concatenate([self._log_ratios(cells.take(piece), lasting) for piece in pieces])
+
+    def _log_ratios(self, cells: Sums, lasting: NDArray[np.bool_]) -> Floats:
         log_ratio, moved = (column[:, :, None] * lasting for column in self._changed(cells))
         flat = moved.reshape(-1, self.count)
         by_wander = np.empty((len(self._pull), *flat.shape))
-        for into, absorbed, pull in zip(by_wander, self._absorbed, self._pull, strict=True):
-            # Each pair of blocks is counted at the earlier one, so that one running sum serves every onset.
-            pairs = np.tril(absorbed, -1) + np.diag(np.diag(absorbed)) / 2
+        for into, pairs, pull in zip(by_wander, self._pairs, self._pull, strict=True):
             into[:] = _from_each_on(flat * (pull + flat @ pairs))
         summed = log_sum(by_wander + self._log_weight[:, None, None], 0)
         return _from_each_on(log_ratio) + summed.reshape(moved.shape)

@@ -13,7 +13,6 @@ from monitor.core.arrays import Floats
 MOST_WEIGHED = 32  # values of one factor; the others, which look the least like a cause, are left out
 DB = 10 / np.log(10)
 SURE_DB = 10.0
-LARGEST_DB = 200.0  # that is shown, since no model deserves more trust
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,9 @@ def _surprise(tracks: Sequence[Blocks], factor: str, size: int, start: int) -> F
 
 
 def evidence_db(log_weights: Floats) -> Floats:
-    """Each rival's odds against all the others together. There must be two or more."""
+    """Each rival's odds against all the others together."""
+    if len(log_weights) == 1:
+        return np.array([np.inf])
     best, total = log_weights.argmax(), log_sum(log_weights)
     with np.errstate(divide="ignore"):
         others = total + np.log1p(-np.exp(log_weights - total))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, xlogy
 
 from monitor.core.arrays import Floats
@@ -24,6 +25,9 @@ class Sums(NamedTuple):
 
     def map(self, function: Callable[[Floats], Floats]) -> "Sums":
         return Sums(*map(function, self))
+
+    def take(self, which: NDArray) -> "Sums":
+        return self.map(lambda column: column[which])
 
 
 class Change(NamedTuple):

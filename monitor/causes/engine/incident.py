@@ -107,7 +107,7 @@ class _Weighing:
         weights = list(self._by_end_and_onset(self.cells, prior, ended=False))
         if len(self.ends) > 1:
             leading = np.argsort([-log_sum(weight) for weight in weights], kind="stable")[:FOLLOWED]
-            ended = self._by_end_and_onset(self.cells.map(lambda column: column[leading]), prior[leading], ended=True)
+            ended = self._by_end_and_onset(self.cells.take(leading), prior[leading], ended=True)
             for place, weight in zip(leading, ended, strict=True):
                 weights[place] = weight
         return [self._rival(*pair) for pair in zip(self.listed.candidates, weights, strict=True)]
@@ -132,7 +132,7 @@ class _Weighing:
         known = self.cells.parts[:, self.blocks.edges[1:] <= reference].sum(axis=1) > 0
         if reference < FEWEST_ROWS or not known.any():
             return 0.0
-        contrasts = self.blocks.log_contrasts(self.cells.map(lambda column: column[known]))
+        contrasts = self.blocks.log_contrasts(self.cells.take(known))
         prior = self.listed.one_in()[known, None] * self.blocks.family.size_prior(np.array([0.25]))
         return float(np.logaddexp(np.log(0.8), log_sum(contrasts + np.log(0.2 * prior / prior.sum()))))
 

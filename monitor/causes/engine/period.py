@@ -1,15 +1,17 @@
 """Which values differ over a period, on one track or pooled over many that measure the same thing."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from monitor.causes.engine.blocks import Blocks, log_sum
+from monitor.causes.engine.blocks import Blocks, Indices, log_sum
 from monitor.causes.engine.candidates import SURE_DB, evidence_db, shortlist
 from monitor.causes.engine.rows import Candidate, Rows
-from monitor.causes.engine.usual import learn
+from monitor.causes.engine.usual import Usual, learn
 from monitor.core.arrays import Floats
+from monitor.core.kinds import Kind
 
 BLOCKS = 32
 AFFECTED = 0.9  # the prior that a value which is bad on some machines is bad on any one of them
@@ -17,9 +19,15 @@ STEPPED = 0.2  # the prior that a machine as a whole was worse for some part of 
 TYPICAL = 0.6  # the size of a difference that raised no alarm, against that of a fault which did
 
 
-class Difference(NamedTuple):
+class Contrast(NamedTuple):
     candidate: Candidate
     evidence_db: float
+
+
+class Round(NamedTuple):
+    tracks: Sequence[Rows]  # the rows that were left
+    found: list[Contrast]
+    none_db: float
 
 
 class Track:
@@ -28,7 +36,10 @@ class Track:
     def __init__(self, rows: Rows, reference: int = 0) -> None:
         """Differences that the first `reference` rows show are taken as usual."""
         edges = np.unique(np.linspace(0, len(rows), BLOCKS + 1).round().astype(np.int64))
-        self.blocks = Blocks(rows, learn(rows, reference), edges, rows.amount.sum() / 8)
+        usual = learn(rows, reference)
+        if rows.kind != Kind.VALUE:
+            usual = _at_better_times(usual, edges)
+        self.blocks = Blocks(rows, usual, edges, rows.amount.sum() / 8)
         self._log_no_factor = self._no_factor()
 
     def _no_factor(self) -> float:
@@ -50,6 +61,18 @@ class Track:
         return np.where(cells.parts.any(axis=1, keepdims=True), np.logaddexp(alone, beside), 0)
 
 
+def _at_better_times(usual: Usual, edges: Indices) -> Usual:
+    """Lower the usual rate to near that of the better blocks, where they are far below the mean.
+
+    Every hypothesis makes some rows worse than usual, and the sum over levels is accurate only near the usual one.
+    """
+    seen, due = (np.add.reduceat(column, edges[:-1]) for column in (usual.sums.outcome, usual.sums.expected))
+    scale = 1.0
+    for _ in range(4):
+        scale *= min(1.5 * float(np.quantile((seen + 3) / (scale * due + 3), 0.25)), 1)
+    return replace(usual, sums=usual.sums._replace(expected=scale * usual.sums.expected))
+
+
 class Pooled(NamedTuple):
     """By candidate, log likelihood ratios against no factor on any track."""
 
@@ -64,7 +87,7 @@ def pool(tracks: Sequence[Track], candidates: Sequence[Candidate]) -> Pooled:
     return Pooled(log_sum(together + log_prior, 1), log_sum(by_size + log_prior, 2))
 
 
-def rivals(tracks: Sequence[Rows]) -> tuple[list[Difference], float]:
+def rivals(tracks: Sequence[Rows]) -> tuple[list[Contrast], float]:
     """The values best first, each against all others and "no value differs"; and the evidence for that.
 
     All tracks are of one kind, and number each factor's values alike.
@@ -76,15 +99,15 @@ def rivals(tracks: Sequence[Rows]) -> tuple[list[Difference], float]:
     pooled = pool(ready, listed.candidates)
     weights = np.logaddexp(pooled.shared, log_sum(pooled.each, 0) - np.log(len(ready))) - np.log(2)
     evidence = evidence_db(np.append(weights + np.log(listed.one_in() / len(listed.values)), 0.0))
-    found = map(Difference, listed.candidates, evidence[:-1].tolist())
+    found = map(Contrast, listed.candidates, evidence[:-1].tolist())
     return sorted(found, key=lambda one: -one.evidence_db), float(evidence[-1])
 
 
-def rounds(tracks: Sequence[Rows]) -> Iterator[tuple[Sequence[Rows], list[Difference], float]]:
+def rounds(tracks: Sequence[Rows]) -> Iterator[Round]:
     """Several values may differ. While some surely does, set the best one's rows aside and weigh the rest again."""
     while True:
         found, none_db = rivals(tracks)
-        yield tracks, found, none_db
+        yield Round(tracks, found, none_db)
         if not found or none_db > -SURE_DB:
             return
         tracks = [rows.take(~rows.having(found[0].candidate)) for rows in tracks]

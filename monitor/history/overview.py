@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from monitor.history.columns import IS_ACTION, TIME
+from monitor.history.columns import IS_ACTION, TIME, Schema
 from monitor.history.ledger import Ledger, Standing
 from monitor.history.names import KEY, SUBJECT, track_id
 
@@ -18,12 +18,12 @@ SETTINGS = pl.Struct(
         "sample": pl.Int64,
     }
 )
-STANDING = {
+STANDING: Schema = {
     **dict.fromkeys([*KEY, "restart"], pl.String),
     **dict.fromkeys(["restart_events", "out_of_spec", "rejected"], pl.Int64),
     **dict.fromkeys(["out_of_spec_at", "rejected_at"], TIME),
 }
-OPEN = {
+OPEN: Schema = {
     **dict.fromkeys([*KEY, "incident", "open_verdict"], pl.String),
     "open_severity": pl.Int8,
     "acknowledged": pl.Boolean,

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
@@ -86,7 +87,7 @@ class Tables:
         return gaps
 
 
-def _age(files: list[File]) -> Callable[[File], object]:
+def _age(files: list[File]) -> Callable[[File], tuple[datetime, Path]]:
     """Within a folder the names give the order, whatever the clock did. Folders go by their last write."""
     last_stored = {file.path.parent: file.metadata.last_stored for file in files}
     return lambda file: (last_stored[file.path.parent], file.path)

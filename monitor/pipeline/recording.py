@@ -231,7 +231,7 @@ def _judgements(plant: Plant, trace: Trace, track: NDArray, kind: NDArray) -> tu
     tracked = np.flatnonzero(track >= 0)
     kinds = np.zeros(len(trace.tracks), np.uint8)
     kinds[track[tracked]] = TRACK_KIND[kind[tracked]]
-    rules = {(rule.profile.name, rule.model.kind): rule for rule in plant.rules.built}
+    rules = {(rule.profile.name, int(rule.model.kind)): rule for rule in plant.rules.built}
     numbers: dict[tuple[str, int, bool], int] = {}
     by_track = [
         numbers.setdefault((one.profile, number, bool(one.product)), len(numbers))
@@ -244,15 +244,22 @@ def _judgements(plant: Plant, trace: Trace, track: NDArray, kind: NDArray) -> tu
 def _settings(rule: Rule) -> Settings:
     profile, plan = rule.profile, rule.plan
     severities = tuple(hypothesis.severity for hypothesis in rule.model.hypotheses)
-    thresholds = (float(plan.accept_db), float(plan.reject_db)) if plan else (None, None)
-    watch = profile.alarm_db, rule.silent_after
-    return Settings(rule.names, severities, *watch, not profile.judges, *thresholds, profile.sample)
+    return Settings(
+        hypotheses=rule.names,
+        severities=severities,
+        alarm_db=profile.alarm_db,
+        silent_after=rule.silent_after,
+        lots_only=not profile.judges,
+        accept_db=float(plan.accept_db) if plan else None,
+        reject_db=float(plan.reject_db) if plan else None,
+        sample=profile.sample,
+    )
 
 
 def _levels_by_event(plant: Plant, trace: Trace, track: NDArray, kind: NDArray) -> Floats:
     if hasattr(trace, "levels"):
         return trace.levels
-    rules = {(rule.profile.name, rule.model.kind): rule for rule in plant.rules.built}
+    rules = {(rule.profile.name, int(rule.model.kind)): rule for rule in plant.rules.built}
     kinds = np.zeros(len(trace.tracks) + 1, np.uint8)
     kinds[track] = TRACK_KIND[kind]
     rows = [_levels(rules[one.profile, number]) for one, number in zip(trace.tracks, kinds.tolist(), strict=False)]

@@ -56,7 +56,7 @@ def judged(shard: int, events: list[Events]) -> tuple[list[bytes], list[bytes]]:
     """The records of the history topic, and of the decisions topic."""
     plant, number, records, decisions = Plant(PROFILES), 0, [], []
     for batch in events:
-        result = plant.apply(batch, trace=True, estimate_at=recording.estimate_at(len(batch)))
+        result = plant.apply(batch, trace=True, estimate_at=recording.to_estimate(batch))
         records += recording.encode(plant, batch, result, recording.Start("log", shard, number))
         decisions += map(msgspec.json.encode, result.decisions)
         number += len(batch)

@@ -83,6 +83,11 @@ class File:
     schema: Schema
     metadata: Metadata
 
+    @property
+    def key(self) -> tuple[str, ...]:
+        """Its folder's name and its own, however the path to them is written."""
+        return self.path.parts[-2:]
+
 
 class Folder:
     """Any thread may list and scan it. A file that is listed may be merged away before it is read: then list again."""

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import polars as pl
 
-from monitor.history.columns import IS_WEIGHED
 from monitor.history.incidents import Incident
 from monitor.history.names import KEY, SUBJECT, Period, within
 from monitor.history.tables import Tables
@@ -39,11 +38,17 @@ def suspect(incident: Incident) -> pl.Expr:
     return (pl.col("parts") > incident.since_part - 1) & (pl.col("amount") > 0) & ended
 
 
+def candidates(tables: Tables, incident: Incident) -> pl.LazyFrame:
+    """The events of the incident's subject, in any run, whose counters are in the suspect range."""
+    return tables.around(incident.track, incident.since_part - 1, incident.closed_event).filter(suspect(incident))
+
+
 def run_of_alarm(tables: Tables, incident: Incident) -> Run | None:
     """The run that holds the event that raised the alarm. If a new group read it again, the later one."""
     at = incident.opened_at
-    events = tables.events(incident.track, Period(at, at, first_event=incident.opened_event))
-    events = events.filter(IS_WEIGHED, pl.col("events") == incident.opened_event)
+    alarm = Period(at, at, first_event=incident.opened_event, last_event=incident.opened_event)
+    events = tables.around(incident.track, incident.opened_part, incident.opened_event)
+    events = events.filter(within(incident.track), alarm.condition())
     found = tables.in_order(events.select(*Run._fields, "number", "severity").collect())
     found = found.sort(pl.col("severity") > 0, maintain_order=True)
     return Run(*found.select(Run._fields).row(-1)) if len(found) else None
@@ -52,7 +57,7 @@ def run_of_alarm(tables: Tables, incident: Incident) -> Run | None:
 def nearest_run(tables: Tables, incident: Incident) -> Run | None:
     """For an alarm whose own event is not stored: the run with suspect events at the right time, if there is one."""
     period = Period(incident.since_time, incident.closed_at)
-    events = tables.events(incident.machine, period).filter(within(incident.track), IS_WEIGHED, suspect(incident))
+    events = candidates(tables, incident).filter(within(incident.track), period.condition())
     if incident.opened_at:
         is_later = pl.col("events") > incident.opened_event
         time = pl.col("time")

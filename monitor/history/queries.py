@@ -238,17 +238,11 @@ class History:
 
     def hold_in_pieces(self, incident: Incident, where: pl.Expr | None = None) -> Iterator[pl.DataFrame]:
         """The events of `hold`, a few at a time, with the columns that a list needs."""
-        suspect, first = self.run_of(incident) & hold.suspect(incident) & _or_every(where), 0
-        while True:
-            found = self.collect(
-                lambda rows: rows.filter(suspect).select(hold.LISTED).head(PIECE),
-                incident.machine,
-                Period(first_event=first),
-            )
-            yield found.with_columns(incident=pl.lit(incident.id))
-            if len(found) < PIECE:
-                return
-            first = found["events"][-1] + 1
+        found = self._piece(incident, _or_every(where))
+        yield found
+        while len(found) == PIECE:
+            found = self._piece(incident, _or_every(where) & (pl.col("events") > found["events"][-1]))
+            yield found
 
     def sharing(self, where: pl.Expr, of: Scope = None, period: Period = ALWAYS) -> pl.DataFrame:
         """Every part in the plant that meets a condition, once for each machine, with its incident if it is in one."""
@@ -277,7 +271,12 @@ class History:
         return found
 
     def _suspect(self, incident: Incident) -> pl.LazyFrame:
-        return self._tables.events(incident.machine).filter(self.run_of(incident), hold.suspect(incident))
+        return hold.candidates(self._tables, incident).filter(self.run_of(incident))
+
+    @retried
+    def _piece(self, incident: Incident, where: pl.Expr) -> pl.DataFrame:
+        events = self._suspect(incident).filter(where).select(*hold.LISTED, incident=pl.lit(incident.id))
+        return events.head(PIECE).collect(engine="streaming")
 
     @retried
     def _documents(self, condition: pl.Expr, limit: int | None) -> list[Document]:

@@ -35,7 +35,7 @@ class Recorder:
 
     def apply(self, events: Events) -> Judged:
         most = max(FIRST_ESTIMATES - self._number, len(events) // EVENTS_TO_AN_ESTIMATE, recording.ESTIMATES)
-        judged = self.plant.apply(events, trace=True, estimate_at=recording.estimate_at(len(events), most))
+        judged = self.plant.apply(events, trace=True, estimate_at=recording.to_estimate(events, most))
         start = recording.Start("file", 0, self._number)
         self._store.shard(0).add(recording.rows_of(self.plant, events, judged, start))
         self._store.decisions.add([msgspec.json.encode(decision) for decision in judged.decisions])

@@ -8,14 +8,18 @@ from typing import ParamSpec, TypeVar
 
 import polars as pl
 
+from monitor.history.columns import IS_WEIGHED
 from monitor.history.folder import File, Folder, Gap, scan, union
-from monitor.history.names import ALWAYS, HistoryError, Period, Scope, names_of, within
+from monitor.history.names import ALWAYS, SUBJECT, HistoryError, Period, Scope, TrackKey, names_of, within
 from monitor.history.shard import SCHEMA, Shard, shard_numbers
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 ATTEMPTS = 20
+MOST_EXTENTS = 5_000  # subjects
+
+Extent = tuple[int, float] | None  # a subject's least `events` and greatest `parts` in a file
 
 
 def retried(query: Callable[P, T]) -> Callable[P, T]:
@@ -40,6 +44,7 @@ class Tables:
         self.path = path
         self.decisions = Folder(path / "decisions")
         self._shards: dict[int, Shard] = {}
+        self._extents: dict[tuple[str, ...], dict[tuple[str, ...], Extent]] = {}  # by subject and file
 
     def shards(self, of: Scope = None) -> list[Shard]:
         """Those that have ever held the machine."""
@@ -61,13 +66,33 @@ class Tables:
         wanted = [file for file in files if period.overlaps(file.metadata.first_time, file.metadata.last_time)]
         return scan(wanted, union(files, SCHEMA)).filter(within(of), period.condition())
 
+    def around(self, track: TrackKey, first_part: float, last_event: int | None) -> pl.LazyFrame:
+        """The rows of the track's subject, from just those files in which its counters pass through this range.
+
+        What each file holds is remembered, or listing a track's many incidents would read all its files for each.
+        """
+        subject, files = track[:3], self.files(track)
+        is_subject = pl.all_horizontal(pl.col(name) == value for name, value in zip(SUBJECT, subject, strict=True))
+        known = self._extents.get(subject, {})
+        if new := [file for file in files if file.key not in known]:
+            rows = scan(new, SCHEMA, "path").filter(is_subject, IS_WEIGHED).group_by("path")
+            found = rows.agg(pl.col("events").min(), pl.col("parts").max()).collect(engine="streaming")
+            known = known | {Path(path).parts[-2:]: (event, part) for path, event, part in found.iter_rows()}
+            known = {file.key: known.get(file.key) for file in files}
+            self._extents = (self._extents if len(self._extents) < MOST_EXTENTS else {}) | {subject: known}
+
+        def reaches(extent: Extent) -> bool:
+            return extent is not None and extent[1] >= first_part and (last_event is None or extent[0] <= last_event)
+
+        return scan([file for file in files if reaches(known[file.key])], union(files, SCHEMA)).filter(is_subject)
+
     def matching(self, condition: pl.Expr) -> pl.DataFrame:
         """For a condition that few rows meet: its own columns are searched first, and then only the files it is in."""
         files = self.files()
         schema = union(files, SCHEMA)
         paths = scan(files, schema, "path").filter(condition).select("path").unique().collect(engine="streaming")
         found = {Path(path).parts[-2:] for path in paths["path"]}
-        return scan([file for file in files if file.path.parts[-2:] in found], schema).filter(condition).collect()
+        return scan([file for file in files if file.key in found], schema).filter(condition).collect()
 
     def in_order(self, events: pl.DataFrame) -> pl.DataFrame:
         """Each machine's rows in the order judged."""

@@ -97,6 +97,20 @@ def estimate_at(size: int, most: int = ESTIMATES) -> NDArray[np.bool_]:
     return wanted
 
 
+def to_estimate(events: Events, most: int = ESTIMATES) -> NDArray[np.bool_]:
+    """The events of a batch after which to estimate the level: all of a small one, and about `most` of a large one.
+
+    Each subject gets an equal share, so that a slow machine among busy ones has its line too.
+    """
+    if len(events) <= most:
+        return np.ones(len(events), bool)
+    counts = np.bincount(events.subject)
+    chances = most / np.count_nonzero(counts) / np.maximum(counts, 1)
+    # Steps of the golden ratio fall evenly on machines that take turns, whatever their number.
+    steps = np.arange(len(events), dtype=np.uint32) * np.uint32(0x9E3779B9)
+    return steps < (chances * 2.0**32)[events.subject]
+
+
 def rows_of(plant: Plant, events: Events, judged: Judged, start: Start) -> Rows:
     """A row for each event that was applied, each retest and each action. `judged` must have its trace."""
     trace = judged.trace

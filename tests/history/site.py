@@ -67,7 +67,7 @@ class Site:
 
     def judge(self, batch):
         """The history records and the decisions of a batch, which are not stored yet."""
-        judged = self.plant.apply(batch, trace=True, estimate_at=recording.estimate_at(len(batch)))
+        judged = self.plant.apply(batch, trace=True, estimate_at=recording.to_estimate(batch))
         records = recording.encode(self.plant, batch, judged, recording.Start(self.log, 0, self.number))
         self.number += len(batch)
         self.decisions += judged.decisions

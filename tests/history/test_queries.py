@@ -49,6 +49,13 @@ def test_the_estimate_at_an_alarm_is_the_decisions(site):
     assert (row["estimate"], row["estimate_high"]) == (alarm.estimate.mean, alarm.estimate.high)
 
 
+def test_a_slow_machine_gets_as_many_estimates_as_a_busy_one(site):
+    slow = np.arange(16_000) % 100 == 0
+    batch = Events.of(["press", "oven"], np.zeros(16_000), subject=slow)
+    counts = site.feed(batch).history.events().group_by("machine").agg(pl.col("estimate").count())["estimate"]
+    assert counts.to_list() == pytest.approx([32, 32], abs=6)
+
+
 def test_profiles_with_other_hypotheses_keep_their_evidence_apart():
     spelled = {"fine": {"rate": 0.01}, "bad": {"rate": 0.2}}
     own = msgspec.convert({"name": "own", "machines": "oven", "hypotheses": spelled}, Profile)

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from monitor.cli.common import WRONG_CALL, fail, load_config, printable
+from monitor.cli.common import WRONG_CALL, fail, printable
 from monitor.cli.reading import FILE_HELP, Reading
 
 if TYPE_CHECKING:
@@ -22,19 +22,10 @@ STALE = timedelta(minutes=2)
 OptionalFile = Annotated[
     Path | None, typer.Argument(metavar="[FILE]", help=f"{FILE_HELP} Without it, the history.", show_default=False)
 ]
-OptionalConfig = Annotated[
-    Path | None, typer.Option("--config", "-c", envvar="MONITOR_CONFIG", help="The TOML configuration.")
-]
 Machine = Annotated[str | None, typer.Option(metavar="NAME", help="Only this machine.")]
 Since = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2027-01-02T06:00, or 8h for 8 hours ago.")]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Like --since.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
-
-
-def settings(path: Path | None) -> "Config":
-    from monitor.config import Config
-
-    return Config() if path is None else load_config(path)
 
 
 @contextmanager

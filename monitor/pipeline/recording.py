@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from monitor.core.arrays import Floats
 from monitor.core.events import Events
-from monitor.core.kinds import IS_ACTION, TRACK_KIND, Kind
+from monitor.core.kinds import IS_ACTION, TRACK_KIND
 from monitor.core.plant import Plant
 from monitor.core.results import Judged, Trace
 from monitor.core.rules import Rule
@@ -121,11 +121,12 @@ def rows_of(plant: Plant, events: Events, judged: Judged, start: Start) -> Rows:
     kept[[refusal.at for refusal in judged.refused + judged.unmatched]] = False
     judgements, judgement = _judgements(plant, trace, track, events.kind)
     estimates, estimate_rows = _estimates(trace, judged)
-    levels, level_rows = _shared_by_track(_levels_by_event(plant, trace, track, events.kind), track)
+    levels, level_rows = _shared_by_track(trace.levels, track)
     columns = {
         "at": np.arange(len(events)),
         "judgement": judgement,
         "retest": trace.retest.view(np.uint8),
+        "learning": trace.learning.view(np.uint8),
         **{name: getattr(events, name) for name in ("subject", "kind", "time", "received", "position")},
         **{name: getattr(trace, name) for name in ("amount", "outcome", "events", "parts", "verdict")},
         **{f"evidence{n}": column for n, column in enumerate(trace.evidence_db.T.astype(np.float32, order="C"))},
@@ -268,22 +269,3 @@ def _settings(rule: Rule) -> Settings:
         reject_db=float(plan.reject_db) if plan else None,
         sample=profile.sample,
     )
-
-
-def _levels_by_event(plant: Plant, trace: Trace, track: NDArray, kind: NDArray) -> Floats:
-    if hasattr(trace, "levels"):
-        return trace.levels
-    rules = {(rule.profile.name, int(rule.model.kind)): rule for rule in plant.rules.built}
-    kinds = np.zeros(len(trace.tracks) + 1, np.uint8)
-    kinds[track] = TRACK_KIND[kind]
-    rows = [_levels(rules[one.profile, number]) for one, number in zip(trace.tracks, kinds.tolist(), strict=False)]
-    return np.array([*rows, [None] * 7], float)[track]
-
-
-def _levels(rule: Rule) -> tuple[float | None, ...]:
-    model = rule.model
-    low, high = (None if limit is None else float(model.target + model.sigma * limit) for limit in model.limits)
-    budget = model.budget if rule.profile.judges else None
-    if model.kind == Kind.VALUE:
-        return model.target, model.sigma, low, high, rule.profile.lsl, rule.profile.usl, budget
-    return model.usual, None, low, high, None, None, budget

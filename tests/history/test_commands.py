@@ -106,6 +106,10 @@ def test_capability_of_a_one_sided_characteristic(configured, file):
     assert f"Ppk {found['ppk']['value']:.3f}" in run("capability", file, *configured).stdout
 
 
+def test_a_file_needs_no_configuration(file):
+    assert [row["part"] for row in rows(run("hold", file))][-50:] == [f"SN-{n}" for n in range(511, 561)]
+
+
 def test_an_invalid_row_is_reported_after_the_list(configured, file):
     file.write_text(file.read_text() + '\n{"machine": "press", "result": "maybe"}')
     done = run("hold", file, *configured)

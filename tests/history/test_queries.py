@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from monitor.core.events import Events
+from monitor import config
+from monitor.core.events import Events, Subject
 from monitor.core.kinds import Kind
 from monitor.core.plant import Plant
 from monitor.core.profiles import Profile
@@ -149,6 +150,21 @@ def test_the_overview_follows_alarms_resets_pauses_and_retirement(site):
     assert shown("paused", "retired", "first_time") == [("lathe", False, True, at(1)), ("press", False, False, at(1))]
     assert site.history.track(PRESS.id) == TrackKey.of(site.history.tracks("press").row(0, named=True)) == PRESS
     assert site.history.actions("press")["kind"].to_list() == ["reset", "pause"]
+
+
+def test_each_product_of_a_learnt_track_has_its_own_baseline_and_incidents():
+    random = np.random.default_rng(3)
+    is_b = np.arange(2000) % 2
+    values = np.where(is_b, 20, 10) + random.normal(0, 0.1, 2000) + np.where(is_b & (np.arange(2000) > 1900), 0.4, 0)
+    subjects = [Subject("lathe", "bore", "", product).key for product in "AB"]
+    with Recorder(Plant(config.loads("").profiles)) as recorder:
+        recorder.apply(Events.of(subjects, values, kind=Kind.VALUE, subject=is_b))
+        history = recorder.history()
+        incident = history.incidents(open=True)[0]
+        held, series = history.hold(incident), history.series(incident.track, points=10)
+        assert history.tracks().select("track_product", "incident").rows() == [("B", incident.id), ("A", None)]
+    assert (set(held.parts["product"]), held.parts["position"][-1], held.missing) == ({"B"}, 2000, 0)
+    assert series["baseline"].to_list() == pytest.approx([20] * 10, abs=0.04) and series["learning"][0]
 
 
 def test_the_newest_decisions_are_found_across_many_files(site):

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from prometheus_client import Metric
-from prometheus_client.samples import Sample
-
 from monitor.core.results import TrackStatus
 from monitor.metrics.admission import Shown
+from monitor.metrics.text import Labels, Sample, label
 
 GAUGES = {
     "evidence_decibels": "Evidence for a hypothesis: 10 log10 of its odds against all the others.",
@@ -43,30 +41,13 @@ GAUGES = {
     "limit": "The limit for the rate or mean: of a profile, or of a track that learns.",
 }
 
-PART_SAMPLES = 500  # as objects, samples take several times the memory of their text
 SMALL_SKEW = 60  # seconds; less is ordinary delay, and gets no series
 
-Labels = dict[str, str]
-Series = Iterator[tuple[str, Labels, float]]
+Series = Iterator[Sample]
 
 
-def track_families(shown: Shown) -> Iterator[Metric]:
-    """Every gauge, each in parts of at most PART_SAMPLES samples."""
-
-    def empty(name: str) -> Metric:
-        return Metric(f"monitor_{name}", GAUGES[name], "gauge")
-
-    gauges = {name: empty(name) for name in GAUGES}
-    for name, labels, value in _series(shown):
-        gauge = gauges[name]
-        gauge.samples.append(Sample(gauge.name, labels, value))
-        if len(gauge.samples) == PART_SAMPLES:
-            yield gauge
-            gauges[name] = empty(name)
-    yield from gauges.values()
-
-
-def _series(shown: Shown) -> Series:
+def track_samples(shown: Shown) -> Series:
+    """The samples of all GAUGES, in no order."""
     for tracks, groups in (
         (shown.full, (_for_alerts, _incident, _evidence, _counts, _dropped, _learnt)),
         (shown.brief, (_for_alerts, _incident)),
@@ -81,22 +62,31 @@ def _series(shown: Shown) -> Series:
 
 
 def _labels(track: TrackStatus) -> Labels:
-    labels = {name: getattr(track, name) for name in ("machine", "characteristic", "stream", "profile")}
-    return {**labels, "product": track.product} if track.product else labels
+    labels = (
+        label("characteristic", track.characteristic),
+        label("machine", track.machine),
+        label("profile", track.profile),
+        label("stream", track.stream),
+    )
+    return (*labels, label("product", track.product)) if track.product else labels
 
 
 def _for_alerts(track: TrackStatus, labels: Labels) -> Series:
-    yield "verdict", {**labels, "verdict": track.verdict}, 1
+    yield "verdict", (*labels, label("verdict", track.verdict)), 1
     yield "gravity", labels, track.gravity
     yield "last_event_timestamp_seconds", labels, track.last_event
     for name, at in track.resurrected_at.items():
-        yield "last_resurrection_timestamp_seconds", {**labels, "hypothesis": name}, at
+        yield "last_resurrection_timestamp_seconds", (*labels, label("hypothesis", name)), at
     for name in track.resurrected_now:
-        yield "resurrected", {**labels, "hypothesis": name}, 1
+        yield "resurrected", (*labels, label("hypothesis", name)), 1
     if track.out_of_spec_at:
         yield "last_out_of_spec_timestamp_seconds", labels, track.out_of_spec_at
     if track.rejected_at:
-        yield "last_rejected_lot_timestamp_seconds", {**labels, "lot": track.last_rejected_lot or ""}, track.rejected_at
+        yield (
+            "last_rejected_lot_timestamp_seconds",
+            (*labels, label("lot", track.last_rejected_lot or "")),
+            track.rejected_at,
+        )
     if track.paused:
         yield "paused", labels, 1
     elif track.silent_after:
@@ -105,9 +95,13 @@ def _for_alerts(track: TrackStatus, labels: Labels) -> Series:
 
 def _incident(track: TrackStatus, labels: Labels) -> Series:
     if track.opened_at:
-        yield "last_alarm_timestamp_seconds", {**labels, "verdict": track.last_incident_verdict or ""}, track.opened_at
+        yield (
+            "last_alarm_timestamp_seconds",
+            (*labels, label("verdict", track.last_incident_verdict or "")),
+            track.opened_at,
+        )
     if track.last_incident:
-        yield "latest_incident", {**labels, "incident": track.last_incident}, 1
+        yield "latest_incident", (*labels, label("incident", track.last_incident)), 1
     if track.incident and track.acknowledged:
         yield "acknowledged", labels, 1
     elif track.incident and track.acknowledge_within:
@@ -115,15 +109,15 @@ def _incident(track: TrackStatus, labels: Labels) -> Series:
 
 
 def _overflow(track: TrackStatus, labels: Labels) -> Series:
-    yield "verdict", {**labels, "verdict": track.verdict, "overflow": "true"}, 1
+    yield "verdict", (*labels, label("verdict", track.verdict), label("overflow", "true")), 1
 
 
 def _evidence(track: TrackStatus, labels: Labels) -> Series:
     for name, evidence_db in track.evidence_db.items():
-        yield "evidence_decibels", {**labels, "hypothesis": name}, evidence_db
+        yield "evidence_decibels", (*labels, label("hypothesis", name)), evidence_db
     if estimate := track.estimate:
         for statistic, value in (("mean", estimate.mean), ("low", estimate.low), ("high", estimate.high)):
-            yield "estimate", {**labels, "kind": track.kind, "statistic": statistic}, value
+            yield "estimate", (*labels, label("kind", track.kind), label("statistic", statistic)), value
         yield "past_limit_probability", labels, estimate.past_limit
         yield "surprise_decibels", labels, track.surprise_db
 
@@ -143,14 +137,14 @@ def _counts(track: TrackStatus, labels: Labels) -> Series:
     lots = {"accepted": track.lots_accepted, "rejected": track.lots_rejected, "open": track.lots_open}
     if any(lots.values()):
         for state, count in lots.items():
-            yield "lots", {**labels, "state": state}, count
+            yield "lots", (*labels, label("state", state)), count
 
 
 def _dropped(track: TrackStatus, labels: Labels) -> Series:
     counts = {"repeat": track.dropped_repeats, "retest": track.dropped_retests, "interval": track.skipped_intervals}
     for reason, count in counts.items():
         if count:
-            yield "dropped_events", {**labels, "reason": reason}, count
+            yield "dropped_events", (*labels, label("reason", reason)), count
     if any(counts.values()):
         yield "applied_events", labels, track.events
     if track.names_reused:
@@ -168,21 +162,21 @@ def _learnt(track: TrackStatus, labels: Labels) -> Series:
 def _machines(tracks: Sequence[TrackStatus]) -> Series:
     latest = {track.machine: track for track in sorted(tracks, key=lambda track: track.last_event)}
     for machine, track in latest.items():
-        yield "machine_verdict", {"machine": machine, "verdict": track.machine_verdict}, 1
+        yield "machine_verdict", (label("machine", machine), label("verdict", track.machine_verdict)), 1
         if track.last_event_time and abs(skew := track.last_event_time - track.last_event) >= SMALL_SKEW:
-            yield "clock_skew_seconds", {"machine": machine}, skew
+            yield "clock_skew_seconds", (label("machine", machine),), skew
 
 
 def _profiles(tracks: Sequence[TrackStatus]) -> Series:
     """The thresholds that all tracks of a profile share."""
     stated = [track for track in tracks if not track.learnt]
     for track in {track.profile: track for track in stated}.values():
-        yield "alarm_decibels", {"profile": track.profile}, track.alarm_db
+        yield "alarm_decibels", (label("profile", track.profile),), track.alarm_db
     for track in {(track.profile, track.kind): track for track in stated}.values():
-        yield from _limits(track, {"profile": track.profile})
+        yield from _limits(track, (label("profile", track.profile),))
 
 
 def _limits(track: TrackStatus, labels: Labels) -> Series:
     for side, limit in zip(("lower", "upper"), track.limits, strict=True):
         if limit is not None:
-            yield "limit", {**labels, "kind": track.kind, "side": side}, limit
+            yield "limit", (*labels, label("kind", track.kind), label("side", side)), limit

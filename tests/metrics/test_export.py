@@ -1,7 +1,9 @@
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.metrics.admission import SUDDEN_TRACKS
@@ -115,6 +117,21 @@ def test_a_machines_skew_is_that_of_its_latest_event():
     assert values(scrape([status(last_event_time=now - 59), before]), "clock_skew_seconds") == {}
     assert values(scrape([status(last_event_time=now + 3600), before]), "clock_skew_seconds") == {"press-7": 3600}
     assert values(scrape([HEALTHY]), "clock_skew_seconds") == {}
+
+
+def test_the_text_of_tracks_is_what_prometheus_client_would_write():
+    odd = status(machine='a\\n"b"\n\\', product="lid", learnt=True, evidence_db={'"c"': -1e-300, "d": 123456789.25})
+    body = render(WorkerMetrics(), [HEALTHY, BUSY, odd], 3).decode()
+    families = list(text_string_to_metric_families(body))
+    reference = generate_latest(SimpleNamespace(collect=lambda: families)).decode()
+
+    def samples(text):
+        lines = [line.rpartition(" ") for line in text.split("\n") if "machine=" in line]
+        return [(series, float(value)) for series, _, value in lines]
+
+    assert samples(body) == samples(reference)
+    assert values(scrape([odd]), "evidence_decibels", "hypothesis") == odd.evidence_db
+    assert values(scrape([odd]), "gravity") == {odd.machine: 0}
 
 
 def test_any_name_stays_one_label():

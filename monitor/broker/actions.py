@@ -15,10 +15,11 @@ from monitor.core.results import Decision
 from monitor.events.mapping import Mapping
 from monitor.events.messages import MessageParser, Messages
 
-# The kind of decision that each action leads to. A pause leads to none.
+# The kind of decision that each action leads to. A pause leads to one only if it says who paused.
 DECISION_KINDS = {
     "reset": "reset",
     "rebase": "reset",
+    "pause": "noted",
     "retire": "retired",
     "close": "lot",
     "acknowledge": "acknowledged",
@@ -76,10 +77,10 @@ def _validated(action: Action) -> bytes:
     return event
 
 
-def _expected_decision(action: Action) -> dict[str, str | None]:
+def _expected_decision(action: Action) -> dict[str, str]:
     """The fields by which to know the action's decision from others."""
     names = {name: value for name in NAMES if (value := getattr(action, name))}
-    return {"kind": DECISION_KINDS.get(action.action), "machine": action.machine, **names}
+    return {"kind": DECISION_KINDS[action.action], "machine": action.machine, **names}
 
 
 def _input_ends(kafka: Kafka, admin: AdminClient) -> dict[str, list[int]]:

@@ -132,6 +132,8 @@ def _send(config: Path, wait: float, action: str, machine: str, by: str | None, 
         with suppress(BrokerError):  # sending needs no ACL on the group
             if not group_members(kafka):
                 typer.echo(f"no worker of group {kafka.group} is running: the action waits for one")
+    elif not decision.profile:
+        typer.echo("it is on record, but matches no present track or its latest incident: check the names")
     else:
         typer.echo(printable(decision.summary) if action == "close" else "the monitor has applied it")
 

@@ -61,13 +61,19 @@ def test_actions_reach_a_worker_whatever_its_mapping(broker, configure, start_wo
         ["close", "goods-in", next(filter(None, (json.loads(each.value()).get("lot") for each in broker.read(name))))],
         ["pause", "mould-1", "--stream", "cavity-2"],
     ):
-        done = monitor(*action, "--config", config)
+        done = monitor(*action, "--config", config, "--wait", 0)
         assert (done.returncode, "no worker of group" in done.stdout) == (0, True), done.stderr
+        assert "no objection" in done.stdout
     assert not any(b"new insert" in message.value() for message in broker.read(name))
     worker = start_worker(config)
-    worker.wait_until(lambda: worker.metric("monitor_paused") and len(decisions(broker, name)) >= 3)
+    worker.wait_until(lambda: worker.metric("monitor_paused") and len(decisions(broker, name)) >= 4)
     told = [(each["machine"], each["kind"], each["characteristic"]) for each in decisions(broker, name)]
-    assert told == [("goods-in", "lot", ""), ("lathe-1", "reset", "length"), ("press-1", "retired", "")]
+    assert told == [
+        ("goods-in", "lot", ""),
+        ("lathe-1", "reset", "length"),
+        ("mould-1", "noted", ""),
+        ("press-1", "retired", ""),
+    ]
     assert decisions(broker, name)[1]["reason"] == "new insert"
     assert worker.metric("monitor_invalid_total") == 0
     worker.wait_until(lambda: worker.metric("monitor_parts", machine="press-5") == 200)
@@ -90,8 +96,8 @@ def test_an_action_that_names_no_track_is_reported_and_raises_no_alert(broker, c
         assert done.returncode == 1 and "there is no track of" in done.stderr and action[1] in done.stderr
     done = monitor("reset", "press-7", "--config", config, "--wait", 120)
     assert (done.returncode, "the monitor has applied it" in done.stdout) == (0, True)
-    done = monitor("pause", "press-7", "--config", config, "--wait", 0.5)
-    assert (done.returncode, "no objection" in done.stdout) == (0, True)
+    done = monitor("pause", "press-7", "--config", config, "--wait", 120)
+    assert (done.returncode, "the monitor has applied it" in done.stdout) == (0, True)
     worker.wait_until(lambda: worker.metric("monitor_paused"))
     records = sorted((json.loads(each.value()) for each in broker.read(f"{name}.invalid")), key=lambda r: r["offset"])
     told = [(each["reason"], each["event"]["action"], each["machine"]) for each in records]

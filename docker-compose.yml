@@ -15,10 +15,11 @@ x-monitor: &monitor
     dockerfile: deploy/Dockerfile
   init: true
   cap_drop: [ALL]
-  environment:
+  environment: &environment
     MONITOR_BOOTSTRAP: kafka:19092
+    MONITOR_HISTORY: /var/lib/line-monitor/history  # workers only learn from it that there is a history
   volumes:
-    - ./monitor/demo/plant.toml:/etc/line-monitor/monitor.toml:ro
+    - &configuration ./monitor/demo/plant.toml:/etc/line-monitor/monitor.toml:ro
   depends_on:
     kafka:
       condition: service_healthy
@@ -58,6 +59,23 @@ services:
     expose: ["6066"]
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:6066/health', timeout=8)"]
+      interval: 15s
+      timeout: 10s
+      start_period: 2m
+
+  # Anyone who reaches the port may look. To act takes a login: docker compose exec console monitor user NAME
+  console:
+    <<: *monitor
+    command: [console, --bind, "0.0.0.0:8070", --anonymous, --config, /etc/line-monitor/monitor.toml]
+    ports: ["127.0.0.1:8070:8070"]
+    environment:
+      <<: *environment
+      MONITOR_CONSOLE_USERS: /var/lib/line-monitor/users
+    volumes:
+      - *configuration
+      - console:/var/lib/line-monitor
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8070/health', timeout=8)"]
       interval: 15s
       timeout: 10s
       start_period: 2m
@@ -117,5 +135,6 @@ services:
 
 volumes:
   kafka:
+  console:
   prometheus:
   alertmanager:

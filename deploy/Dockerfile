@@ -19,10 +19,12 @@ RUN pip install --no-cache-dir --no-deps /usr/src/line-monitor && pip check
 
 USER 10001
 WORKDIR /var/lib/line-monitor
+# The console starts with no user.
+RUN install -m 600 /dev/null /var/lib/line-monitor/users
 COPY --chown=10001 deploy/compile_kernel.py /usr/src/line-monitor/
 # -P keeps the source beside the script from hiding the installed package.
 RUN python -P /usr/src/line-monitor/compile_kernel.py
 
-EXPOSE 6066
+EXPOSE 6066 8070
 ENTRYPOINT ["monitor"]
 CMD ["run"]

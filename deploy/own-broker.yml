@@ -10,15 +10,22 @@ services:
   monitor:
     depends_on: !reset {}
     # A key with no value is passed on from the shell, if it is set there.
-    environment: !override
+    environment: &from_shell
       MONITOR_BOOTSTRAP:
       MONITOR_USERNAME:
       MONITOR_PASSWORD:
       MONITOR_KEY_PASSWORD:
     volumes: !override
-      - type: bind
+      - &plant
+        type: bind
         source: ${PLANT:-./deploy/plant}
         target: /etc/line-monitor
         read_only: true
         bind:
           create_host_path: false
+  console:
+    depends_on: !reset {}
+    environment: *from_shell
+    volumes: !override
+      - *plant
+      - console:/var/lib/line-monitor

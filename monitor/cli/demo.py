@@ -1,4 +1,4 @@
-"""`monitor demo`: the simulated plant, an embedded broker and the real worker, on a live board."""
+"""`monitor demo`: the simulated plant, an embedded broker, the real worker and the console, with a live board."""
 
 import time
 from contextlib import closing
@@ -22,13 +22,14 @@ def demo(
     seed: Seed = 1,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port of /metrics. By default any free one.")] = 0,
 ) -> None:
-    """Watch the real worker judge a simulated plant. Needs no Kafka."""
+    """Watch the real worker judge a simulated plant, here and in the console. Needs no Kafka."""
     from monitor.demo.embedded import DemoError, embedded_monitor
 
     try:
         with kafka_errors(), until_stopped(), embedded_monitor(port) as monitor:
             typer.echo(f"Metrics: {monitor.config.http.url}/metrics")
             typer.echo(f"Configuration, for other commands: {monitor.config_path}")
+            typer.echo(f"Console: {monitor.console_url}")
             typer.echo("Starting the worker. The first start also compiles the filter.")
             _wait_for_worker(monitor)
             _play(monitor, seed, seconds)
@@ -43,7 +44,7 @@ def _wait_for_worker(monitor: "Embedded") -> None:
     while not scrape([monitor.config.http.url]).complete:
         monitor.check()
         if time.monotonic() > deadline:
-            fail(f"the worker was not ready after {LONGEST_START} s:\n{monitor.log_path.read_text()[-2000:]}")
+            fail(f"the worker was not ready after {LONGEST_START} s:\n{monitor.worker.last_output}")
         time.sleep(0.2)
 
 
@@ -61,5 +62,5 @@ def _play(monitor: "Embedded", seed: int, seconds: float | None) -> None:
             monitor.check()
             playback.catch_up()
 
-        notes = [STORY, f"{url}/metrics | Ctrl-C stops"]
+        notes = [STORY, f"Console: {monitor.console_url} | {url}/metrics | Ctrl-C stops"]
         board.show([url], decisions, seconds, notes, meanwhile, every=0.4)

@@ -1,4 +1,4 @@
-"""`python -m monitor`, ended when its standard input closes: however the demo dies, no worker is left behind."""
+"""`python -m monitor`, ended when its standard input closes: however the demo dies, no child is left behind."""
 
 import os
 import runpy

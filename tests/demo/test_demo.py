@@ -23,6 +23,8 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path):
         assert demo.poll() is None, output.read_text()
         url, config = re.search(r"Metrics: (.*)\n.*: (.*)\n", output.read_text()).groups()
         assert re.search(r'monitor_last_resurrection_timestamp_seconds{.*"broken".*"press-4"', fetch(url))
+        console = re.search(r"Console: (.*)\n", output.read_text())[1]
+        wait_for(lambda: '"press-4"' in (fetch(f"{console}/api/incidents") or ""), "the incident in the console")
         assert monitor("retire", "press-5", "--config", config).returncode == 0
         wait_for(lambda: "retired" in output.read_text())
     finally:
@@ -32,7 +34,7 @@ def test_the_demo_tells_its_story_and_leaves_nothing_behind(tmp_path):
     assert re.search(r"verdict +press-2.*drifting", shown)
     assert re.search(r"verdict +press-3.*bad(.*\n)+.*reset +press-3(.*\n)+.*confirmed +press-3", shown)
     assert "press-1" not in shown and "\x1b" not in shown
-    assert fetch(url) is None and not Path(config).exists() and not list(home.iterdir())
+    assert fetch(url) is fetch(console) is None and not Path(config).exists() and not list(home.iterdir())
 
 
 def test_the_demo_can_run_for_a_set_time():

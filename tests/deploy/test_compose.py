@@ -12,6 +12,7 @@ from tests.deploy.programs import DEPLOY, ROOT, RULE_FILES, compose, load, progr
 from tests.support.needs import unavailable
 
 OWN_BROKER = "deploy/own-broker.yml"
+CONSOLE_FILES = ("MONITOR_HISTORY", "MONITOR_CONSOLE_USERS")
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +54,7 @@ def test_whatever_is_mounted_is_in_git_readable_by_anyone_and_read_only(either):
 def test_each_program_finds_its_configuration(either):
     for name in ("prometheus", "alertmanager"):
         assert outside(either[name], flags(either[name])["--config.file"]) == DEPLOY / name / f"{name}.yml"
-    for name in {"monitor", "simulator"} & either.keys():
+    for name in {"monitor", "console", "simulator"} & either.keys():
         assert config.load(outside(either[name], either[name]["command"][-1])).profiles
     grafana = either["grafana"]
     assert outside(grafana, "/etc/grafana/provisioning/datasources/prometheus.yml").is_file()
@@ -82,7 +83,7 @@ def test_each_address_names_a_service_and_a_port_inside_it(services):
         *prometheus["alerting"]["alertmanagers"][0]["static_configs"][0]["targets"],
         kafka["KAFKA_CONTROLLER_QUORUM_VOTERS"].partition("@")[2],
         services["kafka"]["healthcheck"]["test"][-1],
-        *(services[name]["environment"]["MONITOR_BOOTSTRAP"] for name in ("monitor", "simulator")),
+        *(services[name]["environment"]["MONITOR_BOOTSTRAP"] for name in ("monitor", "console", "simulator")),
     ]
     listening = {f"{name}:{port['target']}" for name, each in services.items() for port in each.get("ports", [])}
     listening |= {f"kafka:{port}" for port in re.findall(r"://:(\d+)", kafka["KAFKA_LISTENERS"])}
@@ -103,8 +104,10 @@ def test_ports_are_unique_and_on_loopback(services):
     ports = [port for service in services.values() for port in service.get("ports", [])]
     assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
     assert len({port["published"] for port in ports}) == len(ports)
-    link = load("prometheus/prometheus.yml")["global"]["external_labels"]["grafana"]
-    assert link == "http://localhost:" + services["grafana"]["ports"][0]["published"]
+    links = load("prometheus/prometheus.yml")["global"]["external_labels"]
+    assert links == {
+        name: "http://localhost:" + services[name]["ports"][0]["published"] for name in ("grafana", "console")
+    }
 
 
 def test_workers_can_be_scaled(either):
@@ -121,9 +124,10 @@ def test_services_are_pinned_restart_and_have_time_to_stop(services):
 
 def test_health_checks_exist_and_use_a_tool_of_their_image(services):
     awaited = {name for service in services.values() for name in service.get("depends_on", {})}
-    tools = {name: each["healthcheck"]["test"][:2] for name, each in services.items() if "healthcheck" in each}
+    tools = {name: tuple(each["healthcheck"]["test"][:2]) for name, each in services.items() if "healthcheck" in each}
     assert awaited <= tools.keys()
-    assert tools == {"kafka": ["CMD", "/opt/kafka/bin/kafka-broker-api-versions.sh"], "monitor": ["CMD", "python"]}
+    ours = dict.fromkeys(("monitor", "console"), ("CMD", "python"))
+    assert tools == {"kafka": ("CMD", "/opt/kafka/bin/kafka-broker-api-versions.sh"), **ours}
 
 
 def test_grafana_has_no_administrator(services):
@@ -134,11 +138,20 @@ def test_grafana_has_no_administrator(services):
 
 def test_a_plants_own_broker_replaces_kafka_and_the_simulator(tmp_path):
     own = compose(OWN_BROKER)
-    assert own.keys() == {"monitor", "prometheus", "alertmanager", "grafana"}
-    assert "depends_on" not in own["monitor"] and not any(own["monitor"]["environment"].values())
-    chosen = compose(OWN_BROKER, PLANT=str(tmp_path), MONITOR_BOOTSTRAP="hall-b:9093")["monitor"]
-    assert chosen["environment"]["MONITOR_BOOTSTRAP"] == "hall-b:9093"
-    assert outside(chosen, chosen["command"][-1]) == tmp_path / "monitor.toml"
+    assert own.keys() == {"monitor", "console", "prometheus", "alertmanager", "grafana"}
+    chosen = compose(OWN_BROKER, PLANT=str(tmp_path), MONITOR_BOOTSTRAP="hall-b:9093")
+    for name in ("monitor", "console"):
+        assert "depends_on" not in own[name]
+        assert {key for key, value in own[name]["environment"].items() if value} <= set(CONSOLE_FILES)
+        assert chosen[name]["environment"]["MONITOR_BOOTSTRAP"] == "hall-b:9093"
+        assert outside(chosen[name], chosen[name]["command"][-1]) == tmp_path / "monitor.toml"
+
+
+def test_workers_record_and_the_console_keeps_its_files_on_a_volume(either):
+    [volume] = mounts(either["console"], "volume")
+    assert either["monitor"]["environment"]["MONITOR_HISTORY"]
+    for key in CONSOLE_FILES:
+        assert PurePosixPath(either["console"]["environment"][key]).is_relative_to(volume["target"])
 
 
 def test_promtool_accepts_the_configuration_and_finds_every_rule_file():

@@ -47,15 +47,15 @@ def root():
 
 
 @contextmanager
-def container(image, service, kafka, log, **more):
-    for mount in service["volumes"]:
+def container(image, service, kafka, log, *options, **more):
+    for mount in [each for each in service["volumes"] if each["type"] == "bind"]:
         target = Path(image.inside(mount["target"]))
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(mount["source"], target)
-    environment = {key: kafka.moved(value) for key, value in service["environment"].items()}
-    command = [*image.entrypoint, *map(image.inside, service["command"])]
-    options = image.process(**environment, **more)
-    with log.open("a") as out, subprocess.Popen(command, stdout=out, stderr=out, **options) as process:
+    environment = {key: image.inside(kafka.moved(value)) for key, value in service["environment"].items()}
+    command = [*image.entrypoint, *map(image.inside, service["command"]), *options]
+    settings = image.process(**environment, **more)
+    with log.open("a") as out, subprocess.Popen(command, stdout=out, stderr=out, **settings) as process:
         try:
             yield process
         finally:
@@ -72,6 +72,7 @@ def test_the_images_libraries_are_pinned_and_are_those_that_the_package_asks_for
 
 def test_the_image_judges_the_simulated_plant_as_a_plain_user_and_compiles_nothing(root, tmp_path):
     services, address, log = compose(), f"127.0.0.1:{free_port()}", tmp_path / "log"
+    page = f"127.0.0.1:{free_port()}"
     kafka = ComposedKafka(tmp_path / "kafka", services["kafka"]["environment"])
     image = Image(root).build()
     assert image.user == image.uid != 0
@@ -91,9 +92,13 @@ def test_the_image_judges_the_simulated_plant_as_a_plain_user_and_compiles_nothi
     # The worker goes first, as it may under Compose: the input topic does not exist yet.
     with kafka, container(image, services["monitor"], kafka, log, MONITOR_HTTP_BIND=address) as worker:
         wait_for(lambda: worker.poll() is not None or fetch(f"http://{address}/metrics"), "the worker")
-        with container(image, services["simulator"], kafka, log) as simulator:
+        with (
+            container(image, services["simulator"], kafka, log) as simulator,
+            container(image, services["console"], kafka, log, "--bind", page) as console,
+        ):
             wait_for(judging, "the simulated plant's metrics", timeout=240, every=0.5)
-            for process in (simulator, worker):
+            wait_for(lambda: "press-1" in (fetch(f"http://{page}/api/tracks") or ""), "the plant in the console")
+            for process in (simulator, worker, console):
                 process.terminate()
                 assert process.wait(60) == 0, log.read_text()
     assert compiled and set(cache.rglob("*.nbc")) == compiled

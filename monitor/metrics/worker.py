@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from monitor.metrics.admission import Admission
 
 STAGES = ("route", "judge")
-PROBLEMS = ("unreachable", "missing_topic", "blocked")
+PROBLEMS = ("unreachable", "missing_topic", "blocked", "registry")
 SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 NAMED_MACHINES = 20  # of those that match no profile
 NAME_KEPT = 3600  # seconds after its last event, before a named machine gives way to another

@@ -5,8 +5,9 @@ import math
 import re
 import subprocess
 import time
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
@@ -49,6 +50,11 @@ machines = ["press*", "healthy-*"]
 good = 0.01
 bad = 0.05
 startup_parts = 10
+acknowledge_within = "1h"
+
+[[profile]]
+name = "new"
+machines = "newcomer"
 """
 VICTIM = 'press 12" & <Söhne>'
 HEALTHY = [f"healthy-{number}" for number in range(20)]
@@ -69,6 +75,14 @@ def ordinary_day():
     yield from (count("goods-in", 40, 0, lot="sound"), count("goods-in", 20, 6, lot="spoilt"))
     yield from ({"machine": "loom", "defects": 14, "units": 9.5}, count("stranger", 1, 0), {"result": "pass"})
     yield {"machine": "press-to-come", "action": "pause"}
+    yield from (count("newcomer", 100, 2, product="lid") for _ in range(5))
+    yield from (count("healthy-2", 100, 1, id="resent") for _ in range(3))
+
+
+def came_and_went(machine, defective):
+    """A fault that is over by the end, in events whose clock is a day slow."""
+    time = (datetime.now(UTC) - timedelta(days=1)).isoformat()
+    yield from (count(machine, 100, failed, time=time) for failed in [1] * 5 + [defective] * 5 + [1] * 40)
 
 
 @pytest.fixture(scope="module")
@@ -85,11 +99,13 @@ def day(broker, tmp_path_factory):
         return wait_for(lambda: stack.query(query), query, every=0.3)
 
     with Stack(folder) as stack:
-        began, first = time.time(), stack.enter_context(Worker(config))
-        send(ordinary_day())
-        stack.discover(first.wait_healthy().url)
+        send(came_and_went("press-long-ago", 100))
+        began, first = time.time(), stack.enter_context(Worker(config)).wait_healthy()
+        first.wait_events(50)
+        send([*ordinary_day(), *came_and_went("press-flushed", 12)])
+        stack.discover(first.url)
         stack.start()
-        see('monitor_verdict{verdict="blind"} and on () count(monitor_machine_verdict) == 27')
+        see('monitor_verdict{verdict="blind"} and on () count(monitor_machine_verdict) == 30')
 
         broke = time.time()
         send({"machine": VICTIM, "result": "fail"} for _ in range(20))
@@ -106,7 +122,8 @@ def day(broker, tmp_path_factory):
         for _ in range(12):
             send([count("healthy-1", 100, 1)])
             time.sleep(1)
-        yield SimpleNamespace(stack=stack, began=began, broke=broke, scrape=scrape)
+        decisions = [json.loads(message.value()) for message in broker.read(f"{kafka['group']}.decisions")]
+        yield SimpleNamespace(decisions=decisions, stack=stack, began=began, broke=broke, scrape=scrape)
 
 
 def about(received, machine):
@@ -125,8 +142,15 @@ def test_a_resurrection_pages_within_30_seconds_and_names_machine_and_hypothesis
     assert (link.netloc, parse_qs(link.query)) == ("localhost:3000", {"var-machine": [VICTIM]})
 
 
+def test_a_page_links_to_its_incident_even_if_that_has_ended(day):
+    for machine in (VICTIM, "press-flushed"):
+        [alert] = wait_for(lambda machine=machine: about(day.stack.received, machine), "the page")[0]["alerts"]
+        [incident] = {each["incident"] for each in day.decisions if each["machine"] == machine} - {None}
+        assert unquote(alert["annotations"]["console_url"]) == f"http://localhost:8070/incidents/{incident}"
+
+
 def test_each_incident_is_sent_once_and_does_not_resolve_while_its_machine_moves(day):
-    for machine, name in {VICTIM: "HypothesisResurrected", **FAULTS}.items():
+    for machine, name in {VICTIM: "HypothesisResurrected", "press-flushed": "MachineBad", **FAULTS}.items():
         sent = wait_for(lambda machine=machine: about(day.stack.received, machine), name)
         assert [(alert["labels"]["alertname"], alert["status"]) for each in sent for alert in each["alerts"]] == [
             (name, "firing")
@@ -139,6 +163,9 @@ def test_nothing_else_is_raised(day):
         ("HypothesisResurrected", VICTIM),
         ("MachineWithoutProfile", "stranger"),
         ("InvalidInput", None),
+        ("MachineBad", "press-flushed"),
+        ("ReadingOutOfSpec", "lathe"),
+        ("LotRejected", "goods-in"),
         *((name, machine) for machine, name in FAULTS.items()),
     }
     refused = [each["metric"]["reason"] for each in raised if each["metric"]["alertname"] == "InvalidInput"]
@@ -169,7 +196,7 @@ def answer(day, board, target, **chosen):
 
 @pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
 def test_every_query_of_every_panel_returns_data(day, board):
-    machines = [VICTIM, "healthy-0", "lathe", "loom", "goods-in"]
+    machines = [VICTIM, "healthy-0", "lathe", "loom", "goods-in", "newcomer", "healthy-2", "press-flushed"]
     empty = [
         (panel["title"], target["refId"])
         for panel in panels(board)
@@ -191,7 +218,7 @@ def test_every_variable_has_its_values(day):
 def test_the_plant_view_shows_the_right_machines(day):
     board = BOARDS["plant"]
     shown = {panel["title"]: answer(day, board, panel["targets"][0]) for panel in panels(board)}
-    counts = {"Machines": 27, "Need attention": 4, "Drifting": 1, "Resurrected": 2, "Silent": 1, "Shards unwatched": 0}
+    counts = {"Machines": 30, "Need attention": 4, "Drifting": 1, "Resurrected": 2, "Silent": 1, "Shards unwatched": 0}
     assert {title: int(shown[title][0]["value"][1]) for title in counts} == counts
     attention = {each["metric"]["machine"]: int(each["value"][1]) for each in shown["Needs attention"]}
     assert attention == {VICTIM: 3, "press-blind": 3, "press-bad": 2, "press-worn": 1}

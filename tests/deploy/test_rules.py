@@ -250,6 +250,11 @@ def a_topic_is_mistyped(scene):
     scene.worker().set_problems(["missing_topic"] if 1 <= scene.minute < 3 else [])
 
 
+@story({0: [], 0.5: [("InputStalled", {"problem": "registry"})]})
+def the_schema_registry_is_away(scene):
+    scene.worker().set_problems(["registry"])
+
+
 @story({0.5: [], 1: [("EventsDropped", {"reason": "retest"})], 60: ["EventsDropped"], 64: []})
 def a_new_track_drops_most_of_its_events_at_once(scene):
     scene.worker(scene.track(events=79, dropped_retests=19 if scene.minute < 1 else 20) if scene.now else scene.track())

@@ -18,6 +18,7 @@ LAYERS = [
     "causes",
     "api",
     "worker",
+    "maintenance",
     "console",
     "demo",
     "cli",

@@ -117,6 +117,8 @@ def _offsets(kafka: Kafka, admin: AdminClient, topic: str, which: OffsetSpec) ->
 
 def topic_id(kafka: Kafka, admin: AdminClient, topic: str) -> str:
     """Kafka's id of the topic, which differs between clusters and changes when the topic is made again."""
+    if (metadata(kafka, admin, topic).cluster_id or "").startswith("mockCluster"):
+        return "embedded"  # the demo's broker cannot describe a topic, and never makes one again
     try:
         return str(admin.describe_topics(TopicCollection([topic]), request_timeout=PATIENCE)[topic].result().topic_id)
     except KafkaException as error:

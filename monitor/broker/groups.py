@@ -1,4 +1,4 @@
-"""The offsets that the monitor's consumer group has committed."""
+"""Sets the offsets of the monitor's consumer group."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -15,16 +15,6 @@ class Committed(NamedTuple):
     partition: int
     offset: int
     metadata: str  # what the worker stored beside it
-
-
-def committed_offsets(kafka: Kafka) -> list[Committed]:
-    with clients.connect(kafka) as admin:
-        wanted = [ConsumerGroupTopicPartitions(kafka.group)]
-        try:
-            found = admin.list_consumer_group_offsets(wanted, request_timeout=clients.PATIENCE)[kafka.group].result()
-        except KafkaException as error:
-            raise explain_group(kafka, error.args[0], "Describe") from None
-    return [Committed(each.topic, each.partition, each.offset, each.metadata or "") for each in found.topic_partitions]
 
 
 def commit_offsets(kafka: Kafka, offsets: Collection[Committed]) -> None:

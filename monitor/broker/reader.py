@@ -92,7 +92,7 @@ def read_to_end(
             for message in reader.poll(0.02, most=500):
                 if (number := message.partition()) not in unread:
                     continue
-                if message.offset() < ends[number]:
+                if (message.offset() or 0) < ends[number]:
                     yield message
                 else:  # written since this began; a busy partition may never show its end
                     unread.remove(number)

@@ -62,7 +62,7 @@ def _input() -> list:
         ),
         graph(
             "Stalled input",
-            "Workers that cannot reach the broker or the registry, miss a topic, or are blocked by an open transaction.",
+            "Workers that cannot reach the broker or the registry, miss a topic, or wait for a transaction.",
             "short",
             Line("sum by (problem) (monitor_problem)", "{{problem}}"),
             width=8,

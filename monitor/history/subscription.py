@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from confluent_kafka import OFFSET_BEGINNING, KafkaException, Message, TopicCollection, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, KafkaException, Message, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from monitor.broker import clients
@@ -75,11 +75,9 @@ class Subscription:
         """Connect, or connect again if the topic is no longer the same: a new one starts again at offset 0."""
         if self._admin is None:
             self._admin = self._clients.enter_context(clients.connect(self.kafka))
-        if not clients.partition_count(self.kafka, self._admin, self.topic, "Read"):
+        if not (partitions := clients.partition_count(self.kafka, self._admin, self.topic, "Read")):
             raise BrokerError(f"there is no topic {self.topic} yet: start `monitor run`, with [history] configured")
-        asked = self._admin.describe_topics(TopicCollection([self.topic]), request_timeout=clients.PATIENCE)
-        described = asked[self.topic].result()
-        identity = str(described.topic_id), len(described.partitions)
+        identity = clients.topic_id(self.kafka, self._admin, self.topic), partitions
         if self._reader and identity != self._identity:
             self.close()
             return

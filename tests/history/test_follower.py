@@ -89,6 +89,20 @@ def test_what_kafka_deleted_during_an_absence_is_reported(topics):
         assert [(gap.first, gap.count) for gap in follower.history.gaps()] == [(500, 60), (None, None)]
 
 
+def test_it_goes_on_after_the_broker_has_crashed(private_broker, site, tmp_path):
+    topics = Topics(private_broker(), site, tmp_path / "followed")
+    topics.create()
+    topics.write(events(results(500)))
+    with topics.followed() as follower:
+        wait_stored(follower, 500)
+        topics.broker.kill()
+        wait_for(lambda: follower.health().problem, "a complaint")
+        topics.broker.start()
+        topics.write(events(results(0, 60), 501))
+        wait_stored(follower, 560)
+        assert (follower.health().problem, follower.history.gaps()) == (None, [])
+
+
 def test_a_record_of_a_later_release_stops_its_topic_and_loses_nothing(topics):
     topics.create()
     topics.broker.produce(topics.names[0], [b"LMH\x02"])

@@ -9,6 +9,7 @@ import polars as pl
 from monitor.causes.engine.rows import ABSENT, Codes
 from monitor.history import History, Period
 from monitor.history.columns import FACTOR
+from monitor.history.names import ALWAYS
 
 UNNAMED = ("lot", "product")
 UPSTREAM = "upstream"
@@ -16,17 +17,23 @@ COLUMNS = ["kind", "amount", "outcome", "time", "position", "parts", "events", "
 NAMED = pl.selectors.starts_with(FACTOR)
 LONGEST_JOURNEY = timedelta(days=30)  # of a part from an earlier station
 MOST_STATIONS = 20
+MOST_UPSTREAM = 100  # machines
+MOST_VISITS = 2_000_000  # events of theirs; no further machine is read past this
+MOST_STOPS = 50  # a serial number on more machines than this names no single part
 
 
-def condition(history: History, factor: str, value: str) -> pl.Expr:
-    """Selects the events that have this value. Raises ValueError if the history has no such factor."""
+def condition(history: History, factor: str, value: str, upstream_in: Period = ALWAYS) -> pl.Expr:
+    """Selects the events that have this value. Raises ValueError if the history has no such factor.
+
+    A machine upstream stands for the parts that it saw in the period `upstream_in`.
+    """
     named = history.factors()
     if factor not in (known := [*named, *UNNAMED, UPSTREAM]):
         raise ValueError(f"there is no factor {factor!r}: choose among {', '.join(dict.fromkeys(known))}")
     has_value = _values(factor, [FACTOR + name for name in named]).eq_missing(value)
     if factor != UPSTREAM:
         return has_value
-    serials = history.collect(lambda events: events.select(pl.col("part").drop_nulls().unique()), value)["part"]
+    serials = history.collect(lambda events: events.select("part").drop_nulls().unique(), value, upstream_in)["part"]
     return has_value | pl.col("part").is_in(serials.implode()).fill_null(False)
 
 
@@ -92,12 +99,23 @@ def earlier_stations(history: History, events: pl.DataFrame) -> list[pl.Series]:
 
 
 def _first_visits(history: History, own: pl.DataFrame) -> pl.DataFrame:
-    first, last = own.select(first=pl.col("time").min(), last=pl.col("time").max()).row(0)
-    period = Period(first - LONGEST_JOURNEY, last) if first else Period()
+    """When other machines first saw the parts. Those that share the most are read, up to a limit."""
+    period = journeys(own)
     wanted = pl.col("part").is_in(own["part"].unique().implode())
     if own["machine"].n_unique() == 1:
         wanted = (pl.col("machine") != own["machine"][0]) & wanted
+    shares = history.collect(lambda events: events.filter(wanted).group_by("machine").len(), None, period)
+    shares = shares.sort("len", "machine", descending=[True, False]).head(MOST_UPSTREAM)
+    machines = shares.filter(pl.col("len").cum_sum() - pl.col("len") < MOST_VISITS)["machine"]
+    wanted = pl.col("machine").is_in(machines.implode()) & wanted if len(machines) else pl.lit(False)
     firsts = {"other_time": pl.col("time").min(), "other_position": pl.col("position").min()}
-    return history.collect(
+    visits = history.collect(
         lambda events: events.filter(wanted).group_by("part", other="machine").agg(**firsts), None, period
     )
+    return visits.filter(pl.len().over("part") <= MOST_STOPS)
+
+
+def journeys(events: pl.DataFrame) -> Period:
+    """When the parts of these events may have passed earlier stations."""
+    first, last = events.select(first=pl.col("time").min(), last=pl.col("time").max()).row(0)
+    return Period(first - LONGEST_JOURNEY, last) if first else Period()

@@ -10,20 +10,20 @@ from monitor.causes import words
 from monitor.causes.engine.candidates import DB, evidence_db
 from monitor.causes.engine.incident import Rival, reference_rows, weigh
 from monitor.causes.engine.rows import Candidate, Rows, by_value
-from monitor.causes.factors import condition
+from monitor.causes.factors import condition, journeys
 from monitor.causes.levels import Mask, first_part, level_of, series_of
 from monitor.causes.pareto import defect_codes
 from monitor.causes.plant import ONLY_ELSEWHERE, Claim, OtherMachines, Support
 from monitor.causes.results import Cause, Explanation, Pattern, Standing, ValueLevels, shown_db
 from monitor.causes.window import Window, window_of
 from monitor.core.kinds import KIND_NAMES
-from monitor.history import History, Incident
+from monitor.history import History, Incident, Period
 
 MOST_CAUSES = 5  # beside the machine as a whole
 MOST_VALUES = 12
 UNLIKELY_DB = -20.0  # a value with less evidence is not listed
 SAME_PARTS = 0.95  # two rivals cannot be told apart if they agree on this share of the parts that either names
-NO_SUPPORT = Support(0.0, False, [])
+NO_SUPPORT = Support(0.0, False, [], 0)
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _causes(history: History, incident: Incident, window: Window, rivals: list[R
     findings = [_finding(window, rivals[place]) for place in places]
     supports = [NO_SUPPORT]
     if len(places) > 1:
-        supports = OtherMachines(history, incident, window).support([_claim(history, one) for one in findings])
+        supports = OtherMachines(history, incident, window).support([_claim(history, window, one) for one in findings])
     pooled = own.copy()
     pooled[places] += [support.log_ratio for support in supports]
     evidence, own_evidence = evidence_db(pooled)[places], evidence_db(own)[places]
@@ -93,11 +93,12 @@ def _finding(window: Window, rival: Rival) -> _Finding:
     return _Finding(rival, name, value, pattern, having, int(used[earlier]))
 
 
-def _claim(history: History, finding: _Finding) -> Claim:
+def _claim(history: History, window: Window, finding: _Finding) -> Claim:
     rows = None if finding.pattern == "new" else (finding.onset, max(finding.rival.end - 1, finding.onset))
     if finding.factor is None or finding.value is None:
         return Claim(None, rows)
-    return Claim(condition(history, finding.factor, finding.value), rows)
+    upstream_in = Period(since=journeys(window.events).since)
+    return Claim(condition(history, finding.factor, finding.value, upstream_in), rows)
 
 
 def _cause(
@@ -122,6 +123,7 @@ def _cause(
         same_as=[words.label(one.factor, one.value) for one in rivals if one is not finding and _alike(finding, one)],
         shared=support.shared,
         others=support.others,
+        other_machines=support.other_machines,
         series=series_of(window.events, rows, having, finding.onset),
         values=_values(window, finding.rival.candidate, before, since),
     )

@@ -69,6 +69,7 @@ class Cause(Struct, frozen=True, kw_only=True):
     same_as: list[str]  # the labels of rivals that name nearly the same parts
     shared: bool  # more likely than not, it holds on the other machines too
     others: list[Use]
+    other_machines: int  # how many used the value; in a large plant `others` holds only some
     series: Series
     values: list[ValueLevels]
 

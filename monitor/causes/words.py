@@ -88,6 +88,8 @@ def _elsewhere(cause: Cause) -> list[str]:
     ]
     if not groups:
         return []
+    if (unread := cause.other_machines - len(alarmed) - len(quiet)) > 0:
+        groups.append(f"{unread:,} more (not read)")
     if cause.shared:
         return [f"It was also used on {', and on '.join(groups)}, and the evidence is pooled."]
     return [f"It was also used on {', and on '.join(groups)}, with no clear sign of the same."]

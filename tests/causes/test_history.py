@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from monitor.causes import condition, differences, explain, periods, text
+from monitor.causes import condition, differences, explain, periods, plant, text
 from monitor.core.events import Events
 from monitor.core.kinds import Kind
 from monitor.history import HistoryError, Period
@@ -102,6 +102,16 @@ def test_an_earlier_station_is_a_factor_and_a_later_one_is_not(recorded, timed):
     assert {int(serial[3:]) % 3 for serial in held["part"]} == {1}
 
 
+def test_a_placeholder_that_every_machine_sends_is_no_serial_number(recorded, monkeypatch):
+    history = recorded(
+        *(made(f"oven-{number}", np.zeros(5), part="none") for number in range(3)),
+        made("press", failures(np.where(LATE, 0.1, 0.01)), 50, part=np.where(LATE, "none", ROW.astype(str)).tolist()),
+    )
+    assert first_explained(history).factors == ["upstream"]
+    monkeypatch.setattr("monitor.causes.factors.MOST_STOPS", 2)
+    assert first_explained(history).factors == []
+
+
 def resin_press(machine, first, parts, rate, rows=4000, timed=True):
     lot = np.where(first > ROW, ROW // 1000, np.where(first + parts > ROW, 17, 18))[:rows]
     return made(machine, failures(np.where(lot == 17, rate, 0.01)), 0, timed, {"resin": lot})
@@ -124,6 +134,18 @@ def test_other_machines_settle_what_one_cannot_and_are_named_alarmed_or_not(reco
         ("press-3", False, 60),
     ]
     assert text.together(answers) == [answers]
+
+
+def test_in_a_large_plant_the_alarmed_are_named_but_not_picked_for_pooling(recorded, monkeypatch):
+    monkeypatch.setattr(plant, "MOST_MACHINES", 1)
+    history = recorded(
+        resin_press("press", 3000, 1000, 0.06),
+        *(resin_press(f"press-{number}", 2000, 1500, rate) for number, rate in enumerate((0.01, 0.01, 0.2))),
+    )
+    lot = next(one for one in first_explained(history).causes if one.label == "resin 17")
+    assert ([use.machine for use in lot.others], lot.other_machines) == (["press-0", "press-2"], 3)
+    assert lot.evidence_db < lot.own_evidence_db
+    assert "1 more (not read)" in lot.summary
 
 
 def test_a_lot_that_ran_well_elsewhere_loses_evidence(recorded):

@@ -35,6 +35,11 @@ def paths(console):
     }
 
 
+def prefer(page, scheme):
+    features = [{"name": "prefers-color-scheme", "value": scheme}]
+    page.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+
+
 def click(page, selector):
     page.find_element("css selector", selector).click()
 
@@ -42,9 +47,7 @@ def click(page, selector):
 @pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (390, "dark")])
 def test_every_page_fits_is_accessible_and_keeps_text_as_text(browser, console, paths, width, scheme):
     resize(browser, width, 850)
-    browser.execute_cdp_cmd(
-        "Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]}
-    )
+    prefer(browser, scheme)
     for name, path in paths.items():
         (text,) = texts(show(browser, console.url + path), "main")
         assert (name, texts(browser, "#trouble p, main img, bdi *"), overflowing(browser)) == (name, [], [])
@@ -124,6 +127,17 @@ def test_the_hold_list_follows_the_chosen_cause(browser, console, paths):
     wait_text(browser, "#hold .figures", "750 parts")
     link = show(browser, browser.current_url).find_element("link text", "Download CSV").get_attribute("href")
     assert console.ask(link.removeprefix(console.url)).body.count(b"\n") == 751
+
+
+def test_a_dark_screen_prints_its_charts_in_dark_ink(browser, console, paths):
+    prefer(browser, "dark")
+    show(browser, console.url + paths["incident"])
+    darkest = """const canvas = document.querySelector("canvas");
+        const {data} = canvas.getContext("2d").getImageData(0, 0, 60, canvas.height);  // the axis' labels
+        return Math.min(...data.filter((red, i) => i % 4 === 0 && data[i + 3] > 200));"""
+    assert browser.execute_script(darkest) > 140
+    assert browser.execute_script('dispatchEvent(new Event("beforeprint"));' + darkest) < 100
+    assert "Times are in Asia/Tokyo" in texts(browser, "main > .print")[0]
 
 
 def test_signing_in_leads_back_to_the_link_but_never_to_another_site(browser, site, paths, tmp_path):

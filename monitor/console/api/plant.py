@@ -8,6 +8,7 @@ import polars as pl
 
 from monitor.console.api.query import NotFound, Query
 from monitor.console.site import Site
+from monitor.history.columns import ESTIMATES
 
 STATES = ("alarm", "rejecting", "silent", "learning", "good", "paused")  # a machine takes the first of its tracks'
 RECENT = timedelta(hours=1)  # how long a rejected lot or a reading out of specification shows on a live screen
@@ -96,6 +97,8 @@ def described(row: dict[str, Any]) -> dict[str, Any]:
     return {
         "id": row["track"],
         **{name: row[name] for name in FIELDS},
+        # The last estimate of a blind track is from before its gauge failed.
+        **dict.fromkeys(ESTIMATES if row["verdict"] == "blind" else ()),
         "kind": "values" if row["kind"] == "subgroup" else row["kind"],
         "evidence_db": {name: row.get(f"evidence:{name}") for name in row["hypotheses"]},
         "thresholds": [{"name": name, "db": db} for name, db in thresholds.items() if db is not None],

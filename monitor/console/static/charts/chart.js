@@ -2,7 +2,7 @@
 
 import { button, html, note, update } from "../dom.js";
 import { UNITS, commas, trackName } from "../format.js";
-import { redrawOnChange } from "./draw.js";
+import { newPlot, redrawOnChange } from "./canvas.js";
 import { bucketsOf } from "./marks.js";
 import { dataPanel, evidencePanel } from "./panels.js";
 import { dataLegend, evidenceLegend, readout } from "./readout.js";
@@ -115,7 +115,7 @@ export class Chart {
       drag: { setScale: false, dist: 6 },
       bind: { dblclick: () => null },
     };
-    const plot = new uPlot({ ...options, cursor, hooks: { ...options.hooks, setSelect: [select] } }, data, frame);
+    const plot = newPlot({ ...options, cursor, hooks: { ...options.hooks, setSelect: [select] } }, data, frame);
     const point = ({ clientX }) => {
       const part = plot.posToVal(clientX - plot.over.getBoundingClientRect().left, "x");
       this.read(this.view.buckets.findLastIndex(({ start }) => start < part));

@@ -1,7 +1,8 @@
 // The level with and without a suspected cause. If it is to blame, one line leaves and the other stays.
 
 import { commas, level } from "../format.js";
-import { Pen, colour } from "./draw.js";
+import { colour, newPlot } from "./canvas.js";
+import { Pen } from "./draw.js";
 import { axisStyle } from "./panels.js";
 
 /** Draws in `frame`, and returns the plot. */
@@ -29,7 +30,7 @@ export function drawContrast(frame, track, { series, since_part }) {
     series: [{}, line("data", 1.5), line("g2", 2)],
     hooks: { drawAxes: [since] },
   };
-  return new uPlot(
+  return newPlot(
     options,
     [series.part, series.part.map((_, i) => series.without_value[i] ?? null), series.with_value],
     frame,

@@ -1,27 +1,8 @@
 // What is drawn on a chart beside its curves: ranges, bars, limit lines and marks. Canvas units are device pixels.
 
+import { colour } from "./canvas.js";
+
 export const CHART_FONT = "11px Inter, system-ui, sans-serif";
-
-const DARK = matchMedia("(prefers-color-scheme: dark)");
-const colours = new Map();
-
-/** The colour that the style sheet gives a name at present. A canvas cannot use `var()`. */
-export function colour(name) {
-  const key = `${name} ${DARK.matches}`;
-  if (!colours.has(key)) {
-    const probe = document.body.appendChild(document.createElement("i"));
-    probe.style.color = `var(--${name})`;
-    colours.set(key, getComputedStyle(probe).color);
-    probe.remove();
-  }
-  return colours.get(key);
-}
-
-/** Call `draw` when an element's width changes, or the colours do, as they may for printing. */
-export function redrawOnChange(node, draw) {
-  new ResizeObserver(() => node.clientWidth !== node.querySelector(".uplot")?.offsetWidth && draw()).observe(node);
-  DARK.addEventListener("change", draw);
-}
 
 export class Pen {
   constructor(plot) {

@@ -1,6 +1,7 @@
 // A histogram of readings, with the specification limits.
 
 import { commas, level } from "../format.js";
+import { newPlot } from "./canvas.js";
 import { Pen } from "./draw.js";
 import { axisStyle } from "./panels.js";
 
@@ -49,5 +50,5 @@ export function drawHistogram(frame, track, { edges, counts }, { lsl, usl }) {
     series: [{}, { paths: () => null, points: { show: false } }],
     hooks: { draw: [draw] },
   };
-  return new uPlot(options, [edges.slice(1), counts], frame);
+  return newPlot(options, [edges.slice(1), counts], frame);
 }

@@ -1,7 +1,8 @@
 // A track's two plots: the data with the estimate, and the evidence. Both run along the track's count of parts.
 
 import { clock, commas, decibels, level, total } from "../format.js";
-import { CHART_FONT, Pen, colour } from "./draw.js";
+import { colour } from "./canvas.js";
+import { CHART_FONT, Pen } from "./draw.js";
 import { arePassFail, limitLines, markStyle } from "./marks.js";
 import { verticalScale } from "./scales.js";
 

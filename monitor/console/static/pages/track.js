@@ -2,7 +2,7 @@
 
 import { address, asked, get, remember, status, watch } from "../api.js";
 import { Chart } from "../charts/chart.js";
-import { redrawOnChange } from "../charts/draw.js";
+import { redrawOnChange } from "../charts/canvas.js";
 import { drawHistogram } from "../charts/histogram.js";
 import { card, factList, html, named, note, small, update } from "../dom.js";
 import { UNITS, commas, decibels, level, sentence, trackName } from "../format.js";

@@ -2,7 +2,7 @@
 
 import { barList } from "../charts/bars.js";
 import { drawContrast } from "../charts/contrast.js";
-import { redrawOnChange } from "../charts/draw.js";
+import { redrawOnChange } from "../charts/canvas.js";
 import { button, html, named, note, small, table, update } from "../dom.js";
 import { UNITS, commas, counted, decibels, level, trackName } from "../format.js";
 

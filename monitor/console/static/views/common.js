@@ -5,6 +5,8 @@ import { badge, field, html, named, small, table } from "../dom.js";
 import { UNITS, clock, commas, counted, duration, level, sentence, trackName } from "../format.js";
 import { ending, headlineOf, verdictBadge, when } from "./words.js";
 
+const TONES = { verdict: "g0", confirmed: "g0", improved: "g0", outlier: "g1", retired: "soft" }; // of other decisions
+
 export const trackLink = (record) => html("a", { href: `/tracks/${record.track}` }, named(trackName(record)));
 export const incidentLink = (id, ...label) => html("a", { href: `/incidents/${encodeURIComponent(id)}` }, label);
 export const partLink = (serial) => html("a", { href: address("/parts", { serial }) }, named(serial));
@@ -78,8 +80,9 @@ export function incidentTable(incidents, empty = "No incident.") {
 
 /** A line of a story or a feed. What a person did is dated by when the monitor got it. */
 function decisionItem(decision, link) {
+  const isAlarm = decision.suspect && ["verdict", "resurrection"].includes(decision.kind);
   const time = decision.by ? (decision.received ?? decision.time) : decision.time;
-  const text = decision.kind === "verdict" ? headlineOf(decision.summary) : decision.summary;
+  const text = isAlarm ? headlineOf(decision.summary) : decision.summary;
   const label = sentence(
     clock(time) || (decision.parts && `part ${commas(decision.parts)}`),
     decision.kind === "verdict" ? decision.verdict : decision.kind,
@@ -87,7 +90,7 @@ function decisionItem(decision, link) {
   );
   return html(
     "li",
-    { class: decision.kind === "verdict" && decision.suspect ? "g2" : decision.by ? "accent" : "g0" },
+    { class: isAlarm ? "g2" : (TONES[decision.kind] ?? "accent") },
     small(named(label)),
     link(named(text)),
   );

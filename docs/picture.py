@@ -1,8 +1,9 @@
-"""Make docs/report.png and docs/console.png from simulated data. Needs Chromium."""
+"""Make plant.png, console.png and report.png in docs/ from simulated data. Needs Chromium and Java."""
 
 import io
-import subprocess
+import json
 import tempfile
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,13 @@ import polars as pl
 from PIL import Image
 
 from tests.console.sites import running_console
-from tests.support.browser import resize, show, start_browser
-from tests.support.worker import MONITOR
+from tests.support.browser import resize, show, start_browser, wait_text
+from tests.support.kafka import Cluster
+from tests.support.worker import Worker, monitor, write_config
 
 START, WEEK = np.datetime64("2027-01-04T06:00:00"), 5 * 86400
-WIDTH = 1280
+WIDTH = 1360
+MINUTES_SHOWN = timedelta(minutes=7.5)
 
 
 def machine(name, **columns):
@@ -47,27 +50,57 @@ def week():
     return pl.concat(machines, how="diagonal").sort("time", maintain_order=True)
 
 
-def photograph(browser, last, name):
+def simulated_plant():
+    """The profiles and the first minutes of `monitor simulate`, moved in time so that they end now."""
+    events = [json.loads(line) for line in monitor("simulate", "--print").stdout.splitlines()]
+    times = [datetime.fromisoformat(event["time"]) for event in events]
+    end = times[0] + MINUTES_SHOWN
+    delay = datetime.now(UTC) - end
+    moved = [
+        event | {"time": (time + delay).isoformat()} for event, time in zip(events, times, strict=True) if time < end
+    ]
+    return monitor("simulate", "--profiles").stdout, [(event["machine"], json.dumps(event)) for event in moved]
+
+
+def photograph(browser, selector, name):
     """The page down to the end of an element."""
-    resize(browser, WIDTH, round(last.rect["y"] + last.rect["height"]) + 8)
+    box = browser.find_element("css selector", selector).rect
+    resize(browser, WIDTH, round(box["y"] + box["height"]) + 8)
     picture = Image.open(io.BytesIO(browser.get_screenshot_as_png()))
     picture.convert("RGB").quantize(256, kmeans=3).save(Path(__file__).with_name(name), optimize=True)
 
 
+def photograph_report(browser, folder):
+    week().write_csv(folder / "week.csv")
+    (folder / "week.toml").write_text('[input]\nfactors = ["cavity", "shift"]\n')
+    monitor("replay", folder / "week.csv", "-c", folder / "week.toml", "--report", folder / "report.html", check=True)
+    photograph(show(browser, folder / "report.html"), "details .chart", "report.png")
+
+
+def photograph_console(browser, folder, broker):
+    profiles, messages = simulated_plant()
+    topic, tables = broker.create_topic(), f'[history]\npath = "{folder / "history"}"\n{profiles}'
+    config = write_config(folder / "plant.toml", tables, bootstrap=broker.kafka.bootstrap, topics=[topic])
+    with Worker(config) as worker, running_console("--config", config) as console:
+        worker.wait_healthy()
+        broker.produce(topic, messages)
+        worker.wait_events(len(messages))
+        wait_text(show(browser, console.url), "#state", "Live1 worker")
+        for incident in console.get("/api/incidents?state=open&search=press-4"):
+            taken = {"action": "acknowledge", "incident": incident["id"], "by": "maintenance"}
+            console.ask("/api/actions", taken)
+        wait_text(browser, ".tile.alarm:not(.loud)", "acknowledged")
+        photograph(browser, ".tiles", "plant.png")
+        (incident,) = console.get("/api/incidents?machine=press-6")
+        photograph(show(browser, f"{console.url}/incidents/{incident['id']}"), "#why .columns", "console.png")
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder, start_browser() as browser:
-        history, config, page = (Path(folder, name) for name in ("week.csv", "plant.toml", "report.html"))
-        week().write_csv(history)
-        config.write_text('[input]\nfactors = ["cavity", "shift"]\n')
-        subprocess.run(
-            [*MONITOR, "replay", history, "-c", config, "--report", page], check=True, stdout=subprocess.PIPE
-        )
         resize(browser, WIDTH, 900)
-        photograph(browser, show(browser, page).find_element("css selector", "details .chart"), "report.png")
-        with running_console(history, "--config", config) as console:
-            incident = console.get("/api/incidents?machine=press-7")[-1]
-            show(browser, f"{console.url}/incidents/{incident['id']}")
-            photograph(browser, browser.find_element("id", "why"), "console.png")
+        with Cluster(Path(folder, "kafka")) as broker:
+            photograph_console(browser, Path(folder), broker)
+        photograph_report(browser, Path(folder))
 
 
 if __name__ == "__main__":

@@ -56,13 +56,23 @@ def write_user(path: Path, name: str, role: str, password: str) -> None:
         raise UsersError(f"the password is too short: give at least {SHORTEST_PASSWORD} characters")
     others = [line for line in _lines(path) if not line.strip().startswith(f"{name}:")] if path.exists() else []
     try:
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as file:
-            file.write("\n".join([*others, f"{name}:{role}:{hash_password(password)}", ""]))
-        if path.exists():
-            os.chmod(file.name, path.stat().st_mode)
-        os.replace(file.name, path)  # a running console never sees half a file
+        _replace(path, "\n".join([*others, f"{name}:{role}:{hash_password(password)}", ""]))
     except OSError as error:
         raise UsersError(f"cannot write the users file {path}: {error.strerror}") from error
+
+
+def _replace(path: Path, text: str) -> None:
+    """A running console never sees half a file, and can still read it after root has added a user."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        new = Path(folder, path.name)
+        new.write_text(text, encoding="utf-8")
+        new.chmod(0o600)
+        if path.exists():
+            old = path.stat()
+            new.chmod(old.st_mode)
+            if (old.st_uid, old.st_gid) != (new.stat().st_uid, new.stat().st_gid):
+                os.chown(new, old.st_uid, old.st_gid)
+        new.replace(path)
 
 
 def _lines(path: Path) -> list[str]:

@@ -63,12 +63,13 @@ def chart(run: Run, decisions: Iterable[dict[str, Any]], incidents: Iterable[Inc
                 for column, name in (("estimate", "mean"), ("estimate_low", "low"), ("estimate_high", "high")):
                     buckets[column][at] = stated[name]
     spans = [one for one in incidents if one.since_part <= last and (one.closed_part or last) >= first]
+    spans = [one for one in spans if run.covers(one.opened_at)]
     evidence = {name: column for name, column in columns.items() if name.startswith(EVIDENCE)}
     return {
         "buckets": buckets,
         "evidence": {name.removeprefix(EVIDENCE): db for name, db in evidence.items() if db.count(None) < len(db)},
         "marks": list(marks.values()),
-        "incidents": [{name: getattr(one, name) for name in SPAN_FIELDS} for one in spans if run.covers(one.opened_at)],
+        "incidents": [{name: getattr(one, name) for name in SPAN_FIELDS} for one in spans[:MOST_ROWS]],
     }
 
 

@@ -31,16 +31,16 @@ class Window(NamedTuple):
 
 
 class Charts:
-    """`tracks` are in the order of their importance."""
+    """`tracks` are in the order of their importance. Incidents are `shaded`, and the `listed` ones get closer views."""
 
-    def __init__(self, history: History, tracks: Sequence[Track], incidents: Sequence[Incident]) -> None:
-        self._history, self._tracks, self._listed = history, tracks, incidents
+    def __init__(self, history: History, tracks: list[Track], shaded: list[Incident], listed: list[Incident]) -> None:
+        self._history, self._tracks, self._listed = history, tracks, listed
         self._decisions: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self._incidents: dict[str, list[Incident]] = defaultdict(list)
         for kinds in (MARKED_KINDS, FREQUENT_KINDS):
             for decision in history.decisions(kinds=kinds, limit=MOST_MARKS):
                 self._decisions[TrackKey.of(decision).id].append(decision)
-        for incident in history.incidents():
+        for incident in shaded:
             self._incidents[incident.track.id].append(incident)
 
     def pack(self, room: int, rest: dict[str, Any]) -> tuple[str, int]:
@@ -97,7 +97,7 @@ def _closer_views(track: Track, incident: Incident, points: int) -> tuple[Window
     # The suspect range is known in parts only.
     suspect = (incident.opened_part - incident.since_part) * incident.opened_event / max(incident.opened_part, 1)
     first, last = incident.opened_event - int(suspect), incident.closed_event or track["events"]
-    margin = max((incident.closed_event or incident.opened_event) - first, 40) + 1
+    margin = max(last - first, 40) + 1
     start = max(incident.opened_event - points * 3 // 4, 1)
     return Window(track, first - margin, last + margin, incident), Window(track, start, start + points - 1, incident)
 

@@ -22,6 +22,7 @@ from monitor.history import Incident
 LARGEST_PAGE = 4_800_000  # bytes
 MOST_TRACKS = 10_000
 MOST_INCIDENTS = 500
+MOST_SHADED = 10_000
 MOST_EXPLAINED = 50
 MOST_FINDINGS = 100  # of each kind
 STATIC = Path(__file__).parents[1] / "static"
@@ -76,7 +77,8 @@ def render(site: Site, totals: Totals) -> bytes:
         return _JINJA.get_template("page.html").render(facts, packed=packed, shown=shown).encode(errors="replace")
 
     rest = {"zone": site.zone.key, "explanations": {one.incident: one for one in explanations}}
-    return page(*Charts(history, tracks, listed).pack(LARGEST_PAGE - len(page("", 0)) - 100, rest))
+    charts = Charts(history, tracks, _most_severe(incidents, MOST_SHADED), listed)
+    return page(*charts.pack(LARGEST_PAGE - len(page("", 0)) - 100, rest))
 
 
 def _ranked(site: Site, incidents: list[Incident]) -> pl.DataFrame:

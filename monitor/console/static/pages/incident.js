@@ -80,7 +80,7 @@ function chartCard(incident, track) {
   const chart = new Chart(load, { onZoom, partLink });
   const around = {};
   const refresh = async () => {
-    await chart.show(zoomed ?? Object.assign(around, rangeAround(incident)));
+    await chart.show(zoomed ?? Object.assign(around, rangeAround(incident, track)));
     Object.assign(track, chart.series?.track);
   };
   watch(refresh, { decisions: 500 });

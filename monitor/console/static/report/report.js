@@ -77,7 +77,7 @@ class Row {
   goTo(incident) {
     this.node.open = true;
     this.fill();
-    this.chart.show(rangeAround(incident));
+    this.chart.show(rangeAround(incident, this.entry.track));
     this.explain(incident);
     this.node.scrollIntoView();
     this.chart.area.focus({ preventScroll: true });

@@ -32,8 +32,8 @@ export const suspectFrom = (unit, incident) => [
 ];
 
 /** The parts around an incident: as many before its suspect range as within it, and some after its end. */
-export function rangeAround({ since_part, opened_part, closed_part }) {
-  const margin = Math.max(Math.ceil((closed_part ?? opened_part) - since_part), 40);
+export function rangeAround({ since_part, opened_part, closed_part }, track) {
+  const margin = Math.max(Math.ceil((closed_part ?? track.parts ?? opened_part) - since_part), 40);
   return {
     first_part: Math.max(since_part - margin, 1),
     last_part: closed_part == null ? null : Math.ceil(closed_part + margin / 2),

@@ -18,33 +18,12 @@ from monitor.cli.history import opened, time_zone
 from monitor.console.access import Access
 from monitor.console.server import make_app
 from monitor.console.site import Site
+from tests.analysis import histories
 from tests.support.worker import MONITOR
 
 START = datetime(2027, 1, 4, 6, tzinfo=UTC)
 HOSTILE = '</script><img src=x onerror="document.title=1"> {{7*7}} &amp; 機械/..?#'
-PLANT = """
-[console]
-timezone = "Asia/Tokyo"
-
-[[profile]]
-name = "incoming"
-machines = "goods-in"
-good = 0.01
-bad = 0.1
-lots = { producer_risk = 0.05, consumer_risk = 0.1 }
-
-[[profile]]
-name = "presses"
-good = 0.01
-bad = 0.03
-
-[[profile]]
-name = "rings"
-target = 74
-sigma = 0.01
-lsl = 73.94
-usl = 74.06
-"""
+PLANT = '[console]\ntimezone = "Asia/Tokyo"\n' + histories.PLANT
 
 
 def shift():

@@ -42,7 +42,7 @@ def machines(site: Site, query: Query) -> dict[str, Any]:
     worst = worst.unique("machine", keep="first", maintain_order=True)
     pairs = list(zip(worst["state"], worst["names"], strict=True))
     found = worst.filter(
-        pl.Series([query.state in (None, state) and query.finds(text) for state, text in pairs], dtype=bool)
+        pl.Series([query.state in (None, state) and query.finds(text) for state, text in pairs], dtype=pl.Boolean)
     )
     rows = found.slice(query.offset, query.limit).iter_rows(named=True)
     counts = Counter(state for state, _ in pairs)

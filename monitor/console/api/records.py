@@ -30,7 +30,7 @@ EVENT_FIELDS = (
 
 
 def decisions(site: Site, query: Query) -> list[dict[str, Any]]:
-    """The newest first, of the plant, a machine or a track. Those about one lot or one reading are left out."""
+    """The newest first, of the plant, a machine or a track. Lots, and readings out of specification, are left out."""
     of = key_of(site, query) if query.id else query.machine
     found = site.history.decisions(of, query.period(site), kinds=NEWS, limit=query.limit)
     return [with_track(decision) for decision in reversed(found)]

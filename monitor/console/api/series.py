@@ -4,6 +4,8 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from typing import Any
 
+import polars as pl
+
 from monitor.console.api import plant
 from monitor.console.api.query import MOST_ROWS, NotFound, Query, in_utc
 from monitor.console.api.runs import Run, run_at, runs_of
@@ -25,7 +27,8 @@ def series(site: Site, query: Query) -> dict[str, Any]:
     history, key = site.history, key_of(site, query)
     runs = runs_of(history.series(key, query.period(site), query.points))
     run = run_at(runs, in_utc(site, query.at))
-    shown = Period(first_part=run.buckets["first_part"].first(), last_part=run.buckets["parts"].last())
+    first, last = run.buckets.select(pl.col("first_part").first(), pl.col("parts").last()).row(0)
+    shown = Period(first_part=first, last_part=last)
     decisions = [
         decision
         for kinds in (MARKED_KINDS, FREQUENT_KINDS)

@@ -61,7 +61,8 @@ class Charts:
         def share(among: int) -> int:
             return min(max(buckets // 4 // max(among, 1), FEWEST_BUCKETS), MOST_BUCKETS)
 
-        entries, homes = [], {}
+        entries: list[dict[str, Any]] = []
+        homes: dict[str, dict[str, Any]] = {}  # by incident: the entry of its run, if that lacks single events
         troubled = min(sum(track["troubled"] for track in tracks), FAVOURED)
         for group in (tracks[:troubled], tracks[troubled:]):
             for window, frame in self._read([Window(track, 1, LAST_EVENT) for track in group], share(len(group))):

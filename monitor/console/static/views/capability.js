@@ -18,7 +18,8 @@ export function capabilityView(track, capability) {
       Mean: level(track, capability.mean),
       "Sigma within": sigma_within && String(short(sigma_within)),
       "Sigma overall": sigma_overall && String(short(sigma_overall)),
-      "Out of specification": commas(capability.out_of_spec),
+      "Out of specification":
+        (capability.lsl ?? capability.usl) != null && capability.out_of_spec != null && commas(capability.out_of_spec),
     }),
     ppk && note(`The intervals are 95 %. The indices are by the ${capability.method} method.`),
     capability.notes.map((text) => note(text)),

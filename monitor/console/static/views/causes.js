@@ -41,6 +41,7 @@ function values(track, cause) {
 }
 
 function others(track, cause, incidentLink) {
+  const listed = new Set(cause.others.map(({ machine }) => machine)).size;
   const columns = {
     Machine: (other) => named(trackName(other)),
     "With it": (other) => [
@@ -54,6 +55,8 @@ function others(track, cause, incidentLink) {
     cause.others.length > 0 && [
       html("h3", {}, "Other machines that used ", named(cause.label)),
       table(columns, cause.others),
+      cause.other_machines > listed &&
+        note(`These are ${commas(listed)} of ${counted(cause.other_machines, "machine")}.`),
     ]
   );
 }
@@ -101,6 +104,8 @@ export class Causes {
     Object.assign(this, { track, incidentLink, summary, left, about, legend, below, frame });
     this.pictures = html("div", { class: "columns" }, left, html("div", {}, about, legend, frame));
     this.node = html("div", { class: "causes" }, summary, this.pictures, below);
+    this.pictures.hidden = true;
+    update(summary, note("Weighing the rival explanations…"));
     redrawOnChange(frame, () => this.draw());
   }
 

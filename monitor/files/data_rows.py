@@ -40,7 +40,7 @@ _NUMBER = r"^\s*[-+\x{2212}<.,]*\d[^/]*$"  # with or without a unit, which 1/min
 class DataRows:
     def __init__(self, header: Header, layout: Layout, note: Note) -> None:
         self._header, self._layout, self._note, self._doubt_told = header, layout, note, False
-        outcomes, self._subject = header.columns(layout, *OUTCOMES), header.columns(layout, *SUBJECT)
+        outcomes, self._subject = set(header.columns(layout, *OUTCOMES)), header.columns(layout, *SUBJECT)
         naming = {*self._subject, *header.columns(layout, "time", "part"), *range(min(outcomes, default=0))}
         self._identifying = [at for at in header.loaded if at in naming and at not in outcomes]
         self._names = pa.array([mark + name for name in header.names for mark in ("", "\ufeff")])

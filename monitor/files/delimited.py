@@ -15,10 +15,13 @@ from monitor.core.events import Refusal
 from monitor.events.mapping import FileOptions, Layout
 from monitor.events.validation.columns import OVERLONG, Column, filled
 from monitor.files.block import Block
+from monitor.files.errors import FileError
 from monitor.files.header import HEADER_WITHIN, Header, best_header
 from monitor.files.opening import Lines
 
 SEPARATORS = "\t;,|"
+MOST_COLUMNS = 16_384  # as in a spreadsheet
+_MOST_CELLS = 2_000_000  # of a block whose short rows are padded
 _INSIDE = r'[^"]*+(?:""[^"]*+)*+'  # a quoted field
 
 
@@ -42,6 +45,8 @@ class Delimited:
                 self.header, row, self.separator = spaced
         elif not options.separator and len(self.header.names) == 1:
             self.separator = "\t"  # which no number holds
+        if self.header.missing and top.partition("\n")[0].count(self.separator) >= MOST_COLUMNS:
+            raise FileError(f"it has more than {MOST_COLUMNS:,} columns")
         self.header_line = row.line
         lines.skip(row.line - first + row.text.count("\n") + 1)
 
@@ -68,6 +73,9 @@ class Delimited:
     def _irregular(self, text: str, line: int) -> Block:
         """The cells that a short row lacks are null."""
         text, mark, width = text.replace("\ufeff", ""), self.separator, len(self.header.names)
+        rest = text.split("\n", _MOST_CELLS // width)[-1]
+        text = text.removesuffix(rest)
+        self._lines.put_back(rest)
         if '"' in text:
             lines, texts, widths = map(list, zip(*_rows(text, line, mark, self._lines), strict=True))
             rows, origin, sizes = pa.array(texts), np.array(lines), np.array(widths)
@@ -103,9 +111,16 @@ def _fault(row: str, fields: int, width: int) -> str:
 def _header(top: str, line: int, separator: str, layout: Layout, options: FileOptions) -> tuple[Header, _Row, str]:
     rows = _rows(_single_spaced(top) if separator == " " else top, line, separator)
     some = list(itertools.islice(rows, 1 if options.header_line else None)) or [_Row(line, "", 0)]
-    parsed = (_parse(row.text + "\n", separator, row.width, range(row.width)) if row.width else {} for row in some)
-    at, header = best_header(([cell[0].as_py() for cell in cells.values()] for cells in parsed), layout)
+    at, header = best_header((_cells(row, separator) for row in some), layout)
     return header, some[at], separator
+
+
+def _cells(row: _Row, separator: str) -> list[str]:
+    if not 0 < row.width <= MOST_COLUMNS:
+        return []
+    if '"' not in row.text:
+        return row.text.split(separator)
+    return [cell[0].as_py() for cell in _parse(row.text + "\n", separator, row.width, range(row.width)).values()]
 
 
 def _single_spaced(text: str) -> str:

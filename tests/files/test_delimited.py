@@ -101,6 +101,13 @@ def test_an_overlong_line_is_one_bad_row(save, small_blocks):
     assert (found.lines, found.refused) == ([3], {2: "bad_row"})
 
 
+def test_a_row_of_a_million_fields_is_one_bad_row_and_such_a_header_is_refused(save):
+    found = read(save("machine,value\nm,1" + "," * 10**6 + "x\nm,2\n"))
+    assert (found.lines, found.refused) == ([3], {2: "bad_row"})
+    with pytest.raises(FileError, match="16,384 columns"):
+        read(save("machine,value" + ",x" * 20_000 + "\nm,1\n"))
+
+
 def test_a_line_cut_at_the_limit_is_never_read_as_a_number(save, small_blocks):
     found = read(save("machine,value\nm," + "0" * 500 + "1\nm,2\n"), "largest_message = 100")
     assert (found.lines, list(found.refused)) == ([3], [2])

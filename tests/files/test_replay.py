@@ -245,3 +245,12 @@ def test_check_remarks_on_a_specification_within_three_sigmas(run):
 def test_retests_that_are_dropped_are_said_by_check_too(run):
     rows = [{"machine": "m", "part": "SN1", "result": result} for result in ("fail", "fail", "pass")]
     assert "2 events dropped as retests" in run("check", rows).stderr
+
+
+def test_check_needs_no_configuration(save):
+    result = CliRunner().invoke(app, ["check", str(save(as_csv(parts(2, 9) + readings(3, 10))))])
+    assert result.exit_code == 0, result.stderr
+    assert [line.split() for line in result.stdout.splitlines()[-2:]] == [
+        ["m", "parts", "2", "auto"],
+        ["m", "values", "3", "auto"],
+    ]

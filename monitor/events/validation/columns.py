@@ -64,10 +64,15 @@ def shown(value: Any) -> str:
     return repr(value[:60]) + ("..." if len(value) > 60 else "") if isinstance(value, str) else str(value)
 
 
+def cell_at(column: Column, row: int) -> Any:
+    """One value. A time comes as text, since Python's datetime cannot hold all of Arrow's."""
+    if pa.types.is_temporal(column.type):
+        return column.slice(row, 1).cast(pa.string())[0].as_py()
+    return column[row].as_py()
+
+
 def shown_at(column: Column, row: int) -> str:
-    """One cell as a refusal quotes it. A time is written by Arrow: Python's datetime cannot hold all of them."""
-    one = column.slice(row, 1)
-    return shown((one.cast(pa.string()) if pa.types.is_temporal(one.type) else one)[0].as_py())
+    return shown(cell_at(column, row))
 
 
 def text(column: Column) -> Column:
@@ -169,14 +174,14 @@ def numbers(column: Column) -> tuple[NDArray[np.float64], Mask]:
     except pa.ArrowInvalid:
         there = filled(column)
         trimmed = pc.if_else(there, pc.utf8_trim(column, PADDING), None)
-        return in_blocks(trimmed, _floats, _number, np.float64), there
+        return in_blocks(trimmed, _floats, number, np.float64), there
 
 
 def _floats(column: Column) -> NDArray[np.float64]:
     return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
-def _number(value: str | None) -> float:
+def number(value: str | None) -> float:
     try:
         return math.nan if value is None or "_" in value else float(value.translate(_SIGNS))
     except ValueError:

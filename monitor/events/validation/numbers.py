@@ -1,5 +1,6 @@
 """Reading the fields that hold numbers, and saying what would read a value that is none."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from monitor.events.fields import NUMBERS, READING, Number
 from monitor.events.limits import LONGEST_NAME
 from monitor.events.mapping import FieldSource, Layout
 from monitor.events.validation import columns
-from monitor.events.validation.columns import Column, Mask, shown_at
+from monitor.events.validation.columns import Column, Mask
 from monitor.events.validation.rows import Rows
 
 _LESS_THAN = r"^\s*(<=?|≤)"
@@ -57,14 +58,13 @@ def readings(column: Column) -> tuple[NDArray[np.float64], Mask, Mask]:
 
 def why_not(column: Column, row: int, rule: Number, key: str, source: FieldSource | None) -> str:
     """What a cell holds, why that breaks the rule, and the setting of `key` that would read it, if there is one."""
-    cell, shown = column.slice(row, 1), shown_at(column, row)
-    number = columns.numbers(cell)[0][0]
-    if np.isfinite(number):
+    cell = columns.cell_at(column, row)
+    text, shown = columns.spell(cell)[:LONGEST_NAME].strip(), columns.shown(cell)
+    if math.isfinite(number := columns.number(text)):
         lowest = rule.lowest[row] if isinstance(rule.lowest, np.ndarray) else rule.lowest
         must = f"{shown}; it must be a {'whole ' if rule.whole else ''}number from {lowest:g} to {rule.highest:g}"
         is_share = key == "defective" and 0 < number < 1
         return f'{must}; if it is the share defective, set [input] fraction = "FIELD"' if is_share else must
-    text = columns.text(cell)[0].as_py()[:LONGEST_NAME].strip()
     field = f'field = "{source.field if source and source.field else "FIELD"}"'
     if _WITH_COMMA.fullmatch(text):
         return f'{shown}; a message needs a decimal point, and a file [input.file] decimal = ","'

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from monitor.cli.common import OptionalConfig, load_config, printable
+from monitor.cli.preview import show_changes
 from monitor.cli.reading import FILE_HELP, AllInvalid, Reading
 
 if TYPE_CHECKING:
@@ -18,6 +19,9 @@ def check(
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help=FILE_HELP, show_default=False)] = None,
     config: OptionalConfig = None,
     all_invalid: AllInvalid = False,
+    running: Annotated[
+        bool, typer.Option("--running", help="Show what it would change in the running monitor.")
+    ] = False,
 ) -> None:
     """Check the configuration, and show which profile each of a file's tracks gets."""
     from monitor.analysis.words import counted
@@ -29,6 +33,8 @@ def check(
     )
     for remark in _remarks(settings):
         typer.echo(printable(remark))
+    if running:
+        show_changes(settings)
     if file is not None:
         _check_file(file, settings, all_invalid)
 

@@ -248,9 +248,9 @@ def test_retests_that_are_dropped_are_said_by_check_too(run):
 
 
 def test_check_needs_no_configuration(save):
-    result = CliRunner().invoke(app, ["check", str(save(as_csv(parts(2, 9) + readings(3, 10))))])
+    result = CliRunner().invoke(app, ["check", str(save(as_csv(parts(2, 9, machine="a") + readings(3, 10))))])
     assert result.exit_code == 0, result.stderr
     assert [line.split() for line in result.stdout.splitlines()[-2:]] == [
-        ["m", "parts", "2", "auto"],
+        ["a", "parts", "2", "auto"],
         ["m", "values", "3", "auto"],
     ]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import typer
 
+from monitor.cli.backup import backup, restore
 from monitor.cli.capability import capability
 from monitor.cli.check import check
 from monitor.cli.compare import compare
@@ -16,6 +17,7 @@ from monitor.cli.explain import explain
 from monitor.cli.fit import fit
 from monitor.cli.hold import hold
 from monitor.cli.incidents import incidents
+from monitor.cli.invalid import invalid
 from monitor.cli.replay import replay
 from monitor.cli.reset import acknowledge, close, note, pause, rebase, reset, retire
 from monitor.cli.run import run
@@ -52,6 +54,9 @@ COMMANDS: list[Callable[..., None]] = [
     pause,
     retire,
     close,
+    invalid,
+    backup,
+    restore,
     send,
     simulate,
     user,

@@ -24,14 +24,18 @@ from tests.support.kafka import Cluster
 from tests.support.needs import wait_for
 from tests.support.worker import PROFILE, Worker, write_config
 
+READY_AT = "return performance.getEntriesByName('ready')[0].startTime / 1000"
+ALL_BUT_CAUSES_AT = """const answers = performance.getEntriesByType("resource");
+return Math.max(...answers.filter(({name}) => !/(causes|status)$/.test(name)).map(each => each.responseEnd)) / 1000"""
+VISITS = 3
 NOTE_ALARMS = """window.seen = {};
 new MutationObserver(() => {
     for (const tile of document.querySelectorAll(".tile.alarm b")) seen[tile.textContent] ??= Date.now() / 1000;
 }).observe(document.body, {subtree: true, childList: true, attributes: true});"""
 
 
-def say(name, seconds):
-    print(f"{name:28} median {statistics.median(seconds):5.2f} s, most {max(seconds):5.2f} s, of {len(seconds)}")
+def say(name, seconds, more=""):
+    print(f"{name:28} median {statistics.median(seconds):5.2f} s, most {max(seconds):5.2f} s, of {len(seconds)}{more}")
 
 
 def alarms(count="20"):
@@ -70,13 +74,16 @@ def pages(folder):
     }
     with serving(Site(history, config.Config(), folder, ZoneInfo("UTC"))) as console, start_browser() as browser:
         for name, path in paths.items():
-            times = [float(show(browser, console.url + path).execute_script(READY_AT)) for _ in range(4)]
+            started, whole, sooner = time.process_time(), [], []
+            for _ in range(VISITS):
+                whole.append(show(browser, console.url + path).execute_script(READY_AT))
+                sooner.append(browser.execute_script(ALL_BUT_CAUSES_AT))
             assert texts(browser, "#trouble p") == []
-            say(name, times)
+            say(name, whole, f"; {(time.process_time() - started) / VISITS:.2f} s of the console's CPU")
+            if name == "incident":
+                say("  its data, but for causes", sooner)
     print(f"most memory of the console: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} MB")
 
-
-READY_AT = "return performance.getEntriesByName('ready')[0].startTime / 1000"
 
 if __name__ == "__main__":
     {"alarms": alarms, "pages": pages}[sys.argv[1]](*sys.argv[2:])

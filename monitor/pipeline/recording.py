@@ -22,7 +22,7 @@ from monitor.pipeline.packets import SPLIT_BYTES, PipelineError
 
 MAGIC = b"LMH"
 VERSION = 1
-ROWS = 8_192  # in one record, at most
+ROWS = 16_384  # so many usually fit one record, or half as many with serial numbers and other extras
 ESTIMATES = 64  # in one batch; an estimate costs as much as a hundred events
 # Numbers that few rows have, or that many share, travel in small tables. A column of the same name points into each.
 TABLES = {
@@ -162,7 +162,7 @@ def decode(data: bytes | None) -> Rows | None:
 
 def _records(rows: Rows) -> list[bytes]:
     size = len(rows.columns["at"])
-    pieces = -(-size // ROWS)
+    pieces = -(-size // (ROWS // 2 if rows.extras else ROWS))
     if pieces <= 1:
         data = _pack(rows)
         if len(data) <= SPLIT_BYTES or size == 1:

@@ -9,13 +9,16 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from monitor.core.arrays import Floats
-from monitor.core.events import LARGEST_VALUE, NO_TIME, Events, Refusal, Subject
+from monitor.core.events import LARGEST_VALUE, MAX_TRACKS, NO_TIME, Events, Subject
 from monitor.core.kinds import IS_ACTION, TRACK_KIND, Kind
 from monitor.core.plant import Plant
 from monitor.core.profiles import Hypothesis, Profile
+from monitor.core.results import Judged
 
-MOST_TRACKS = 200_000
+Mask = NDArray[np.bool_]
+
 MICROSECONDS_AN_HOUR = 3.6e9
+SPECIFICATION = ("lsl", "usl", "nominal")
 # Profiles that fit any event and conclude nothing. Their tracks are only there to remember ids, parts and totals.
 _ALIKE = {"good": Hypothesis(rate=0.5), "same": Hypothesis(rate=0.5)}
 CATCH_ALL = (
@@ -30,18 +33,22 @@ class FitError(Exception):
 
 
 class Series(NamedTuple):
+    """Events of one kind, in order. A subgroup is a reading whose amount is above 1."""
+
     kind: Kind
     outcome: Floats
     amount: Floats
+    below: Mask  # the reading is a detection limit
+    sample_sd: Floats  # of a subgroup; else NaN
 
     def take(self, which: NDArray | slice) -> "Series":
-        return Series(self.kind, self.outcome[which], self.amount[which])
+        return Series(self.kind, self.outcome[which], self.amount[which], self.below[which], self.sample_sd[which])
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-        return cls(parts[0].kind, *(np.concatenate([part[column] for part in parts]) for column in (1, 2)))
+        kinds, *columns = zip(*parts, strict=True)
+        outcome, amount, below, sample_sd = map(np.concatenate, columns)
+        return cls(kinds[0], outcome.astype(float, copy=False), amount, below, sample_sd)
 
 
 @dataclass
@@ -49,78 +56,112 @@ class Stream:
     """The events of one machine, characteristic, stream and kind, in pieces as they came."""
 
     kind: Kind
-    products: dict[str, int] = field(default_factory=dict)
-    pieces: list[tuple[NDArray, NDArray, NDArray]] = field(default_factory=list)
+    products: dict[str, int] = field(default_factory=dict)  # each name's number
+    specifications: dict[int, dict[str, float]] = field(default_factory=dict)  # the latest, by product number
+    pieces: list[tuple[Series, NDArray]] = field(default_factory=list)  # with each event's product number
     earliest: float = np.inf
     latest: float = -np.inf
+    made: float = 0.0  # the amount after the first event, with what was left out on request
 
-    def add(self, outcome: Floats, amount: Floats, product: NDArray[np.int32], time: NDArray[np.int64]) -> None:
-        singles = self.kind == Kind.COUNT and amount.max() == 1
-        self.pieces.append((outcome.astype(np.uint8 if singles else float), _packed(amount), _packed(product)))
-        if len(time := time[time != NO_TIME]):
-            self.earliest, self.latest = min(self.earliest, time.min()), max(self.latest, time.max())
+    def add(self, series: Series, product: NDArray[np.int32]) -> None:
+        is_single = self.kind == Kind.COUNT and series.amount.max() == 1
+        outcome = series.outcome.astype(np.uint8 if is_single else float)
+        packed = Series(self.kind, outcome, _packed(series.amount), _packed(series.below), _packed(series.sample_sd))
+        self.pieces.append((packed, _packed(product)))
+
+    def count_output(self, amount: Floats, time: NDArray[np.int64]) -> None:
+        if (timed := time != NO_TIME).any():
+            self.made += amount[timed][1 if self.earliest == np.inf else 0 :].sum()
+            self.earliest, self.latest = min(self.earliest, time[timed].min()), max(self.latest, time.max())
+
+    def note_specification(self, key: str, values: Floats, product: NDArray[np.int32]) -> None:
+        stated = ~np.isnan(values)
+        for number, value in dict(zip(product[stated].tolist(), values[stated].tolist(), strict=True)).items():
+            self.specifications.setdefault(number, {})[key] = value
 
     def unpack(self) -> tuple[Series, NDArray]:
-        """The events, and each one's index into `products`."""
-        outcome, amount, product = map(np.concatenate, zip(*self.pieces, strict=True))
-        return Series(self.kind, outcome.astype(float), amount), product
+        """The events, and each one's product number."""
+        series, products = zip(*self.pieces, strict=True)
+        return Series.joined(series), np.concatenate(products)
 
     @property
     def per_hour(self) -> float | None:
         if self.latest <= self.earliest:
             return None
-        amount = sum(piece[1].sum() for piece in self.pieces) - self.pieces[0][1][0]
-        return float(amount / (self.latest - self.earliest) * MICROSECONDS_AN_HOUR)
+        return float(self.made / (self.latest - self.earliest) * MICROSECONDS_AN_HOUR)
 
 
 def _packed(column: NDArray) -> NDArray:
-    return np.broadcast_to(column[0], len(column)) if column.min() == column.max() else column.copy()
+    """A column that holds one value throughout takes no memory."""
+    constant = np.broadcast_to(column[0], len(column))
+    return constant if np.array_equal(column, constant, equal_nan=True) else column.copy()
 
 
 class History:
     def __init__(self, profiles: Sequence[Profile] = ()) -> None:
-        self.sources: dict[tuple[str, str, Kind], dict[str, Stream]] = {}  # by machine, characteristic and kind
-        self.events = self._streams = 0
+        self.events = 0
+        self._streams: dict[tuple[str, str, Kind, str], Stream] = {}
         given = [replace(profile, name=str(place)) for place, profile in enumerate(profiles)]
-        self._plant = Plant([*given, *CATCH_ALL], MOST_TRACKS)
+        self._plant = Plant([*given, *CATCH_ALL])
 
-    def add(self, events: Events) -> list[Refusal]:
-        """Keep what a monitor would weigh: no repeated id, no retest, and running totals as differences."""
-        amount, outcome, refused = events.amount, events.outcome, []
-        used = ~IS_ACTION[events.kind]
+    @property
+    def sources(self) -> dict[tuple[str, str, Kind], dict[str, Stream]]:
+        """The streams that have events, by machine, characteristic and kind, and then by name. All are sorted."""
+        found: dict[tuple[str, str, Kind], dict[str, Stream]] = {}
+        for (machine, characteristic, kind, name), stream in sorted(self._streams.items()):
+            if stream.pieces:
+                found.setdefault((machine, characteristic, kind), {})[name] = stream
+        return found
+
+    def add(self, events: Events, left_out: Mask | None = None) -> Judged:
+        """Keep what a monitor would weigh: no repeated id, no retest, and running totals as differences.
+
+        Events that are `left_out` still move the running totals. The result says what was refused or dropped.
+        """
+        amount, outcome, used, judged = events.amount, events.outcome, ~IS_ACTION[events.kind], Judged()
         if {"id", "part"} & events.extras.keys() or (events.kind == Kind.TOTALS).any():
             judged = self._plant.apply(events, trace=True)
             assert judged.trace
             amount, outcome, used = judged.trace.amount, judged.trace.outcome, judged.trace.track >= 0
-            refused = judged.refused
-        rows = np.flatnonzero(used & (amount > 0))
-        kinds = TRACK_KIND[events.kind[rows]]
-        streams, stream, product = self._places(events.subjects, events.subject[rows] * np.int64(len(Kind)) + kinds)
-        order = np.argsort(stream, kind="stable")
-        rows = rows[order]
-        columns: list[NDArray] = [outcome[rows], amount[rows], product[order], events.time[rows]]
-        ends = np.cumsum(np.bincount(stream)).tolist()
-        for one, start, end in zip(streams, [0, *ends], ends, strict=False):
-            one.add(*(column[start:end] for column in columns))
-        self.events += len(rows)
-        return refused
+        below, sample_sd = _numbers(events, "below") == 1, _numbers(events, "sample_sd")
+        limits = {key: _numbers(events, key) for key in SPECIFICATION if key in events.extras}
+        for stream, rows, product in self._by_stream(events, np.flatnonzero(used & (amount > 0))):
+            stream.count_output(amount[rows], events.time[rows])
+            if left_out is not None:
+                rows, product = rows[~left_out[rows]], product[~left_out[rows]]
+            if len(rows):
+                stream.add(Series(stream.kind, outcome[rows], amount[rows], below[rows], sample_sd[rows]), product)
+                for key, values in limits.items():
+                    stream.note_specification(key, values[rows], product)
+            self.events += len(rows)
+        return judged
 
-    def _places(self, subjects: list[str], codes: NDArray[np.int64]) -> tuple[list[Stream], NDArray, NDArray]:
-        """The streams that occur, and for each event the index of its stream and of its product."""
+    def _by_stream(self, events: Events, rows: NDArray) -> list[tuple[Stream, NDArray, NDArray]]:
+        """Each stream that occurs among these rows, with its own rows and their product numbers."""
+        codes = events.subject[rows] * np.int64(len(Kind)) + TRACK_KIND[events.kind[rows]]
         streams: dict[int, tuple[int, Stream]] = {}
-        places = np.zeros((2, len(Kind) * len(subjects)), np.int32)
+        place_of, product_of = np.zeros((2, len(Kind) * len(events.subjects)), np.int32)
         for code in np.flatnonzero(np.bincount(codes)).tolist():
             number, kind = divmod(code, len(Kind))
-            stream = self._stream(subject := Subject.of(subjects[number]), Kind(kind))
-            index, _ = streams.setdefault(id(stream), (len(streams), stream))
-            places[:, code] = index, stream.products.setdefault(subject.product, len(stream.products))
-        return [stream for _, stream in streams.values()], places[0, codes], places[1, codes]
+            subject = Subject.of(events.subjects[number])
+            stream = self._stream(subject, Kind(kind))
+            place_of[code], _ = streams.setdefault(id(stream), (len(streams), stream))
+            product_of[code] = stream.products.setdefault(subject.product, len(stream.products))
+        members = indices_by_number(place_of[codes])
+        return [(stream, rows[members[place]], product_of[codes[members[place]]]) for place, stream in streams.values()]
 
     def _stream(self, subject: Subject, kind: Kind) -> Stream:
-        streams = self.sources.setdefault((subject.machine, subject.characteristic, kind), {})
-        if subject.stream not in streams:
-            streams[subject.stream] = Stream(kind)
-            self._streams += 1
-            if self._streams > MOST_TRACKS:
-                raise FitError(f"there are more than {MOST_TRACKS:,} tracks: does `machine` hold a serial number?")
-        return streams[subject.stream]
+        stream = self._streams.setdefault((subject.machine, subject.characteristic, kind, subject.stream), Stream(kind))
+        if len(self._streams) > MAX_TRACKS:
+            raise FitError(f"there are more than {MAX_TRACKS:,} tracks: does `machine` hold a serial number?")
+        return stream
+
+
+def indices_by_number(numbers: NDArray) -> list[NDArray]:
+    """For 0, 1, 2 and so on up to the largest, the indices at which it stands, in order."""
+    return np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])
+
+
+def _numbers(events: Events, name: str) -> Floats:
+    """An extra as numbers, with NaN where an event lacks it."""
+    return events.extras[name].astype(float) if name in events.extras else np.broadcast_to(np.nan, len(events))

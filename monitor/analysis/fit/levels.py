@@ -1,0 +1,160 @@
+"""Cutting a series into stretches of one level, and choosing those from which a first baseline is learnt."""
+
+import math
+from typing import NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import median_abs_deviation, siegelslopes
+
+from monitor.analysis.fit.history import Mask, Series
+from monitor.core.arrays import Floats
+from monitor.core.kinds import Kind
+
+MOST_BLOCKS = 1500
+DEFECTS_IN_A_BLOCK = 4
+READINGS_FOR_A_SPREAD = 16
+FEWEST = 20  # events; a shorter series is one stretch
+LASTING = 0.1  # of the history: a level must hold for so long to be the baseline
+# Stretches that differ by no more than this are at one level.
+SAME_RATE, SAME_MEAN, SAME_SPREAD = 1.75, 1.0, 1.5  # a ratio; short-term sigmas; a ratio
+TREND_BLOCKS = 24
+TREND_OVER_SCATTER = 10  # a trend's whole rise, in standard deviations of the blocks about its line
+
+
+class Levels(NamedTuple):
+    stretch: NDArray[np.int32]  # by event: the number of its stretch
+    best: Mask  # by stretch: it is at the best lasting level
+    barred: Mask  # by stretch: it is never healthy
+    trend: tuple[float, float] | None = None  # the first and the last level, if it moves one way throughout
+
+
+class _Stretches(NamedTuple):
+    starts: NDArray[np.int64]  # each one's first event
+    level: Floats
+    share: Floats  # of the series
+
+
+def of(series: Series, bad: float | None = None, nominal: float | None = None) -> Levels:
+    """The best level is the lowest rate; or the mean nearest to `nominal`, and with none the one that lasted longest."""
+    if len(series.outcome) < FEWEST or not np.ptp(series.outcome):
+        return Levels(np.zeros(len(series.outcome), np.int32), np.array([True]), np.array([False]))
+    return _of_readings(series, nominal) if series.kind == Kind.VALUE else _of_rates(series, bad or math.inf)
+
+
+def _of_rates(series: Series, bad: float) -> Levels:
+    """Levels are the square roots of rates, which vary alike by chance at every rate."""
+    starts = _block_starts(series.amount, series.outcome.sum() / DEFECTS_IN_A_BLOCK)
+    failed, amount = (np.add.reduceat(column, starts) for column in (series.outcome, series.amount))
+    found = _stretches(starts, np.sqrt(failed / amount), amount, 0.25 / amount)
+    level = np.sqrt(np.add.reduceat(series.outcome, found.starts) / np.add.reduceat(series.amount, found.starts))
+    barred = _inspection_was_off(level, found.share)
+    order = np.flatnonzero(~barred)[np.argsort(level[~barred])]
+    lowest = order[np.searchsorted(np.cumsum(found.share[order]), LASTING)]
+    barred |= (level**2 >= bad) & (level[lowest] ** 2 < bad)
+    best = ~barred & (level <= math.sqrt(SAME_RATE) * level[lowest])
+    starts = _block_starts(series.amount, TREND_BLOCKS)
+    rates = np.add.reduceat(series.outcome, starts) / np.add.reduceat(series.amount, starts)
+    trend = _trend(rates, (SAME_RATE - 1) * float(rates.min()))
+    return Levels(_numbered(found.starts, len(series.outcome)), best, barred, trend)
+
+
+def _inspection_was_off(level: Floats, share: Floats) -> Mask:
+    """A single stretch with no defect at all, in the middle of a history and under a quarter of it, is no level."""
+    clean = level == 0
+    is_lone = clean.sum() == 1 and not clean[0] and not clean[-1]
+    return clean & is_lone & (share < 0.25)
+
+
+def _of_readings(series: Series, nominal: float | None) -> Levels:
+    values, size = series.outcome, len(series.outcome)
+    steps = np.abs(np.diff(values, prepend=values[1]))
+    steps = np.minimum(steps, 3 * np.quantile(steps[steps > 0], 0.75))  # so that a wild reading counts for little
+    sigma = math.sqrt(np.mean(steps**2) / 2)
+    means, spreads = _means(values, sigma), _spreads(steps)
+
+    medians = np.array([np.median(block) for block in np.array_split(values, min(TREND_BLOCKS, size))])
+    trend = _trend(medians, 1.5 * SAME_MEAN * sigma)
+    centre = trend[0] if trend else nominal
+    starts = np.union1d(means.starts, spreads.starts)
+    mean_of, spread_of = (np.searchsorted(found.starts, starts, "right") - 1 for found in (means, spreads))
+    best_mean = _near_best(means, SAME_MEAN * sigma, centre)[mean_of]
+    best = best_mean & _near_best(spreads, math.log(SAME_SPREAD))[spread_of]
+    return Levels(_numbered(starts, size), best if best.any() else best_mean, np.zeros(len(starts), np.bool_), trend)
+
+
+def _means(values: Floats, sigma: float) -> _Stretches:
+    starts = _block_starts(np.ones(len(values)), len(values))
+    sizes, middle = np.diff(starts, append=len(values)), np.median(values)
+    tamed = np.clip(values - middle, -1e4 * sigma, 1e4 * sigma)
+    return _stretches(starts, middle + np.add.reduceat(tamed, starts) / sizes, sizes, sigma**2 / sizes)
+
+
+def _spreads(steps: Floats) -> _Stretches:
+    """Levels are the logarithms of the mean moving range. A coarse gauge, which seldom moves, gets longer blocks."""
+    starts = _block_starts(np.ones(len(steps)), np.count_nonzero(steps) / READINGS_FOR_A_SPREAD)
+    sizes = np.diff(starts, append=len(steps))
+    return _stretches(starts, np.log(np.add.reduceat(steps, starts) / sizes + 0.05 * steps.mean()), sizes, 0.8 / sizes)
+
+
+def _near_best(found: _Stretches, reach: float, ideal: float | None = None) -> Mask:
+    """The stretches within `reach` of the lasting level nearest to `ideal`, or else of the level that lasted longest."""
+    apart = np.abs(found.level - found.level[:, None])
+    lasted = (apart <= reach / 2) @ found.share
+    if ideal is None or lasted.max() < LASTING:
+        return apart[lasted.argmax()] <= reach
+    return apart[np.where(lasted >= LASTING, np.abs(found.level - ideal), np.inf).argmin()] <= reach
+
+
+def _trend(levels: Floats, least_rise: float) -> tuple[float, float] | None:
+    """The ends of a straight line that the levels follow. The line is robust, so a large fault does not hide it."""
+    if len(levels) < TREND_BLOCKS / 2:
+        return None
+    slope, first = siegelslopes(levels)
+    line = first + slope * np.arange(len(levels))
+    scatter = median_abs_deviation(levels - line, scale="normal")
+    return (float(first), float(line[-1])) if np.ptp(line) > max(least_rise, TREND_OVER_SCATTER * scatter) else None
+
+
+def _block_starts(amount: Floats, blocks: float) -> NDArray[np.int64]:
+    """Cut events into at most that many blocks of about equal amount."""
+    before = np.cumsum(amount) - amount
+    count = max(1, int(min(blocks, len(amount), MOST_BLOCKS)))
+    marks = np.linspace(0, before[-1] + amount[-1], count, endpoint=False)
+    return np.unique(np.minimum(np.searchsorted(before, marks), len(amount) - 1))
+
+
+def _numbered(starts: NDArray[np.int64], events: int) -> NDArray[np.int32]:
+    return np.repeat(np.arange(len(starts), dtype=np.int32), np.diff(starts, append=events))
+
+
+def _stretches(starts: NDArray[np.int64], level: Floats, amount: NDArray, least_noise: Floats) -> _Stretches:
+    """Join blocks into stretches. A block's variance is `least_noise`, or more if neighbours differ by more."""
+    between_neighbours = median_abs_deviation(np.diff(level), scale="normal") ** 2 / 2 if len(level) > 1 else 0.0
+    weight = 1 / np.maximum(least_noise, between_neighbours)
+    cuts = np.flatnonzero(_change_points(level - np.median(level), weight))
+    weights = np.add.reduceat(weight, cuts)
+    shares = np.add.reduceat(amount, cuts) / amount.sum()
+    return _Stretches(starts[cuts], np.add.reduceat(level * weight, cuts) / weights, shares)
+
+
+@numba.njit(cache=True)
+def _change_points(level: Floats, weights: Floats) -> Mask:
+    """Where the stretches start, in the partition with the least squared error plus a price for each stretch."""
+    size = len(level)
+    cost, previous = np.zeros(size + 1), np.zeros(size + 1, np.int64)
+    price = 2.5 * math.log(size + 10)
+    for end in range(1, size + 1):
+        best, weight, total = np.inf, 0.0, 0.0
+        for start in range(end - 1, -1, -1):
+            weight += weights[start]
+            total += weights[start] * level[start]
+            if cost[start] - total * total / weight < best:
+                best, previous[end] = cost[start] - total * total / weight, start
+        cost[end] = best + price
+    cuts, end = np.zeros(size, np.bool_), size
+    while end:
+        end = previous[end]
+        cuts[end] = True
+    return cuts

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from monitor.core.events import Events, Refusal, Subject
+from monitor.core.events import Events, Subject
 from monitor.core.kinds import Kind
 from monitor.core.plant import Plant
 from monitor.core.profiles import DECIBELS
-from monitor.core.results import TrackStatus
+from monitor.core.results import Judged, TrackStatus
 
 Source = tuple[str, str, str]  # characteristic, stream and kind
 
@@ -61,18 +61,21 @@ class Comparison:
 
 
 def weigh(log_z: Sequence[float]) -> Weighing:
+    """From each rival's natural logarithm of Z."""
     logs = np.array(log_z)
     return Weighing(logs.tolist(), (DECIBELS * (logs - logs[0])).tolist(), softmax(logs).tolist())
 
 
-class Contest:
+class Comparer:
+    """Runs the same events through each rival's plant, by name."""
+
     def __init__(self, plants: dict[str, Plant]) -> None:
         self._plants = plants
         self._seen = 0
-        self._disputed: dict[str, str] = {}
+        self._refused_by_some: dict[str, str] = {}
 
-    def apply(self, events: Events) -> list[Refusal]:
-        """Return what every rival refuses."""
+    def apply(self, events: Events) -> Judged:
+        """Return what the first rival dropped, and what every rival refused."""
         events = dataclasses.replace(
             events,
             # Retiring a track would throw its Z away. A reset forgets the same evidence, and keeps Z.
@@ -80,13 +83,17 @@ class Contest:
             received=self._seen + np.arange(len(events)),  # tells which of a machine's tracks is the present one
         )
         self._seen += len(events)
-        refused = {name: plant.apply(events).refused for name, plant in self._plants.items()}
+        judged = {name: plant.apply(events) for name, plant in self._plants.items()}
+        refused = {name: own.refused for name, own in judged.items()}
         times = Counter(refusal.at for refusals in refused.values() for refusal in refusals)
         for name, refusals in refused.items():
             for refusal in (refusal for refusal in refusals if times[refusal.at] < len(refused)):
                 machine = Subject.of(events.subjects[events.subject[refusal.at]]).machine
-                self._disputed.setdefault(machine, f"{name} refuses events that a rival weighs: {refusal.detail}")
-        return [refusal for refusal in next(iter(refused.values())) if times[refusal.at] == len(refused)]
+                self._refused_by_some.setdefault(
+                    machine, f"{name} refuses events that a rival weighs: {refusal.detail}"
+                )
+        first = next(iter(judged.values()))
+        return dataclasses.replace(first, refused=[one for one in first.refused if times[one.at] == len(refused)])
 
     def result(self) -> Comparison:
         tracks: dict[str, list[list[TrackStatus]]] = defaultdict(lambda: [[] for _ in self._plants])
@@ -94,8 +101,12 @@ class Contest:
             if plant.evicted:
                 raise ValueError(f"{name} had to drop tracks, and their Z with them: raise [limits] tracks")
             for track in plant.status():
-                tracks[track.machine][rival] += [track] if track.evidence_db else []
-        left_out = {name: why for name, held in tracks.items() if (why := self._unequal(held))} | self._disputed
+                own = tracks[track.machine][rival]
+                if track.evidence_db:  # a track that only tests lots has none
+                    own.append(track)
+        left_out = {
+            name: why for name, held in tracks.items() if (why := self._why_not_comparable(held))
+        } | self._refused_by_some
         log_z = {
             name: [sum(track.log_z for track in own) for own in tracks[name]]
             for name in sorted(tracks.keys() - left_out.keys())
@@ -106,8 +117,8 @@ class Contest:
         machines = [_machine(name, tracks[name], weigh(logs), overall) for name, logs in log_z.items()]
         return Comparison(list(self._plants), overall, machines, left_out)
 
-    def _unequal(self, tracks: list[list[TrackStatus]]) -> str | None:
-        """Z is the probability of the events weighed, so it compares nothing unless those are the same."""
+    def _why_not_comparable(self, tracks: list[list[TrackStatus]]) -> str | None:
+        """Z is the probability of the events weighed, so the rivals must have weighed the same. `tracks` is by rival."""
         names, weighed = list(self._plants), [_weighed(own) for own in tracks]
         for name, own in zip(names, weighed, strict=True):
             if not own:
@@ -122,6 +133,7 @@ def _source(track: TrackStatus) -> Source:
 
 
 def _weighed(tracks: list[TrackStatus]) -> dict[Source, np.ndarray]:
+    """The events, parts and defects that these tracks weighed."""
     totals: dict[Source, np.ndarray] = defaultdict(lambda: np.zeros(3))
     for track in tracks:
         totals[_source(track)] += (

@@ -96,16 +96,16 @@ class _Curves(NamedTuple):
     bend: Floats
 
     def at(self, scores: Floats) -> Floats:
-        return self.offset + self.scale * _bent(scores, self.power, self.bend)
+        return self.offset + self.scale * _box_cox(scores, self.power, self.bend)
 
 
-def _bent(scores: Floats, power: Floats, bend: Floats) -> Floats:
+def _box_cox(scores: Floats, power: Floats, bend: Floats) -> Floats:
     return np.maximum(1 + power * bend * scores, 0) ** (1 / power)
 
 
 def _fit(samples: Floats, scores: Floats, weights: Floats) -> _Curves:
     """For each row of ordered readings, the curve with the least weighted squares."""
-    shapes = _bent(scores, POWERS, BENDS)
+    shapes = _box_cox(scores, POWERS, BENDS)
     means = shapes @ weights
     centred = shapes - means[:, None]
     variances = centred**2 @ weights

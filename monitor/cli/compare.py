@@ -13,32 +13,35 @@ if TYPE_CHECKING:
     from monitor.events.mapping import Mapping
 
 LISTED = 20
+RIVALS_HELP = "The rival configurations. A single one is weighed against learning with no configuration."
 
 
 def compare(
     file: FilePath,
-    configs: Annotated[list[Path], typer.Argument(metavar="A.toml B.toml ...", help="The rival configurations.")],
+    configs: Annotated[list[Path], typer.Argument(metavar="A.toml B.toml ...", help=RIVALS_HELP)],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
     all_invalid: AllInvalid = False,
 ) -> None:
     """Weigh rival configurations by their marginal likelihood on one history."""
     import msgspec
 
-    from monitor.analysis.compare import Contest
+    from monitor.analysis.compare import Comparer
     from monitor.analysis.compare_text import describe
     from monitor.core.plant import Plant
 
-    if len(configs) < 2 or len(set(configs)) < len(configs):
-        fail("give two or more configurations, each once", WRONG_CALL)
+    if len(set(configs)) < len(configs):
+        fail("give each configuration once", WRONG_CALL)
     short = len({path.name for path in configs}) == len(configs)
     rivals = {path.name if short else str(path): load_config(path) for path in configs}
-    contest = Contest({name: Plant(rival.profiles, rival.limits.tracks) for name, rival in rivals.items()})
+    if len(configs) == 1:
+        rivals["no configuration"] = load_config(None)
+    comparer = Comparer({name: Plant(rival.profiles, rival.limits.tracks) for name, rival in rivals.items()})
     profiles = [profile for rival in rivals.values() for profile in rival.profiles]
     with Reading(file, _shared_mapping(rivals), all_invalid, profiles) as reading:
-        for events, _, _ in reading:
-            reading.refuse(one._replace(at=int(events.position[one.at])) for one in contest.apply(events))
+        for _ in reading.judged(comparer.apply):
+            pass
     try:
-        result = contest.result()
+        result = comparer.result()
     except ValueError as error:
         fail(str(error))
     if result.overall:

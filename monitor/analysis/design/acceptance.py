@@ -35,37 +35,40 @@ class Point:
     rate: float
     accepted: float
     mean_sample: float
-    undecided: float  # the chance of outlasting the calculation, which the other two figures leave out
+    undecided: float  # the chance of being open where the calculation ends; the other two figures leave those lots out
 
 
 def is_one_sided(plan: LotPlan) -> bool:
-    """Only if every rival is worse than the healthy hypothesis is one more failure always bad news."""
+    """True if every rival is worse than the healthy hypothesis. Only then do accept and reject numbers exist."""
     healthy, *rivals = plan.model.hypotheses
     return max(cell.level.high for cell in healthy.cells) <= min(cell.level.low for h in rivals for cell in h.cells)
 
 
 def stretches(plan: LotPlan, size: int | None = None) -> Iterator[Stretch]:
-    """Without end, unless the plan or the lot has one."""
+    """The plan's stretches in order. They go on for ever, unless the plan has a largest sample or the lot a `size`."""
 
-    def says(inspected: int, defective: int) -> str | None:
+    def decision(inspected: int, defective: int) -> str | None:
         found = plan.outcome(inspected, defective, size) if defective <= inspected else None
         return found[0] if found else None
 
     def changed(inspected: int) -> bool:
-        return inspected >= end or says(inspected, accept + 1) == "accept" or says(inspected, reject) != "reject"
+        """Do the present accept and reject numbers no longer hold after so many parts?"""
+        return (
+            inspected >= end or decision(inspected, accept + 1) == "accept" or decision(inspected, reject) != "reject"
+        )
 
     end = min(filter(None, (size, plan.largest_sample, LARGEST_SAMPLE)))
     first, accept, reject = 1, -1, 0
     while True:
-        while says(first, accept + 1) == "accept":
+        while decision(first, accept + 1) == "accept":
             accept += 1
         reject = accept + 1 if first == end else reject
-        while reject <= first and says(first, reject) != "reject":
+        while reject <= first and decision(first, reject) != "reject":
             reject += 1
         if reject == accept + 1 or first == end:
             yield Stretch(first, first, accept, reject)
             return
-        reach = 1
+        reach = 1  # find the stretch's end by doubling, then by bisection
         while reject <= first and not changed(first + reach):
             reach *= 2
         following = first + bisect_left(range(first, first + reach), True, reach // 2 + 1, reach, key=changed)
@@ -86,7 +89,10 @@ def curve(plan: LotPlan, rates: Sequence[float], size: int | None = None) -> lis
 
 
 class _Lots:
-    """For each true rate, the chance that a lot is still open with each number of defectives."""
+    """`open[r, d]` is the chance, at the true rate `rates[r]`, that a lot is still open with `fewest + d` defectives.
+
+    By rate, `accepted` is the chance that it has been accepted, and `sample` the mean number of parts tested so far.
+    """
 
     def __init__(self, rates: Floats, size: int | None) -> None:
         self.rates, self.size = rates, size
@@ -94,6 +100,7 @@ class _Lots:
         self.accepted, self.sample = np.zeros(len(rates)), np.zeros(len(rates))
 
     def test(self, parts: int, stretch: Stretch) -> None:
+        """Test so many more parts of each open lot, under the stretch's accept and reject numbers."""
         if not parts or not self.open.size:
             return
         width, before = stretch.reject - self.fewest, self.open

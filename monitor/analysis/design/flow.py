@@ -30,7 +30,7 @@ class Flow:
 
 @dataclass(frozen=True)
 class Scepticism:
-    """A dead hypothesis beats all others in the long run if the observed rate stays between these."""
+    """A hypothesis that starts as almost impossible wins in the end if the observed rate stays between these."""
 
     hypothesis: str
     above: float | None
@@ -50,7 +50,7 @@ def levels(model: Model, standard: bool) -> dict[str, float]:
 
 def flows(model: Model, at: dict[str, float]) -> list[Flow]:
     pairs = list(combinations(at, 2))[: None if len(at) <= MOST_PAIRED else len(at) - 1]
-    return [Flow(rival, other, *_worth(model, at[rival], at[other])) for other, rival in pairs]
+    return [Flow(rival, other, *_evidence(model, at[rival], at[other])) for other, rival in pairs]
 
 
 def thresholds_of_scepticism(model: Model) -> list[Scepticism]:
@@ -63,15 +63,19 @@ def thresholds_of_scepticism(model: Model) -> list[Scepticism]:
             continue
         lower = max((rate for rate in others if rate <= min(own)), default=None)
         upper = min((rate for rate in others if rate >= max(own)), default=None)
-        ends = (
-            None if near is None else _worth(model, mine, near)[2] or near
-            for mine, near in ((min(own), lower), (max(own), upper))
-        )
-        found.append(Scepticism(dead.name, *ends))
+        found.append(Scepticism(dead.name, _break_even(model, min(own), lower), _break_even(model, max(own), upper)))
     return found
 
 
-def _worth(model: Model, rival: float, other: float) -> tuple[float, float, float | None]:
+def _break_even(model: Model, own: float, other: float | None) -> float | None:
+    """The observed rate that favours neither of two rates."""
+    if other is None:
+        return None
+    return other if own == other else neutral(model.kind, other, own)
+
+
+def _evidence(model: Model, rival: float, other: float) -> tuple[float, float, float | None]:
+    """The last three fields of a `Flow`, for two levels."""
     if rival == other:
         return 0.0, 0.0, None
     if model.kind == Kind.VALUE:
@@ -88,5 +92,6 @@ def _prior_mean(hypothesis: Hypothesis) -> float:
 
 
 def _rates(hypothesis: Hypothesis) -> list[float]:
+    """The rates of its cells, or the ends of their ranges. 0 and 1 are moved just inside, so that they have odds."""
     ends = ((one.low, one.high) if one.whole else (one.mean,) for one in (cell.level for cell in hypothesis.cells))
     return [rate if rate not in (0, 1) else abs(rate - 1e-15) for both in ends for rate in both]

@@ -6,13 +6,14 @@ from itertools import islice
 
 import numpy as np
 
-from monitor.analysis.design import acceptance, flow
+from monitor.analysis.design import acceptance, example, flow
 from monitor.analysis.design.trials import Delay, FalseAlarms, Trials
 from monitor.core.kinds import KIND_NAMES, Kind
 from monitor.core.lots import LotPlan
 from monitor.core.models import Model
 from monitor.core.profiles import Profile, rounded
 
+HOURS_A_WEEK = 168
 DEFECTS_IN_A_COUNT = 10  # the size of count that is assumed where scatter is stated and no size is
 MOST_FAULTS = 6
 MOST_ROWS = 400
@@ -23,20 +24,22 @@ TABLE_REACH = 3  # times the largest mean sample
 class Machine:
     """What the profile does to a running machine."""
 
-    count_size: float | None
-    levels: dict[str, float]
+    count_size: float | None  # parts or units in one event; None for single results and readings
+    levels: dict[str, float]  # by hypothesis: the rate or mean that stands for it
     flows: list[flow.Flow]
     scepticism: list[flow.Scepticism]
     failures_in_a_row: dict[str, dict[str, int]]  # by "new" or "settled", and verdict
     false_alarm_bound: float | None  # the mean parts between false alarms are at least this
     false_alarms: list[FalseAlarms]
     delays: list[Delay]
-    banks_evidence: bool
-    forgives_one_count: bool
+    banks_evidence: bool  # no hypothesis has an onset, so a long good run delays the alarm for a later fault
+    forgives_one_count: bool  # a single extreme count raises no alarm
 
 
 @dataclass(frozen=True)
 class Lots:
+    """What the profile does to a lot. The three figures in dB are evidence against the lot."""
+
     lot_size: int | None
     levels: dict[str, float]
     flows: list[flow.Flow]
@@ -54,16 +57,20 @@ class Preview:
     parts_per_hour: float | None
     machine: Machine | None
     lots: Lots | None
+    learns: bool  # then the figures are those of an example machine
 
 
-def preview(
-    profile: Profile, count_size: float | None = None, lot_size: int | None = None, simulate: bool = True
-) -> Preview:
-    kind = next(kind for kind in KIND_NAMES if profile.fits(kind))
-    judges = profile.judges
-    machine = _machine(profile, kind, count_size, simulate) if judges else None
+def preview(profile: Profile, kind: Kind, count_size: float | None, lot_size: int | None, simulate: bool) -> Preview:
+    stated = example.stated(profile, kind)
+    machine = _machine(stated, kind, count_size, simulate) if profile.judges else None
     lots = _lots(LotPlan(profile), lot_size) if profile.lots else None
-    return Preview(profile.name, KIND_NAMES[kind], profile.parts_per_hour, machine, lots)
+    return Preview(profile.name, KIND_NAMES[kind], profile.parts_per_hour, machine, lots, profile.learns)
+
+
+def false_alarm_bound(profile: Profile, model: Model) -> float | None:
+    """The least mean number of parts between false alarms. None if no hypothesis has an onset."""
+    onsets = sum(model.entries[len(model.hypotheses[0].cells) :])
+    return 10 ** (profile.alarm_db / 10) * model.step / onsets if onsets else None
 
 
 def _machine(profile: Profile, kind: Kind, size: float | None, simulate: bool) -> Machine:
@@ -72,30 +79,26 @@ def _machine(profile: Profile, kind: Kind, size: float | None, simulate: bool) -
         size = rounded(DEFECTS_IN_A_COUNT / singly.usual, 1)
     size = None if kind == Kind.VALUE or size is None else math.ceil(size) if kind == Kind.COUNT else size
     trials = Trials(profile, kind, size)
-    model, moves = trials.model, any(trials.model.entries)
+    model, can_change = trials.model, any(trials.model.entries)
     levels = flow.levels(model, standard=not profile.hypotheses)
-    starts = (["new", "settled"] if moves else ["new"]) if kind == Kind.COUNT else []
+    starts = ["new", "settled"] if can_change else ["new"]
     edge = _edge_of_good(model, levels)
     return Machine(
         count_size=size,
         levels=levels,
         flows=flow.flows(model, levels),
         scepticism=flow.thresholds_of_scepticism(model),
-        failures_in_a_row={start: singly.failures_in_a_row(start == "settled") for start in starts},
-        false_alarm_bound=10 ** (profile.alarm_db / 10) * model.step / sum(model.entries[_healthy(model) :])
-        if moves
-        else None,
+        failures_in_a_row={
+            start: singly.failures_in_a_row(start == "settled") for start in starts if kind == Kind.COUNT
+        },
+        false_alarm_bound=false_alarm_bound(profile, model),
         false_alarms=[
-            trials.false_alarms(level) for level in dict.fromkeys((trials.usual, edge)) if moves and simulate
+            trials.false_alarms(level) for level in dict.fromkeys((trials.usual, edge)) if can_change and simulate
         ],
         delays=[trials.delay(level) for level in _faults(profile, model, levels, edge) if simulate],
-        banks_evidence=not moves,
+        banks_evidence=not can_change,
         forgives_one_count=bool(size and profile.scatter and model.wild),
     )
-
-
-def _healthy(model: Model) -> int:
-    return len(model.hypotheses[0].cells)
 
 
 def _edge_of_good(model: Model, levels: dict[str, float]) -> float:
@@ -105,6 +108,7 @@ def _edge_of_good(model: Model, levels: dict[str, float]) -> float:
 
 
 def _faults(profile: Profile, model: Model, levels: dict[str, float], edge: float) -> list[float]:
+    """The rates or means for which the delay is simulated."""
     if profile.hypotheses:
         return list(levels.values())[1 : MOST_FAULTS + 1]
     limit = levels["bad"]
@@ -128,6 +132,7 @@ def _lots(plan: LotPlan, size: int | None) -> Lots:
 
 
 def _table(plan: LotPlan, size: int | None, reach: float) -> list[acceptance.Stretch]:
+    """The rows up to `reach` parts. The first few, in which no result can reject yet, are merged."""
     rows: list[acceptance.Stretch] = []
     for stretch in islice(acceptance.stretches(plan, size), MOST_ROWS):
         if rows and stretch.reject > stretch.last and rows[-1].accept == stretch.accept:

@@ -1,19 +1,20 @@
 """A preview in words and tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 
 from scipy.special import gammaincinv
 
 from monitor.analysis.design.flow import Flow
-from monitor.analysis.design.preview import Lots, Machine, Preview
+from monitor.analysis.design.plant import Share
+from monitor.analysis.design.preview import HOURS_A_WEEK, Lots, Machine, Preview
 from monitor.analysis.design.trials import RUNS, FalseAlarms
 from monitor.analysis.tables import table
 from monitor.analysis.words import KINDS, counted, level
 from monitor.core.kinds import UNITS, Kind
 from monitor.core.profiles import number
 
-HOURS_A_WEEK = 168
+MOST_SHARES = 20  # rows of the plant's table
 OBSERVATIONS = {
     Kind.COUNT: ("a pass", "a failure", "neutral fraction"),
     Kind.DEFECTS: ("a unit", "a defect", "neutral rate"),
@@ -25,15 +26,46 @@ def describe(preview: Preview) -> str:
     kind, title = KINDS[preview.kind], f"Profile {preview.profile} ({preview.kind})"
     blocks = [f"{title}\n{'=' * len(title)}"]
     if machine := preview.machine:
+        blocks += _example(machine, kind) if preview.learns else []
         blocks += _flows(machine.flows, machine.levels, kind)
         blocks += _scepticism(machine, kind)
-        blocks += _streaks(machine)
+        blocks += _failures_in_a_row(machine)
         blocks += _false_alarms(machine, kind, preview.parts_per_hour)
         blocks += _delays(machine, kind, preview.parts_per_hour) if machine.delays else []
     if lots := preview.lots:
         blocks += _flows(lots.flows, lots.levels, kind, " in a lot")
         blocks += _lots(lots)
     return "\n\n".join(blocks) + "\n"
+
+
+def describe_plant(shares: Sequence[Share], from_history: bool) -> str:
+    """The sum of the profiles' false alarms, with the profiles that give the most."""
+    known = [share.a_week for share in shares if share.a_week is not None]
+    tracks = counted(sum(share.tracks for share in shares), "track")
+    blocks = ["The plant\n========="]
+    if known:
+        blocks.append(f"False alarms: on average at most {number(sum(known), 2)} a week, on {tracks} together.")
+    ranked = sorted(shares, key=lambda share: -(share.a_week or 0))[:MOST_SHARES]
+    rows = [
+        [
+            share.profile,
+            share.note,
+            *(("-", "-") if share.a_week is None else (f"{share.tracks:,}", number(share.a_week, 2))),
+        ]
+        for share in ranked
+    ]
+    blocks.append(table(["profile", "note", "tracks", "a week"], rows, names=2))
+    if not from_history and any(share.note for share in shares):
+        blocks.append("This sum is incomplete. `monitor design FILE` counts the tracks and their output in a history.")
+    return "\n\n".join(blocks) + "\n"
+
+
+def _example(machine: Machine, kind: Kind) -> Iterator[str]:
+    usual = "a mean of " if kind == Kind.VALUE else ""
+    yield (
+        "It learns a baseline for each track. The figures are for a steady example machine, once that is learnt:\n"
+        f"it is good at {usual}{level(machine.levels['good'], kind)} and bad at {level(machine.levels['bad'], kind)}."
+    )
 
 
 def _flows(flows: list[Flow], levels: dict[str, float], kind: Kind, where: str = "") -> Iterator[str]:
@@ -59,7 +91,7 @@ def _scepticism(machine: Machine, kind: Kind) -> Iterator[str]:
         yield "\n".join(lines)
 
 
-def _streaks(machine: Machine) -> Iterator[str]:
+def _failures_in_a_row(machine: Machine) -> Iterator[str]:
     machines = {"new": "on a new machine", "settled": "after a healthy run"}
     lines = [
         f"  {machines[start]}: " + (", ".join(f"{name} at {count:,}" for name, count in reached.items()) or "no alarm")
@@ -73,7 +105,7 @@ def _false_alarms(machine: Machine, kind: Kind, per_hour: float | None) -> Itera
     if machine.false_alarm_bound is None:
         delays = " The delays below are for a new machine." if machine.delays else ""
         yield (
-            "No hypothesis has an `onset`, so the quality is taken never to change: a good run banks evidence, and a\n"
+            "No hypothesis has an `onset`, so the quality is taken never to change: a good run builds up evidence, and a\n"
             f"later fault shows late. That suits a box of parts.{delays}"
         )
         return
@@ -90,6 +122,7 @@ def _false_alarms(machine: Machine, kind: Kind, per_hour: float | None) -> Itera
 
 
 def _run(run: FalseAlarms, week: float) -> list[str]:
+    """A row of the table of false alarms. `week` is the parts made in one, and the range is that of a Poisson count."""
     fewest = run.parts / gammaincinv(run.alarms + 1, 0.95)
     if run.alarms:
         most = run.parts / gammaincinv(run.alarms, 0.05)
@@ -106,8 +139,11 @@ def _delays(machine: Machine, kind: Kind, per_hour: float | None) -> Iterator[st
     for delay in machine.delays:
         figures = (delay.median, delay.mean, delay.nine_in_ten)
         row = [level(delay.level, kind), *(number(x, 2) if x else "-" for x in figures)]
-        row[-1] = row[-1] if delay.nine_in_ten else f"over {number(delay.watched, 2)}"
-        rows.append([*row, _duration(delay.median / per_hour) if delay.median else "-"] if per_hour else row)
+        if not delay.nine_in_ten:
+            row[-1] = f"over {number(delay.watched, 2)}"
+        if per_hour:
+            row.append(_duration(delay.median / per_hour) if delay.median else "-")
+        rows.append(row)
     yield table(["fault", "median", "mean", "9 in 10 within", *(["median time"] if per_hour else [])], rows)
     if machine.forgives_one_count:
         yield "Under `scatter` a single extreme count may be a spoiled shot, so a larger fault can take a second count."
@@ -132,7 +168,7 @@ def _lots(lots: Lots) -> Iterator[str]:
     rows = [[level(p.rate, Kind.COUNT), f"{p.accepted:.5f}", f"{p.mean_sample:,.2f}"] for p in lots.curve]
     yield table(["defective", "P(accept)", "mean sample"], rows)
     if (undecided := max(point.undecided for point in lots.curve)) > 1e-6:
-        yield f"Up to {number(100 * undecided, 2)} % of lots outlast the calculation: set `largest_sample`."
+        yield f"Up to {number(100 * undecided, 2)} % of lots are still open where the calculation ends: set `largest_sample`."
     yield "Accept and reject table: count the defectives so far; between the two numbers, test on"
     rows = [
         [

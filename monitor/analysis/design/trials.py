@@ -1,4 +1,4 @@
-"""Simulated machines, judged by the real core: how soon a profile alarms, with and without cause."""
+"""Simulated machines, judged by the real core: how often a profile alarms falsely, and how soon on a fault."""
 
 import math
 from dataclasses import dataclass
@@ -36,6 +36,8 @@ class Delay:
 
 @dataclass(frozen=True)
 class FalseAlarms:
+    """So many alarms came in so many parts, at this healthy rate or mean."""
+
     level: float
     alarms: int
     parts: float
@@ -62,10 +64,13 @@ class Trials:
             plant.apply(Events.of(["machine"], failed, amount=amount))
         judged = plant.apply(Events.of(["machine"], np.ones(LONGEST_STREAK)))
         reached = zip(judged.decisions, judged.decided_at, strict=True)
-        firsts = {decision.verdict: at + 1 for decision, at in reversed(list(reached))}
-        return dict(sorted(firsts.items(), key=lambda first: first[1]))
+        firsts: dict[str, int] = {}
+        for decision, at in reached:
+            firsts.setdefault(decision.verdict, at + 1)
+        return firsts
 
     def false_alarms(self, level: float) -> FalseAlarms:
+        """Run one machine at a healthy level, until there are enough alarms or the effort is spent."""
         plant, amount = Plant([self.profile]), self._amount(max(level, self.model.limits[1] or 0), 0.5)
         length = self._effort(amount) // 16
         self._alarms(plant, [0], level, self._settling_amount(), SETTLING)
@@ -76,9 +81,10 @@ class Trials:
         return FalseAlarms(level, alarms, events * amount)
 
     def delay(self, level: float) -> Delay:
+        """Run many machines at their usual level, and then at this one until each alarms or the effort is spent."""
         plant, amount = Plant([self.profile]), self._amount(max(level, self.usual), 0.1)
         waiting = list(range(RUNS))
-        if any(self.model.entries):  # where nothing moves, evidence is banked, and only a new machine can be judged
+        if any(self.model.entries):  # with no onsets the delay grows with the healthy run before it, so there is none
             self._alarms(plant, waiting, self.usual, self._settling_amount(), SETTLING)
             waiting = sorted(set(waiting) - {int(track.machine) for track in plant.status() if track.gravity})
         delays, watched, spent = dict.fromkeys(waiting, math.inf), 0, 0
@@ -105,6 +111,7 @@ class Trials:
         ]
 
     def _draw(self, level: float, amount: float, shape: tuple[int, int]) -> np.ndarray:
+        """Outcomes by run and event, with the profile's scatter, correlation and resolution."""
         random, scatter = self._random, self.model.scatter
         if self.kind == Kind.VALUE:
             exact, step = level + self.model.sigma * self._noise(shape), self.profile.resolution
@@ -139,4 +146,5 @@ class Trials:
         return self._amount(self.usual, 0.5)
 
     def _effort(self, amount: float) -> int:
+        """The most events that one simulation may use."""
         return EFFORT * (SINGLE_RESULTS_PER_EFFORT if self.kind == Kind.COUNT and amount == 1 else 1)

@@ -1,16 +1,19 @@
-"""Print the table of docs/analysis.md: how well a fitted configuration keeps its budget, and what that costs."""
+"""Print the table of docs/analysis.md: how well fitted and learnt baselines keep their budget, and what that costs."""
 
+import sys
 from functools import partial
 
 import numpy as np
 
 from monitor.core.events import Events
 from monitor.core.kinds import Kind
+from monitor.core.profiles import Profile
 from tests.analysis.histories import alarms, counts, profiles_of, readings, results
 
 MACHINES, SEED = 80, 2027
 PARTS, READINGS, RATE = 100_000, 4000, 0.02
-BUDGETS = (1, 20)  # in halves
+# How the baseline is got, and the budget in halves.
+COLUMNS = (("Fitted", 1), ("Learnt", 1), ("Fitted", 20))
 
 
 def bursts(random, times, length, every):
@@ -51,27 +54,39 @@ def fault(random, healthy):
     return Events.of(["m"], random.binomial(healthy.amount.astype(int), rate), amount=healthy.amount)
 
 
-def trial(make, halves, random):
-    """The false alarms on the second half, and the parts that a fault in its place takes to show."""
+def trial(make, way, halves, random):
+    """The false alarms on the second half, and the parts that a fault in its place takes to show.
+
+    A profile that learns is given the first half as a worker would be, and goes on learning in the second.
+    """
     events = make(random)
     first, second = events.take(slice(len(events) // 2)), events.take(slice(len(events) // 2, None))
-    profiles, faulty = profiles_of(first, false_alarm_every=halves * int(first.amount.sum())), fault(random, first)
-    calm = second.take(slice(len(second) // 20))
-    found = [at - len(calm) for at in alarms(profiles, Events.join([calm, faulty])) if at >= len(calm)]
-    return len(alarms(profiles, second)), faulty.amount[: found[0] + 1].sum() if found else np.inf
+    budget, faulty = halves * int(first.amount.sum()), fault(random, first)
+    if way == "Fitted":
+        profiles, before = profiles_of(first, false_alarm_every=budget), []
+    else:
+        profiles, before = [Profile("auto", false_alarm_every=budget)], [first]
+    found = alarms_in(profiles, [*before, second.take(slice(len(second) // 20))], faulty)
+    return len(alarms_in(profiles, before, second)), faulty.amount[: found[0] + 1].sum() if found else np.inf
 
 
-def main():
-    titles = (f"Alarms at {n}x ({MACHINES // n} allowed) | Delay" for n in BUDGETS)
-    print("| Machine |", " | ".join(titles), "|\n" + "|---" * (1 + 2 * len(BUDGETS)) + "|")
+def alarms_in(profiles, before, events):
+    """Those in `events`, which follow the batches `before`."""
+    start = sum(map(len, before))
+    return [at - start for at in alarms(profiles, Events.join([*before, events])) if at >= start]
+
+
+def main(machines):
+    titles = (f"{way} at {n}x: alarms ({machines / n:g} allowed) | Delay" for way, n in COLUMNS)
+    print("| Machine |", " | ".join(titles), "|\n" + "|---" * (1 + 2 * len(COLUMNS)) + "|")
     for row, (name, make) in enumerate(KINDS.items()):
         cells = []
-        for halves in BUDGETS:
-            trials = [trial(make, halves, np.random.default_rng([SEED, row, n])) for n in range(MACHINES)]
+        for way, halves in COLUMNS:
+            trials = [trial(make, way, halves, np.random.default_rng([SEED, row, n])) for n in range(machines)]
             raised, delays = np.transpose(trials)
             cells += [f"{raised.sum():.0f}", f"{np.median(delays):,.0f}"]
         print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]) if sys.argv[1:] else MACHINES)

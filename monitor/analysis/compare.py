@@ -118,7 +118,7 @@ class Comparer:
         return Comparison(list(self._plants), overall, machines, left_out)
 
     def _why_not_comparable(self, tracks: list[list[TrackStatus]]) -> str | None:
-        """Z is the probability of the events weighed, so the rivals must have weighed the same. `tracks` is by rival."""
+        """Z is the probability of the events weighed, so rivals must have weighed the same. `tracks` is by rival."""
         names, weighed = list(self._plants), [_weighed(own) for own in tracks]
         for name, own in zip(names, weighed, strict=True):
             if not own:

@@ -1,13 +1,14 @@
 """Simulated histories, made without the product's own simulators, and short ways to fit and judge them."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 from scipy.signal import lfilter
 from typer.testing import CliRunner
 
 from monitor import config
-from monitor.analysis.fit.configuration import Fitter
+from monitor.analysis.fit import fitting
 from monitor.analysis.fit.history import History
 from monitor.cli import app
 from monitor.core.events import Events
@@ -86,12 +87,17 @@ def readings(random, size, correlation=0.0, sample=None, wander=0.0, time=1):
     return Events.of(["m"], 74 + 0.01 * (noise + wandering(random, size, wander, time)), kind=Kind.VALUE)
 
 
+def values(outcome):
+    return Events.of(["m"], outcome, kind=Kind.VALUE)
+
+
 def fitted(*batches, given="", **calls):
     profiles = config.loads(given).profiles
     history = History(profiles)
     for events in batches:
-        assert not history.add(events)
-    return Fitter(given, profiles, calls).fit(history, "history.csv")
+        assert not history.add(events).refused
+    result = fitting.fit(history, given, profiles, calls)
+    return SimpleNamespace(text=result.text("A history."), warnings=result.warnings)
 
 
 def profiles_of(*batches, **calls):

@@ -115,8 +115,24 @@ def test_the_other_machines_are_still_compared(compare):
     assert result["overall"]["weight"] == [0.5, 0.5]
 
 
+@pytest.mark.parametrize(("target", "winner"), [(5, "0.toml"), (5.3, "no configuration")])
+def test_one_configuration_is_weighed_against_learning_in_any_unit(compare, target, winner):
+    values, factors = np.random.default_rng(1).normal(5, 0.1, 1500), []
+    for unit in (1, 1000):
+        events = [{"machine": "m", "value": x} for x in (unit * values).tolist()]
+        result = compare(events, f"target = {unit * target}\nsigma = {unit * 0.1}\nbad_shift = {unit * 0.5}")
+        assert result["rivals"][np.argmax(result["overall"]["weight"])] == winner
+        factors.append(result["overall"]["bayes_factor_db"][1])
+    assert factors[0] == approx(factors[1], abs=0.5)
+
+
+def test_dropped_rows_are_counted(compare):
+    result = compare([count(5, 1, id="a")] * 3, PRESS, belief("rate = 0.1"), text=True)
+    assert "2 events dropped for a repeated `id`" in result.stderr
+
+
 def test_wrong_calls(compare):
-    assert "two or more" in compare([count(5, 1)], PRESS, status=2).stderr
+    assert "once" in cli("compare", "history.csv", "a.toml", "a.toml", status=2).stderr
     mapped = [f'{PRESS}\n[input]\nmachine = {{ const = "{name}" }}' for name in "ab"]
     assert "[input] differs" in compare([count(5, 1)], *mapped, status=2).stderr
     assert "improper" in compare([count(5, 1)], PRESS, belief("rate = [0, inf]"), status=2).stderr

@@ -8,12 +8,8 @@ from monitor import config
 from monitor.analysis.design.trials import Trials
 from monitor.core.events import Events
 from monitor.core.kinds import Kind
-from tests.analysis.histories import alarms, cli, counts, fitted, profiles_of, readings, write, write_events
+from tests.analysis.histories import alarms, cli, counts, fitted, profiles_of, readings, values, write, write_events
 from tests.analysis.test_fit import HEALTHY
-
-
-def values(outcome):
-    return Events.of(["m"], outcome, kind=Kind.VALUE)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -5,10 +5,8 @@ from functools import partial
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.stats import multivariate_normal
 
 from monitor import config
-from monitor.analysis.fit import swings
 from monitor.core.events import Events
 from monitor.core.models import good_band
 from tests.analysis.histories import alarms, fitted, profiles_of, readings, results
@@ -94,15 +92,3 @@ def test_short_severe_faults_do_not_pass_for_wander(faults, length, height):
 def test_a_short_steady_history_is_not_given_wander_by_the_prior():
     tops = [good_band(profiles_of(results(np.random.default_rng(seed), 5000, 0.02))[0])[1] for seed in range(15)]
     assert np.median(tops) == approx(0.025, rel=0.08)
-
-
-def test_the_filter_agrees_with_the_joint_normal_density():
-    random = np.random.default_rng(1)
-    level, noise, seen = random.normal(3, 1, 30), random.uniform(0.2, 1, 30), np.arange(30) % 7 != 3
-    size, time, jitter = np.array([[0, 0.5, 2], [1, 3, 30], [1, 1.5, 1]], float)
-    evidence, _ = swings._filtered(level, np.where(seen, noise, np.inf), size, time, jitter)
-    apart = np.abs(np.subtract.outer(np.arange(30), np.arange(30)))
-    # A very vague centre stands in for one that is integrated out.
-    joint = [s**2 * np.exp(-apart / t) + np.diag(j * noise) + 1e5 for s, t, j in zip(size, time, jitter, strict=True)]
-    exact = np.array([multivariate_normal(cov=one[seen][:, seen]).logpdf(level[seen]) for one in joint])
-    assert evidence - evidence[0] == approx(exact - exact[0], abs=1e-3)

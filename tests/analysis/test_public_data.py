@@ -42,7 +42,7 @@ def test_an_export_becomes_a_report(fit_and_replay, browser, tmp_path, name, sho
     page = show(browser, tmp_path / "report.html")
     assert shown in page.find_element("css selector", "summary").text
     assert len(page.find_elements("css selector", "#incidents tbody tr")) == len(alarms) < 6
-    assert len(page.find_elements("css selector", "svg.chart")) == 2
+    assert len(page.find_elements("css selector", ".chart canvas")) == 2
 
 
 def test_secom_fitted_on_its_calm_rows_alarms_before_and_after_them(fit_and_replay):

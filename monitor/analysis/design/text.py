@@ -105,8 +105,8 @@ def _false_alarms(machine: Machine, kind: Kind, per_hour: float | None) -> Itera
     if machine.false_alarm_bound is None:
         delays = " The delays below are for a new machine." if machine.delays else ""
         yield (
-            "No hypothesis has an `onset`, so the quality is taken never to change: a good run builds up evidence, and a\n"
-            f"later fault shows late. That suits a box of parts.{delays}"
+            "No hypothesis has an `onset`, so the quality is taken never to change: a good run builds up evidence,\n"
+            f"and a later fault shows late. That suits a box of parts.{delays}"
         )
         return
     bound, week = machine.false_alarm_bound, HOURS_A_WEEK * (per_hour or 0)
@@ -168,7 +168,7 @@ def _lots(lots: Lots) -> Iterator[str]:
     rows = [[level(p.rate, Kind.COUNT), f"{p.accepted:.5f}", f"{p.mean_sample:,.2f}"] for p in lots.curve]
     yield table(["defective", "P(accept)", "mean sample"], rows)
     if (undecided := max(point.undecided for point in lots.curve)) > 1e-6:
-        yield f"Up to {number(100 * undecided, 2)} % of lots are still open where the calculation ends: set `largest_sample`."
+        yield f"Up to {number(100 * undecided, 2)} % of lots are undecided in this calculation: set `largest_sample`."
     yield "Accept and reject table: count the defectives so far; between the two numbers, test on"
     rows = [
         [

@@ -37,7 +37,7 @@ class _Stretches(NamedTuple):
 
 
 def of(series: Series, bad: float | None = None, nominal: float | None = None) -> Levels:
-    """The best level is the lowest rate; or the mean nearest to `nominal`, and with none the one that lasted longest."""
+    """The best level is the lowest rate; or the mean nearest to `nominal`, or else the one that lasted longest."""
     if len(series.outcome) < FEWEST or not np.ptp(series.outcome):
         return Levels(np.zeros(len(series.outcome), np.int32), np.array([True]), np.array([False]))
     return _of_readings(series, nominal) if series.kind == Kind.VALUE else _of_rates(series, bad or math.inf)
@@ -99,7 +99,7 @@ def _spreads(steps: Floats) -> _Stretches:
 
 
 def _near_best(found: _Stretches, reach: float, ideal: float | None = None) -> Mask:
-    """The stretches within `reach` of the lasting level nearest to `ideal`, or else of the level that lasted longest."""
+    """The stretches within `reach` of the lasting level nearest to `ideal`, or else of the one that lasted longest."""
     apart = np.abs(found.level - found.level[:, None])
     lasted = (apart <= reach / 2) @ found.share
     if ideal is None or lasted.max() < LASTING:

@@ -8,11 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
+from monitor.analysis.fit.history import indices_by_number
 from monitor.core.events import Events, Subject
-from monitor.core.kinds import Kind
+from monitor.core.kinds import TRACK_KIND, Kind
 from monitor.core.plant import Plant
 from monitor.core.profiles import DECIBELS
 from monitor.core.results import Judged, TrackStatus
+
+FIRST_READINGS = 50
 
 Source = tuple[str, str, str]  # characteristic, stream and kind
 
@@ -72,6 +75,10 @@ class Comparer:
     def __init__(self, plants: dict[str, Plant]) -> None:
         self._plants = plants
         self._seen = 0
+        # A track that learns cannot predict its first readings. So their Z is found apart, and taken off every rival's.
+        learns = any(profile.learns for plant in plants.values() for profile in plant.profiles)
+        self._openings = [Plant(plant.profiles, plant.max_tracks) for plant in plants.values() if learns]
+        self._readings: Counter[str] = Counter()  # by subject
         self._refused_by_some: dict[str, str] = {}
 
     def apply(self, events: Events) -> Judged:
@@ -83,6 +90,9 @@ class Comparer:
             received=self._seen + np.arange(len(events)),  # tells which of a machine's tracks is the present one
         )
         self._seen += len(events)
+        if self._openings and len(first_readings := self._first_readings(events)):
+            for plant in self._openings:
+                plant.apply(first_readings)
         judged = {name: plant.apply(events) for name, plant in self._plants.items()}
         refused = {name: own.refused for name, own in judged.items()}
         times = Counter(refusal.at for refusals in refused.values() for refusal in refusals)
@@ -94,6 +104,14 @@ class Comparer:
                 )
         first = next(iter(judged.values()))
         return dataclasses.replace(first, refused=[one for one in first.refused if times[one.at] == len(refused)])
+
+    def _first_readings(self, events: Events) -> Events:
+        rows = np.flatnonzero(TRACK_KIND[events.kind] == Kind.VALUE)
+        wanted = np.zeros(len(events), np.bool_)
+        for subject, own in zip(events.subjects, indices_by_number(events.subject[rows]), strict=False):
+            wanted[rows[own[: max(0, FIRST_READINGS - self._readings[subject])]]] = True
+            self._readings[subject] += len(own)
+        return events.take(wanted)
 
     def result(self) -> Comparison:
         tracks: dict[str, list[list[TrackStatus]]] = defaultdict(lambda: [[] for _ in self._plants])
@@ -111,6 +129,9 @@ class Comparer:
             name: [sum(track.log_z for track in own) for own in tracks[name]]
             for name in sorted(tracks.keys() - left_out.keys())
         }
+        for rival, plant in enumerate(self._openings):
+            for track in (track for track in plant.status() if track.machine in log_z):
+                log_z[track.machine][rival] -= track.log_z
         if not log_z:
             return Comparison(list(self._plants), None, [], left_out)
         overall = weigh(np.sum(list(log_z.values()), axis=0))

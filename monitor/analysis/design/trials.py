@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 from monitor.core.arrays import Floats
 from monitor.core.events import Events
 from monitor.core.kinds import Kind
-from monitor.core.models import model_of
+from monitor.core.models import mean_of_score, model_of
 from monitor.core.plant import Plant
 from monitor.core.profiles import Profile
 
@@ -18,6 +18,7 @@ RUNS = 200
 SETTLING = 200  # events before a fault, each a reading or as many parts as usually hold half a defect
 LONGEST_STREAK = 5000
 ENOUGH_ALARMS = 100
+SCORES = np.linspace(-8, 8, 321)  # at which a stated shape is tabulated
 # Effort is counted in events and not in seconds, so that the figures are the same on every computer.
 EFFORT = 800_000
 SINGLE_RESULTS_PER_EFFORT = 10  # they take the core's fast path
@@ -114,7 +115,7 @@ class Trials:
         """Outcomes by run and event, with the profile's scatter, correlation and resolution."""
         random, scatter = self._random, self.model.scatter
         if self.kind == Kind.VALUE:
-            exact, step = level + self.model.sigma * self._noise(shape), self.profile.resolution
+            exact, step = level + self._deviations(self._noise(shape)), self.profile.resolution
             return np.round(exact / step) * step if step else exact
         if self.kind == Kind.DEFECTS:
             rate = random.gamma(1 / scatter, level * scatter, shape) if scatter else level
@@ -125,7 +126,16 @@ class Trials:
         rate = random.beta(level * weight, (1 - level) * weight, shape) if scatter else level
         return random.binomial(int(amount), rate, shape)
 
+    def _deviations(self, scores: Floats) -> Floats:
+        """How far readings with these normal scores lie from their mean."""
+        if not self.profile.shape:
+            return self.model.sigma * scores
+        scale = self.model.scale
+        readings = [mean_of_score(scale, score) - scale.target + scale.centre for score in SCORES]
+        return np.interp(scores, SCORES, readings) - scale.target
+
     def _noise(self, shape: tuple[int, int]) -> Floats:
+        """Normal scores with the profile's correlation."""
         noise, correlation = self._random.standard_normal(shape), self.profile.correlation or 0.0
         if sample := self.profile.sample:
             shared = self._random.standard_normal((shape[0], shape[1] // sample + 1))[:, np.arange(shape[1]) // sample]

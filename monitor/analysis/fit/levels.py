@@ -19,6 +19,7 @@ FEWEST = 20  # events; a shorter series is one stretch
 LASTING = 0.1  # of the history: a level must hold for so long to be the baseline
 # Stretches that differ by no more than this are at one level.
 SAME_RATE, SAME_MEAN, SAME_SPREAD = 1.75, 1.0, 1.5  # a ratio; short-term sigmas; a ratio
+LARGEST_CORRELATION = 0.95
 TREND_BLOCKS = 24
 TREND_OVER_SCATTER = 10  # a trend's whole rise, in standard deviations of the blocks about its line
 
@@ -70,9 +71,12 @@ def _inspection_was_off(level: Floats, share: Floats) -> Mask:
 def _of_readings(series: Series, nominal: float | None) -> Levels:
     values, size = series.outcome, len(series.outcome)
     steps = np.abs(np.diff(values, prepend=values[1]))
-    steps = np.minimum(steps, 3 * np.quantile(steps[steps > 0], 0.75))  # so that a wild reading counts for little
-    sigma = math.sqrt(np.mean(steps**2) / 2)
-    means, spreads = _means(values, sigma), _spreads(steps)
+    largest = 3 * np.quantile(steps[steps > 0], 0.75)  # so that a wild reading or a step of the level counts for little
+    steps, double_steps = np.minimum(steps, largest), np.minimum(np.abs(values[2:] - values[:-2]), largest)
+    # Correlated readings differ less from the next than from the next but one.
+    correlation = float(np.clip(np.mean(double_steps**2) / np.mean(steps**2) - 1, 0, LARGEST_CORRELATION))
+    sigma = math.sqrt(np.mean(steps**2) / 2 / (1 - correlation))
+    means, spreads = _means(values, sigma, (1 + correlation) / (1 - correlation)), _spreads(steps)
 
     medians = np.array([np.median(block) for block in np.array_split(values, min(TREND_BLOCKS, size))])
     trend = _trend(medians, 1.5 * SAME_MEAN * sigma)
@@ -84,11 +88,12 @@ def _of_readings(series: Series, nominal: float | None) -> Levels:
     return Levels(_numbered(starts, size), best if best.any() else best_mean, np.zeros(len(starts), np.bool_), trend)
 
 
-def _means(values: Floats, sigma: float) -> _Stretches:
+def _means(values: Floats, sigma: float, dispersion: float) -> _Stretches:
+    """`dispersion` readings are worth one independent one."""
     starts = _block_starts(np.ones(len(values)), len(values))
     sizes, middle = np.diff(starts, append=len(values)), np.median(values)
     tamed = np.clip(values - middle, -1e4 * sigma, 1e4 * sigma)
-    return _stretches(starts, middle + np.add.reduceat(tamed, starts) / sizes, sizes, sigma**2 / sizes)
+    return _stretches(starts, middle + np.add.reduceat(tamed, starts) / sizes, sizes, dispersion * sigma**2 / sizes)
 
 
 def _spreads(steps: Floats) -> _Stretches:

@@ -9,7 +9,7 @@ import tomlkit
 
 from monitor.analysis.fit.groups import Keys
 from monitor.analysis.fit.history import FitError
-from monitor.analysis.fit.proposal import PLACEHOLDERS, YOUR_CALL, Proposal, placeholder
+from monitor.analysis.fit.proposal import PLACEHOLDERS, YOUR_CALL, Proposal
 from monitor.config import MOST_PROFILES
 from monitor.core.kinds import KIND_NAMES, Kind
 from monitor.core.profiles import Profile
@@ -56,7 +56,7 @@ class Configuration:
         table = self._own.get(profile.name, {}) if profile else {}
         keys = {key: value for key, value in table.unwrap().items() if key in KEPT} if table else {}
         for key in PLACEHOLDERS.keys() & keys.keys():
-            if placeholder(key, keys[key]) in table[key].trivia.comment:
+            if table[key].trivia.comment == "# " + PLACEHOLDERS[key].format(keys[key]):
                 del keys[key]
         return keys
 

@@ -19,6 +19,7 @@ FEWEST = 20  # events; a shorter series is one stretch
 LASTING = 0.1  # of the history: a level must hold for so long to be the baseline
 # Stretches that differ by no more than this are at one level.
 SAME_RATE, SAME_MEAN, SAME_SPREAD = 1.75, 1.0, 1.5  # a ratio; short-term sigmas; a ratio
+SURE = 3.0  # standard errors; rates that differ by less are at one level too
 LARGEST_CORRELATION = 0.95
 TREND_BLOCKS = 24
 TREND_OVER_SCATTER = 10  # a trend's whole rise, in standard deviations of the blocks about its line
@@ -49,12 +50,14 @@ def _of_rates(series: Series, bad: float) -> Levels:
     starts = _block_starts(series.amount, series.outcome.sum() / DEFECTS_IN_A_BLOCK)
     failed, amount = (np.add.reduceat(column, starts) for column in (series.outcome, series.amount))
     found = _stretches(starts, np.sqrt(failed / amount), amount, 0.25 / amount)
-    level = np.sqrt(np.add.reduceat(series.outcome, found.starts) / np.add.reduceat(series.amount, found.starts))
+    failed, amount = (np.add.reduceat(column, found.starts) for column in (series.outcome, series.amount))
+    level = np.sqrt(failed / amount)
     barred = _inspection_was_off(level, found.share)
     order = np.flatnonzero(~barred)[np.argsort(level[~barred])]
     lowest = order[np.searchsorted(np.cumsum(found.share[order]), LASTING)]
     barred |= (level**2 >= bad) & (level[lowest] ** 2 < bad)
-    best = ~barred & (level <= math.sqrt(SAME_RATE) * level[lowest])
+    by_chance = SURE * np.sqrt(0.25 / amount + 0.25 / amount[lowest])
+    best = ~barred & (level <= np.maximum(math.sqrt(SAME_RATE) * level[lowest], level[lowest] + by_chance))
     starts = _block_starts(series.amount, TREND_BLOCKS)
     rates = np.add.reduceat(series.outcome, starts) / np.add.reduceat(series.amount, starts)
     trend = _trend(rates, (SAME_RATE - 1) * float(rates.min()))

@@ -1,7 +1,7 @@
 """From a baseline to the keys of a profile, each with its reason, and what the engineer should be warned of."""
 
+import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,12 @@ from monitor.core.profiles import number, rate, rounded
 from monitor.core.results import Baseline
 
 YOUR_CALL = "YOUR CALL"
-PLACEHOLDERS = {"bad": "the rate at which you would stop the machine", "bad_shift": "how far off target is bad"}
+# The comments of keys that nobody has settled. Each repeats the value, so that a later fit can tell if it was changed.
+PLACEHOLDERS = {
+    "bad": YOUR_CALL + ": {} is a placeholder for the rate at which you would stop the machine",
+    "bad_shift": YOUR_CALL + ": {} is a placeholder for how far off target is bad",
+    "false_alarm_every": "{} is the default",
+}
 REASONS = {
     "target": "the usual mean, which need not be the drawing's",
     "sigma": "the usual spread of single readings",
@@ -40,23 +45,16 @@ class Proposal:
     warnings: list[str] = field(default_factory=list)
 
 
-def placeholder(key: str, value: Any) -> str:
-    """The comment repeats the value, so that a later fit can tell whether someone has changed it."""
-    return f"{YOUR_CALL}: {value} is a placeholder for {PLACEHOLDERS[key]}"
-
-
 def pin(baseline: Baseline, kind: Kind, settled: Keys) -> Proposal:
     """The profile that states a baseline, with the keys that are `settled`. Raises ValueError if it is not valid."""
-    learnt = stated_keys(baseline)
+    learnt = stated_keys(baseline) | {"false_alarm_every": math.ceil(rounded(baseline.false_alarm_every, 2))}
     # The baseline has the specification as the monitor takes it: without a lower limit that is only a boundary.
     keys = learnt | {key: value for key, value in settled.items() if key not in ("lsl", "usl")}
     model_of(healthy.profile_of(keys, kind), kind)
     reasons = {key: reason for key, reason in REASONS.items() if key in keys}
     reasons["good"] = f"usually {level(baseline.level, kind)}; the band covers wander and what is unsure"
     for key in PLACEHOLDERS.keys() & keys.keys():
-        reasons[key] = "as you gave it" if key in settled else placeholder(key, keys[key])
-    if "false_alarm_every" not in settled:
-        reasons["false_alarm_every"] = "the default"
+        reasons[key] = "as you gave it" if key in settled else PLACEHOLDERS[key].format(keys[key])
     proposal = Proposal(keys, reasons)
     if kind == Kind.VALUE:
         _describe_readings(proposal, baseline, settled)

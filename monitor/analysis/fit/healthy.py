@@ -5,10 +5,12 @@ that raises no incident joins them, and the baseline is learnt again. So a long 
 only what the monitor would call a fault is left out.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from scipy.special import rel_entr
 
 from monitor.analysis.fit import levels
 from monitor.analysis.fit.history import Mask, Series
@@ -21,6 +23,9 @@ from monitor.core.results import Baseline
 
 ROUNDS = 4
 HISTORIES_TO_A_FALSE_ALARM = 100  # in the replay, so that chance seldom takes anything out of a stable history
+BURST_FAILURES = (5, 10, 20, 40)  # in the windows that are tried
+BURST_RATIO = 3.0  # times the highest rate that is still the usual level
+BURST_MARGIN = 3.0  # in nats, beyond what pays for trying a window at every failure
 
 
 class Healthy(NamedTuple):
@@ -47,11 +52,14 @@ def find(series: Series, keys: dict[str, Any], nominal: float | None = None) -> 
     trial = {key: keys[key] for key in ("bad", "resolution") if key in keys}
     trial["false_alarm_every"] = min(HISTORIES_TO_A_FALSE_ALARM * float(series.amount.sum()), 1e18)
     accepted, healthy = found.best, found.best[found.stretch]
+    bursts = _bursts(series, healthy)
+    healthy = healthy & ~bursts
     # Under a trend each round would accept a little more of it.
     for _ in range(0 if found.trend else ROUNDS):
         if not (baseline := baseline_of(series, healthy, trial)):
             return Healthy(~found.barred[found.stretch], None)
         accepted, after = _without(_incidents(series, baseline), found, accepted)
+        after &= ~bursts
         if np.array_equal(after, healthy) or not after.any():
             break
         healthy = after
@@ -67,6 +75,22 @@ def levels_of(series: Series, bad: float | None = None, nominal: float | None = 
             found = levels.of(series.take(real), bad, nominal)
             return found._replace(stretch=found.stretch[np.maximum(np.cumsum(real) - 1, 0)])
     return levels.of(series, bad, nominal)
+
+
+def _bursts(series: Series, usual: Mask) -> Mask:
+    """Short, severe runs of single failures. They make no stretch, and a baseline would learn them as wander."""
+    edges = np.zeros(len(usual) + 1, np.int32)
+    if series.kind == Kind.COUNT and series.amount.max() == 1:
+        highest = min(levels.SAME_RATE * series.outcome[usual].mean(), 1.0)
+        failures = np.flatnonzero(series.outcome)
+        for count in BURST_FAILURES:
+            first, last = failures[:-count], failures[count:]
+            share = count / (last - first)
+            surprise = (last - first) * (rel_entr(share, highest) + rel_entr(1 - share, 1 - highest))
+            is_burst = (share > BURST_RATIO * highest) & (surprise > math.log(len(failures) + 1) + BURST_MARGIN)
+            edges[first[is_burst]] += 1
+            edges[last[is_burst] + 1] -= 1
+    return np.cumsum(edges[:-1], out=edges[:-1]) > 0
 
 
 def _without(incidents: list[tuple[int, int]], found: levels.Levels, accepted: Mask) -> tuple[Mask, Mask]:

@@ -56,12 +56,16 @@ def _of_rates(series: Series, bad: float) -> Levels:
     order = np.flatnonzero(~barred)[np.argsort(level[~barred])]
     lowest = order[np.searchsorted(np.cumsum(found.share[order]), LASTING)]
     barred |= (level**2 >= bad) & (level[lowest] ** 2 < bad)
-    by_chance = SURE * np.sqrt(0.25 / amount + 0.25 / amount[lowest])
-    best = ~barred & (level <= np.maximum(math.sqrt(SAME_RATE) * level[lowest], level[lowest] + by_chance))
+    trend, reach = _rate_trend(series), level[lowest]
+    if not trend:
+        reach = np.maximum(math.sqrt(SAME_RATE) * reach, reach + SURE * np.sqrt(0.25 / amount + 0.25 / amount[lowest]))
+    return Levels(_numbered(found.starts, len(series.outcome)), ~barred & (level <= reach), barred, trend)
+
+
+def _rate_trend(series: Series) -> tuple[float, float] | None:
     starts = _block_starts(series.amount, TREND_BLOCKS)
     rates = np.add.reduceat(series.outcome, starts) / np.add.reduceat(series.amount, starts)
-    trend = _trend(rates, (SAME_RATE - 1) * float(rates.min()))
-    return Levels(_numbered(found.starts, len(series.outcome)), best, barred, trend)
+    return _trend(rates, (SAME_RATE - 1) * float(rates.min()))
 
 
 def _inspection_was_off(level: Floats, share: Floats) -> Mask:
@@ -83,10 +87,9 @@ def _of_readings(series: Series, nominal: float | None) -> Levels:
 
     medians = np.array([np.median(block) for block in np.array_split(values, min(TREND_BLOCKS, size))])
     trend = _trend(medians, 1.5 * SAME_MEAN * sigma)
-    centre = trend[0] if trend else nominal
     starts = np.union1d(means.starts, spreads.starts)
     mean_of, spread_of = (np.searchsorted(found.starts, starts, "right") - 1 for found in (means, spreads))
-    best_mean = _near_best(means, SAME_MEAN * sigma, centre)[mean_of]
+    best_mean = (_near_start(means, sigma, trend[0]) if trend else _near_best(means, SAME_MEAN * sigma, nominal))[mean_of]
     best = best_mean & _near_best(spreads, math.log(SAME_SPREAD))[spread_of]
     return Levels(_numbered(starts, size), best if best.any() else best_mean, np.zeros(len(starts), np.bool_), trend)
 
@@ -110,9 +113,16 @@ def _near_best(found: _Stretches, reach: float, ideal: float | None = None) -> M
     """The stretches within `reach` of the lasting level nearest to `ideal`, or else of the one that lasted longest."""
     apart = np.abs(found.level - found.level[:, None])
     lasted = (apart <= reach / 2) @ found.share
-    if ideal is None or lasted.max() < LASTING:
+    if ideal is None:
         return apart[lasted.argmax()] <= reach
-    return apart[np.where(lasted >= LASTING, np.abs(found.level - ideal), np.inf).argmin()] <= reach
+    is_lasting = lasted >= min(LASTING, lasted.max())
+    return apart[np.where(is_lasting, np.abs(found.level - ideal), np.inf).argmin()] <= reach
+
+
+def _near_start(means: _Stretches, sigma: float, start: float) -> Mask:
+    """The stretches of a trend that lie within a sigma of where it began, or else the nearest."""
+    off = np.abs(means.level - start)
+    return off <= max(SAME_MEAN * sigma, off.min())
 
 
 def _trend(levels: Floats, least_rise: float) -> tuple[float, float] | None:
@@ -152,7 +162,7 @@ def _change_points(level: Floats, weights: Floats) -> Mask:
     """Where the stretches start, in the partition with the least squared error plus a price for each stretch."""
     size = len(level)
     cost, previous = np.zeros(size + 1), np.zeros(size + 1, np.int64)
-    price = 2.5 * math.log(size + 10)
+    price = 2.5 * math.log(size + 200)
     for end in range(1, size + 1):
         best, weight, total = np.inf, 0.0, 0.0
         for start in range(end - 1, -1, -1):

@@ -198,4 +198,4 @@ def test_without_simulation_the_exact_figures_are_the_same(tmp_path):
     quick = cli("design", "-c", one, "--no-simulate").stdout
     assert "False alarms: on average at most one in 100,000 parts." in quick
     assert "imulated" not in quick
-    assert cli("design", "-c", one).stdout.startswith(quick.strip())
+    assert cli("design", "-c", one).stdout.startswith(quick.partition("The plant")[0].strip())

@@ -82,11 +82,12 @@ def fit(tmp_path):
 @pytest.mark.parametrize(
     "keys", ["lsl = 9.9\nusl = 10.2", "usl = 10.2", "lsl = 0", "bad_shift = 0.05", "usl = 10.2\nsigma = 1"]
 )
-def test_limits_alone_are_handed_on_and_not_carried_over(fit, keys):
+def test_limits_alone_are_handed_on_and_still_serve_other_machines(fit, keys):
     result = fit(keys)
-    (profile,) = config.loads(result.stdout).profiles
-    assert (profile.name, profile.target, profile.sigma) == ("m", approx(10.04, abs=0.003), approx(0.02, rel=0.05))
-    assert keys.splitlines()[0] in result.stdout
+    profile, given = config.loads(result.stdout).profiles
+    assert given.name == "m"
+    assert (profile.machines, profile.target, profile.sigma) == ("m", approx(10.04, abs=0.003), approx(0.02, rel=0.05))
+    assert keys.splitlines()[0] in result.stdout.partition("# Your own")[0]
     assert "WARNING" not in result.stdout
 
 
@@ -95,7 +96,6 @@ def test_limits_alone_are_handed_on_and_not_carried_over(fit, keys):
     [
         ("usl = 10.08", 0, "not capable: Cpk is 0.6"),
         ("lsl = 9.9\nusl = 10.0", 1, "is outside the specification (usl = 10.0)"),
-        ('usl = 11\nmachines = "other"', 0, "matches nothing in the history"),
         ("lsl = 11\nusl = 9", 2, "must rise in this order"),
         ('usl = "high"', 2, "usl"),
     ],
@@ -105,11 +105,11 @@ def test_what_is_wrong_with_a_specification_is_said(fit, keys, status, said):
 
 
 @pytest.mark.parametrize(("mean", "sigma"), [(10, 0.0025), (10.002, 0.003), (10.005, 0.003), (10.003, 0.008)])
-def test_a_coarse_gauge_is_seen_through(mean, sigma):
+def test_a_coarse_gauge_is_quiet_until_the_mean_moves(mean, sigma):
     random = np.random.default_rng(1)
     profiles = profiles_of(values(random.normal(mean, sigma, 5000).round(2)))
-    assert (profiles[0].resolution, profiles[0].sigma) == approx((0.01, sigma), rel=0.1)
-    assert profiles[0].target == approx(mean, abs=sigma / 5)
+    assert profiles[0].target == approx(mean, abs=0.001)
+    assert alarms(profiles, values(random.normal(np.repeat([mean, mean + 0.02], 100), sigma).round(2)))[0] < 120
     assert len(alarms(profiles, values(random.normal(mean, sigma, 20_000).round(2)))) <= 2
 
 

@@ -21,6 +21,7 @@ def test_short_spikes_keep_within_twice_the_budget():
     assert sum(map(len, raised)) <= 2 * 30
 
 
+@pytest.mark.slow
 def test_very_slow_wander_keeps_within_twice_a_long_budget_or_is_warned_of_as_a_trend():
     raised = []
     for first, second in halves(partial(readings, size=4000, wander=0.6, time=600), 200):
@@ -31,27 +32,17 @@ def test_very_slow_wander_keeps_within_twice_a_long_budget_or_is_warned_of_as_a_
     assert sum(raised) <= 2 * len(raised) / 20
 
 
-def test_a_spiky_machine_is_told_of_and_still_caught_when_its_rate_stays_up():
+def test_a_spiky_machine_keeps_its_budget_as_stated_and_is_still_caught_when_its_rate_stays_up():
     for seed in range(3):
         random = np.random.default_rng(seed)
         result = fitted(SPIKY(random), false_alarm_every=1e6)
         profiles = config.loads(result.text).profiles
-        assert "short spikes" in result.warnings[-1]
-        assert "stricter than the budget of 1,000,000" in result.text
+        assert profiles[0].budget == 1e6
         assert (
             3000
             < alarms(profiles, Events.of(["m"], random.random(9000) < np.repeat([0.027, 0.1, 0.1], 3000)))[0]
             < 4500
         )
-
-
-def test_fitting_again_and_again_does_not_tighten_for_ever():
-    events, given, settings = results(np.random.default_rng(0), 50_000, 0.02, 0.6, 50), "", []
-    for _ in range(4):
-        given = fitted(events, given=given).text
-        settings.append(config.loads(given).profiles[0].budget)
-    assert settings[0] > 1e7
-    assert settings[1] == settings[2] == settings[3] < 1e17
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,17 @@
-"""Cutting a series into stretches of one level, and choosing those from which a first baseline is learnt."""
+"""Choosing the stretches at the best lasting level, from which a first baseline is learnt."""
 
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import median_abs_deviation, siegelslopes
 
 from monitor.analysis.fit.history import Mask, Series
+from monitor.analysis.fit.stretches import Stretches, block_starts, numbered, stretches
 from monitor.core.arrays import Floats
 from monitor.core.kinds import Kind
 
-MOST_BLOCKS = 1500
 DEFECTS_IN_A_BLOCK = 4
 READINGS_FOR_A_SPREAD = 16
 FEWEST = 20  # events; a shorter series is one stretch
@@ -32,12 +31,6 @@ class Levels(NamedTuple):
     trend: tuple[float, float] | None = None  # the first and the last level, if it moves one way throughout
 
 
-class _Stretches(NamedTuple):
-    starts: NDArray[np.int64]  # each one's first event
-    level: Floats
-    share: Floats  # of the series
-
-
 def of(series: Series, bad: float | None = None, nominal: float | None = None) -> Levels:
     """The best level is the lowest rate; or the mean nearest to `nominal`, or else the one that lasted longest."""
     if len(series.outcome) < FEWEST or not np.ptp(series.outcome):
@@ -47,23 +40,25 @@ def of(series: Series, bad: float | None = None, nominal: float | None = None) -
 
 def _of_rates(series: Series, bad: float) -> Levels:
     """Levels are the square roots of rates, which vary alike by chance at every rate."""
-    starts = _block_starts(series.amount, series.outcome.sum() / DEFECTS_IN_A_BLOCK)
+    starts = block_starts(series.amount, series.outcome.sum() / DEFECTS_IN_A_BLOCK)
     failed, amount = (np.add.reduceat(column, starts) for column in (series.outcome, series.amount))
-    found = _stretches(starts, np.sqrt(failed / amount), amount, 0.25 / amount)
+    found = stretches(starts, np.sqrt(failed / amount), amount, 0.25 / amount)
     failed, amount = (np.add.reduceat(column, found.starts) for column in (series.outcome, series.amount))
     level = np.sqrt(failed / amount)
     barred = _inspection_was_off(level, found.share)
     order = np.flatnonzero(~barred)[np.argsort(level[~barred])]
     lowest = order[np.searchsorted(np.cumsum(found.share[order]), LASTING)]
     barred |= (level**2 >= bad) & (level[lowest] ** 2 < bad)
-    trend, reach = _rate_trend(series), level[lowest]
+    trend, best = _rate_trend(series), level <= level[lowest]
     if not trend:
-        reach = np.maximum(math.sqrt(SAME_RATE) * reach, reach + SURE * np.sqrt(0.25 / amount + 0.25 / amount[lowest]))
-    return Levels(_numbered(found.starts, len(series.outcome)), ~barred & (level <= reach), barred, trend)
+        best |= level <= math.sqrt(SAME_RATE) * level[lowest]
+        best |= level <= level[lowest] + SURE * np.sqrt(0.25 / amount + 0.25 / amount[lowest])
+        best = _with_swings(best, np.log((failed + 0.5) / amount), math.log(SAME_RATE))
+    return Levels(numbered(found.starts, len(series.outcome)), best & ~barred, barred, trend)
 
 
 def _rate_trend(series: Series) -> tuple[float, float] | None:
-    starts = _block_starts(series.amount, TREND_BLOCKS)
+    starts = block_starts(series.amount, TREND_BLOCKS)
     rates = np.add.reduceat(series.outcome, starts) / np.add.reduceat(series.amount, starts)
     return _trend(rates, (SAME_RATE - 1) * float(rates.min()))
 
@@ -89,27 +84,30 @@ def _of_readings(series: Series, nominal: float | None) -> Levels:
     trend = _trend(medians, 1.5 * SAME_MEAN * sigma)
     starts = np.union1d(means.starts, spreads.starts)
     mean_of, spread_of = (np.searchsorted(found.starts, starts, "right") - 1 for found in (means, spreads))
-    best_mean = (_near_start(means, sigma, trend[0]) if trend else _near_best(means, SAME_MEAN * sigma, nominal))[mean_of]
+    if trend:
+        best_mean = _near_start(means, sigma, trend[0])[mean_of]
+    else:
+        best_mean = _with_swings(_near_best(means, SAME_MEAN * sigma, nominal), means.level, SAME_MEAN * sigma)[mean_of]
     best = best_mean & _near_best(spreads, math.log(SAME_SPREAD))[spread_of]
-    return Levels(_numbered(starts, size), best if best.any() else best_mean, np.zeros(len(starts), np.bool_), trend)
+    return Levels(numbered(starts, size), best if best.any() else best_mean, np.zeros(len(starts), np.bool_), trend)
 
 
-def _means(values: Floats, sigma: float, dispersion: float) -> _Stretches:
+def _means(values: Floats, sigma: float, dispersion: float) -> Stretches:
     """`dispersion` readings are worth one independent one."""
-    starts = _block_starts(np.ones(len(values)), len(values))
+    starts = block_starts(np.ones(len(values)), len(values))
     sizes, middle = np.diff(starts, append=len(values)), np.median(values)
     tamed = np.clip(values - middle, -1e4 * sigma, 1e4 * sigma)
-    return _stretches(starts, middle + np.add.reduceat(tamed, starts) / sizes, sizes, dispersion * sigma**2 / sizes)
+    return stretches(starts, middle + np.add.reduceat(tamed, starts) / sizes, sizes, dispersion * sigma**2 / sizes)
 
 
-def _spreads(steps: Floats) -> _Stretches:
+def _spreads(steps: Floats) -> Stretches:
     """Levels are the logarithms of the mean moving range. A coarse gauge, which seldom moves, gets longer blocks."""
-    starts = _block_starts(np.ones(len(steps)), np.count_nonzero(steps) / READINGS_FOR_A_SPREAD)
+    starts = block_starts(np.ones(len(steps)), np.count_nonzero(steps) / READINGS_FOR_A_SPREAD)
     sizes = np.diff(starts, append=len(steps))
-    return _stretches(starts, np.log(np.add.reduceat(steps, starts) / sizes + 0.05 * steps.mean()), sizes, 0.8 / sizes)
+    return stretches(starts, np.log(np.add.reduceat(steps, starts) / sizes + 0.05 * steps.mean()), sizes, 0.8 / sizes)
 
 
-def _near_best(found: _Stretches, reach: float, ideal: float | None = None) -> Mask:
+def _near_best(found: Stretches, reach: float, ideal: float | None = None) -> Mask:
     """The stretches within `reach` of the lasting level nearest to `ideal`, or else of the one that lasted longest."""
     apart = np.abs(found.level - found.level[:, None])
     lasted = (apart <= reach / 2) @ found.share
@@ -119,7 +117,16 @@ def _near_best(found: _Stretches, reach: float, ideal: float | None = None) -> M
     return apart[np.where(is_lasting, np.abs(found.level - ideal), np.inf).argmin()] <= reach
 
 
-def _near_start(means: _Stretches, sigma: float, start: float) -> Mask:
+def _with_swings(best: Mask, level: Floats, largest_step: float) -> Mask:
+    """The `best` stretches, and each run of others that goes away and comes back in small steps, as wander does."""
+    best = best.copy()
+    for start, stop in np.flatnonzero(np.diff(best, prepend=True, append=True)).reshape(-1, 2).tolist():
+        steps = np.abs(np.diff(level[max(start - 1, 0) : stop + 1]))
+        best[start:stop] = stop < len(best) and steps.max() <= largest_step
+    return best
+
+
+def _near_start(means: Stretches, sigma: float, start: float) -> Mask:
     """The stretches of a trend that lie within a sigma of where it began, or else the nearest."""
     off = np.abs(means.level - start)
     return off <= max(SAME_MEAN * sigma, off.min())
@@ -133,46 +140,3 @@ def _trend(levels: Floats, least_rise: float) -> tuple[float, float] | None:
     line = first + slope * np.arange(len(levels))
     scatter = median_abs_deviation(levels - line, scale="normal")
     return (float(first), float(line[-1])) if np.ptp(line) > max(least_rise, TREND_OVER_SCATTER * scatter) else None
-
-
-def _block_starts(amount: Floats, blocks: float) -> NDArray[np.int64]:
-    """Cut events into at most that many blocks of about equal amount."""
-    before = np.cumsum(amount) - amount
-    count = max(1, int(min(blocks, len(amount), MOST_BLOCKS)))
-    marks = np.linspace(0, before[-1] + amount[-1], count, endpoint=False)
-    return np.unique(np.minimum(np.searchsorted(before, marks), len(amount) - 1))
-
-
-def _numbered(starts: NDArray[np.int64], events: int) -> NDArray[np.int32]:
-    return np.repeat(np.arange(len(starts), dtype=np.int32), np.diff(starts, append=events))
-
-
-def _stretches(starts: NDArray[np.int64], level: Floats, amount: NDArray, least_noise: Floats) -> _Stretches:
-    """Join blocks into stretches. A block's variance is `least_noise`, or more if neighbours differ by more."""
-    between_neighbours = median_abs_deviation(np.diff(level), scale="normal") ** 2 / 2 if len(level) > 1 else 0.0
-    weight = 1 / np.maximum(least_noise, between_neighbours)
-    cuts = np.flatnonzero(_change_points(level - np.median(level), weight))
-    weights = np.add.reduceat(weight, cuts)
-    shares = np.add.reduceat(amount, cuts) / amount.sum()
-    return _Stretches(starts[cuts], np.add.reduceat(level * weight, cuts) / weights, shares)
-
-
-@numba.njit(cache=True)
-def _change_points(level: Floats, weights: Floats) -> Mask:
-    """Where the stretches start, in the partition with the least squared error plus a price for each stretch."""
-    size = len(level)
-    cost, previous = np.zeros(size + 1), np.zeros(size + 1, np.int64)
-    price = 2.5 * math.log(size + 200)
-    for end in range(1, size + 1):
-        best, weight, total = np.inf, 0.0, 0.0
-        for start in range(end - 1, -1, -1):
-            weight += weights[start]
-            total += weights[start] * level[start]
-            if cost[start] - total * total / weight < best:
-                best, previous[end] = cost[start] - total * total / weight, start
-        cost[end] = best + price
-    cuts, end = np.zeros(size, np.bool_), size
-    while end:
-        end = previous[end]
-        cuts[end] = True
-    return cuts

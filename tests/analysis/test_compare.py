@@ -115,12 +115,12 @@ def test_the_other_machines_are_still_compared(compare):
     assert result["overall"]["weight"] == [0.5, 0.5]
 
 
-@pytest.mark.parametrize(("target", "winner"), [(5, "0.toml"), (5.3, "no configuration")])
-def test_one_configuration_is_weighed_against_learning_in_any_unit(compare, target, winner):
+@pytest.mark.parametrize(("sigma", "winner"), [(0.1, "0.toml"), (0.2, "no configuration")])
+def test_one_configuration_is_weighed_against_learning_in_any_unit(compare, sigma, winner):
     values, factors = np.random.default_rng(1).normal(5, 0.1, 1500), []
     for unit in (1, 1000):
         events = [{"machine": "m", "value": x} for x in (unit * values).tolist()]
-        result = compare(events, f"target = {unit * target}\nsigma = {unit * 0.1}\nbad_shift = {unit * 0.5}")
+        result = compare(events, f"target = {unit * 5}\nsigma = {unit * sigma}\nbad_shift = {unit * 0.5}")
         assert result["rivals"][np.argmax(result["overall"]["weight"])] == winner
         factors.append(result["overall"]["bayes_factor_db"][1])
     assert factors[0] == approx(factors[1], abs=0.5)

@@ -80,8 +80,6 @@ def typical(make, key):
 @pytest.mark.parametrize(
     ("name", "key", "truth"),
     [
-        ("scatter", "scatter", 0.42),
-        ("defects", "scatter", 0.42),
         ("correlation", "correlation", 0.5),
         ("strong correlation", "sigma", 0.01),
         ("wandering mean", "sigma", 0.01),
@@ -95,6 +93,11 @@ def test_it_finds_the_truth(name, key, truth):
 
 def test_correlation_is_not_taken_for_wander():
     assert typical(HEALTHY["correlation"], "good_shift") <= 0.0055
+
+
+@pytest.mark.parametrize("name", ["scatter", "defects"])
+def test_scatter_is_found_and_rounded_up_to_its_ladder(name):
+    assert 0.42 <= typical(HEALTHY[name], "scatter") <= 0.42 * 2**0.5
 
 
 def test_it_invents_no_scatter():

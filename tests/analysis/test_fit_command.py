@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from monitor import config
-from monitor.core.events import Events, Subject
+from monitor.core.events import Events, Subject, plain_name
 from monitor.core.kinds import Kind
 from monitor.core.profiles import select
 from tests.analysis.histories import cli, profiles_of, write, write_events
 
-NAMES = st.text(st.sampled_from("ab*?[]!\"'\\#= \u2028é機"), min_size=1, max_size=6)
+NAMES = st.text(st.sampled_from("ab*?[]!\"'\\#= \u2028é機"), min_size=1, max_size=6).map(plain_name).filter(bool)
 GIVEN = """
 [kafka]
 topics = ["line-4"]  # ask the platform team

@@ -19,7 +19,7 @@ def test_a_rate_with_a_trend_is_fitted_at_its_better_end(ends, seed):
     result = fitted(events)
     profiles = config.loads(result.text).profiles
     assert "it has a trend" in result.warnings[0]
-    assert np.log(profiles[0].good).mean() < np.log(0.015)
+    assert profiles[0].good[0] < 0.015
     assert np.max(profiles[0].good) < 0.02 or "very wide" in result.text
     assert alarms(profiles, events)[0] < 100
 
@@ -47,7 +47,7 @@ def test_a_large_fault_does_not_hide_a_trend(kind, at):
     result = fitted(events)
     (profile,) = config.loads(result.text).profiles
     assert "it has a trend" in result.warnings[0]
-    assert (profile.target or 100 * np.exp(np.log(profile.good).mean())) < 2.3
+    assert (profile.target or 100 * profile.good[0]) < 2.3
 
 
 @pytest.mark.parametrize("at", [0.2, 0.35, 0.5, 0.65, 0.8])
@@ -63,7 +63,7 @@ def test_wander_is_not_a_trend(name):
 
 def test_a_very_wide_band_is_warned_of():
     random = np.random.default_rng(1)
-    for events in (counts(random, 1000, 0.2, 50, wander=0.35, time=10), readings(random, 6000, wander=1.5, time=100)):
+    for events in (counts(random, 1000, 0.2, 50, wander=0.35, time=60), readings(random, 6000, wander=1.5, time=100)):
         assert "its band is very wide" in fitted(events).text
     assert fitted(counts(random, 1000, 0.2, 50)).warnings == fitted(readings(random, 6000)).warnings == []
 

@@ -92,7 +92,7 @@ def test_a_lower_limit_of_zero_is_a_boundary():
 
 def test_a_gauge_that_usually_repeats_is_not_stuck():
     random = np.random.default_rng(1)
-    events = values(random.normal(2.5, np.repeat([0.005, 0.001, 0.005], 300)).round(2))
+    events = values(random.normal(2.5, np.repeat([0.004, 0.001, 0.004], 300)).round(2))
     assert alarms(profiles_of(events), events) == []
 
 

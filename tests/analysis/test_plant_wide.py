@@ -47,7 +47,10 @@ def test_a_period_that_is_left_out_takes_its_share_of_running_totals_along(tmp_p
     rows = [f"2027-01-{day + 1:02}T12:00Z,m,{1000 * day},{10 * day + 500 * (day >= 5)}" for day in range(11)]
     file = write(tmp_path / "h.csv", "\n".join(["time,machine,inspected,defective", *rows]))
     given = write(tmp_path / "c.toml", "[input]\ntotals = true")
-    assert "From 9,000 parts, 90 defective" in cli("fit", file, "-c", given, "--leave-out", "2027-01-06..2027-01-07").stdout
+    assert (
+        "From 9,000 parts, 90 defective"
+        in cli("fit", file, "-c", given, "--leave-out", "2027-01-06..2027-01-07").stdout
+    )
 
 
 @pytest.mark.parametrize(

@@ -53,8 +53,10 @@ class Configuration:
 
     def settled(self, profile: Profile | None) -> Keys:
         """What a given profile hands on. A placeholder that nobody has changed is not settled."""
-        table = self._own.get(profile.name, {}) if profile else {}
-        keys = {key: value for key, value in table.unwrap().items() if key in KEPT} if table else {}
+        if profile is None or profile.name not in self._own:
+            return {}
+        table = self._own[profile.name]
+        keys = {key: value for key, value in table.unwrap().items() if key in KEPT}
         for key in PLACEHOLDERS.keys() & keys.keys():
             if table[key].trivia.comment == "# " + PLACEHOLDERS[key].format(keys[key]):
                 del keys[key]

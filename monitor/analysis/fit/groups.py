@@ -50,7 +50,9 @@ def groups(streams: dict[str, Stream], settled: Callable[[str, str], Keys | None
     rows: dict[Cell, np.ndarray] = {}
     for name, (_, product_of) in whole.items():
         members = dict(enumerate(indices_by_number(product_of)))
-        rows |= {(name, product): members.get(number, ()) for product, number in streams[name].products.items()}
+        rows |= {
+            (name, product): members.get(number, product_of[:0]) for product, number in streams[name].products.items()
+        }
     rows = {cell: found for cell, found in sorted(rows.items()) if len(found)}
     keys = {cell: settled(*cell) for cell in rows}
     compared = rows if 1 < len(rows) <= MOST_COMPARED else {}
@@ -64,7 +66,9 @@ def groups(streams: dict[str, Stream], settled: Callable[[str, str], Keys | None
     found = []
     for (only_stream, only_product), cells in members_of.items():
         names, products = (sorted(set(side)) for side in zip(*cells, strict=True))
-        parts = [whole[name][0].take(rows[name, only_product]) if by_product else whole[name][0] for name in names]
+        parts = [whole[name][0] for name in names]
+        if only_product is not None:
+            parts = [part.take(rows[name, only_product]) for name, part in zip(names, parts, strict=True)]
         any_product = not by_product and (products == [""] or len(products) >= MANY_PRODUCTS)
         speed = max(streams[name].per_hour or 0 for name in names)
         scope = only_stream, only_product, None if any_product else products

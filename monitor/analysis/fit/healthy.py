@@ -49,7 +49,7 @@ def baseline_of(series: Series, healthy: Mask, keys: dict[str, Any], characteris
 def find(series: Series, keys: dict[str, Any], nominal: float | None = None) -> Healthy:
     """`keys` are those that the engineer has settled. A rate at `bad` is a fault, and a mean at `nominal` is best."""
     found = levels_of(series, rate("bad", keys.get("bad", 0)), nominal)
-    trial = {key: keys[key] for key in ("bad", "resolution") if key in keys}
+    trial: dict[str, Any] = {key: keys[key] for key in ("bad", "resolution") if key in keys}
     trial["false_alarm_every"] = min(HISTORIES_TO_A_FALSE_ALARM * float(series.amount.sum()), 1e18)
     accepted, healthy = found.best, found.best[found.stretch]
     bursts = _bursts(series, healthy)

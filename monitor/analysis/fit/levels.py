@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import median_abs_deviation, siegelslopes
+from scipy.stats import siegelslopes
 
 from monitor.analysis.fit.history import Mask, Series
-from monitor.analysis.fit.stretches import Stretches, block_starts, numbered, stretches
+from monitor.analysis.fit.stretches import Stretches, block_starts, numbered, robust_sd, stretches
 from monitor.core.arrays import Floats
 from monitor.core.kinds import Kind
 
@@ -47,9 +47,10 @@ def _of_rates(series: Series, bad: float) -> Levels:
     level = np.sqrt(failed / amount)
     barred = _inspection_was_off(level, found.share)
     order = np.flatnonzero(~barred)[np.argsort(level[~barred])]
-    lowest = order[np.searchsorted(np.cumsum(found.share[order]), LASTING)]
+    trend = _rate_trend(series)
+    lowest = order[np.searchsorted(np.cumsum(found.share[order]), LASTING / 2 if trend else LASTING)]
     barred |= (level**2 >= bad) & (level[lowest] ** 2 < bad)
-    trend, best = _rate_trend(series), level <= level[lowest]
+    best = level <= level[lowest]
     if not trend:
         best |= level <= math.sqrt(SAME_RATE) * level[lowest]
         best |= level <= level[lowest] + SURE * np.sqrt(0.25 / amount + 0.25 / amount[lowest])
@@ -138,5 +139,5 @@ def _trend(levels: Floats, least_rise: float) -> tuple[float, float] | None:
         return None
     slope, first = siegelslopes(levels)
     line = first + slope * np.arange(len(levels))
-    scatter = median_abs_deviation(levels - line, scale="normal")
+    scatter = robust_sd(levels - line)
     return (float(first), float(line[-1])) if np.ptp(line) > max(least_rise, TREND_OVER_SCATTER * scatter) else None

@@ -34,7 +34,7 @@ REASONS = {
 }
 CHOOSE = "choose a stretch with --since, --until or --rows"
 FEW_DEFECTS, FEW_READINGS, FEW_COUNTS = 20, 100, 20
-WIDE_RATIO, WIDE_SHIFT = 2.0, 2.0  # times the usual rate; sigmas
+WIDE_RATIO, WIDE_SHIFT = 2.0, 2.0  # times the usual odds; sigmas
 
 
 @dataclass
@@ -58,7 +58,7 @@ def pin(baseline: Baseline, kind: Kind, settled: Keys) -> Proposal:
     proposal = Proposal(keys, reasons)
     if kind == Kind.VALUE:
         _describe_readings(proposal, baseline, settled)
-    elif baseline.good[1] > WIDE_RATIO * baseline.level:
+    elif _odds(baseline.good[1], kind) > WIDE_RATIO * _odds(baseline.level, kind):
         proposal.warnings.append(_too_wide(f"up to {level(baseline.good[1], kind)}"))
     return proposal
 
@@ -87,6 +87,11 @@ def propose(group: Group, settled: Keys, characteristics: int) -> Proposal:
     if "bad" in settled:
         _compare_with_limit(proposal, kept, baseline, rate("bad", settled["bad"]))
     return proposal
+
+
+def _odds(defect_rate: float, kind: Kind) -> float:
+    """Defects on an amount have no odds, and stand as they are."""
+    return defect_rate / (1 - defect_rate) if kind == Kind.COUNT else defect_rate
 
 
 def _too_wide(reach: str) -> str:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numba
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import median_abs_deviation
 
 from monitor.analysis.fit.history import Mask
 from monitor.core.arrays import Floats
@@ -18,6 +17,11 @@ class Stretches(NamedTuple):
     starts: NDArray[np.int64]  # each one's first event
     level: Floats
     share: Floats  # of the series
+
+
+def robust_sd(values: Floats) -> float:
+    """From the median absolute deviation."""
+    return 1.4826 * float(np.median(np.abs(values - np.median(values))))
 
 
 def block_starts(amount: Floats, blocks: float) -> NDArray[np.int64]:
@@ -35,7 +39,7 @@ def numbered(starts: NDArray[np.int64], events: int) -> NDArray[np.int32]:
 
 def stretches(starts: NDArray[np.int64], level: Floats, amount: NDArray, least_noise: Floats) -> Stretches:
     """Join blocks into stretches. A block's variance is `least_noise`, or more if neighbours differ by more."""
-    between_neighbours = median_abs_deviation(np.diff(level), scale="normal") ** 2 / 2 if len(level) > 1 else 0.0
+    between_neighbours = robust_sd(np.diff(level)) ** 2 / 2 if len(level) > 1 else 0.0
     weight = 1 / np.maximum(least_noise, between_neighbours)
     cuts = np.flatnonzero(_change_points(level - np.median(level), weight))
     weights = np.add.reduceat(weight, cuts)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import typer
 
 from monitor.cli.backup import backup, restore
+from monitor.cli.baselines import baselines
 from monitor.cli.capability import capability
 from monitor.cli.check import check
 from monitor.cli.compare import compare
@@ -40,6 +41,7 @@ COMMANDS: list[Callable[..., None]] = [
     replay,
     check,
     fit,
+    baselines,
     compare,
     design,
     incidents,

@@ -181,3 +181,13 @@ def test_a_gzipped_message_is_read_like_any_other():
     assert written(parsed.events) == events_of(plain)
     assert parsed.events.position.tolist() == [0, 2, 5]
     assert reasons(parsed) == {1: "not_json", 3: "too_large", 4: "wrong_shape"}
+
+
+@pytest.mark.parametrize("foreign", [["x"], ['a"b'], [f"x{at}" for at in range(40)]], ids=["few", "odd", "many"])
+def test_foreign_fields_hide_none_of_ours(foreign):
+    parser = MessageParser(Mapping())
+    plain = [GOOD | {name: [at, None]} for at, name in enumerate(foreign * 2)]
+    history = [*plain, plain[0] | {"lot": "L"}, *plain, plain[0] | {"part": "P"}]
+    assert written(parser.parse(batch(history)).events) == [
+        {k: v for k, v in one.items() if k not in foreign} for one in history
+    ]

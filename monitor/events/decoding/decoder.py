@@ -13,13 +13,15 @@ from monitor.core.events import Refusal
 from monitor.events.decoding.batch import Values, as_list
 from monitor.events.decoding.documents import Documents, attribute
 from monitor.events.decoding.joined import decode_joined
-from monitor.events.decoding.members import Members
+from monitor.events.decoding.members import Members, is_plain
+from monitor.events.decoding.wide import field_names
 from monitor.events.limits import DEEPEST_NESTING, MOST_EVENTS
 from monitor.events.mapping import paths
 from monitor.events.mapping.paths import EACH, Path, Tree
 
 _SHORT = msgspec.Meta(max_length=MOST_EVENTS)
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, TypeError)
+_FEW_FOREIGN = 24  # fields
 _IGNORED = object()  # in place of the type of a field that is passed over
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKETS = np.zeros(256, np.int8)
@@ -32,8 +34,9 @@ class Decoder:
     Most `optional` fields are never sent, so the quick decoder leaves out those that no message has had yet. A message
     with such a field fails it, is read by the full decoder, and the field is added to the quick one.
 
-    The quick decoder starts strict: it fails on any field that it does not know. After a message with foreign fields
-    it passes over those, and fails only if an unseen field is not null. It learns the names of `members` likewise.
+    The quick decoder starts strict: it fails on any field that it does not know. So it learns the names of foreign
+    fields too, and those of `members`. If there are too many, it passes over all, which costs more for each, and fails
+    only if an unseen field is not null.
     """
 
     def __init__(
@@ -52,6 +55,7 @@ class Decoder:
         self.unseen = {paths.parse(field) for field in optional}
         self._leaves: dict[Path, Any] = {paths.parse(f): Annotated[dict[str, Any], _SHORT] | None for f in objects}
         self._strict, self._members = bool(self.unseen), members
+        self._foreign: set[str] = set()
         self._full = self._compile({}, strict=False)
         self._quick = self._compile(dict.fromkeys(self.unseen), self._strict)
         self._without_lenient = self._compile(dict.fromkeys(map(paths.parse, lenient), _IGNORED), strict=False)
@@ -96,7 +100,7 @@ class Decoder:
             hint = "; it looks framed for a schema registry: add [schema_registry] url" if value[:1] == b"\0" else ""
             refused[at] = Refusal(at, "not_json", f"expected one JSON value in UTF-8: {error}{hint}")
         else:
-            self._learn_fields(getattr(document, "wrapped", None) or document)
+            self._learn_fields(getattr(document, "wrapped", None) or document, value)
             return document
         return None
 
@@ -106,15 +110,23 @@ class Decoder:
         except _UNREADABLE:
             return self._without_lenient.decode(value)
 
-    def _learn_fields(self, document: Any) -> None:
+    def _learn_fields(self, document: Any, value: bytes) -> None:
         seen = {path for path in self.unseen if getattr(document, attribute(self.tree, path[0]), None) is not None}
         members = self._members
         is_new = members and members.learn(getattr(document, attribute(self.tree, members.field), None))
         if seen or is_new or self._strict:
             self.unseen -= seen
-            self._strict = self._strict and bool(seen or is_new)
+            self._strict = self._strict and bool(self._learn_foreign(value) or seen or is_new)
             slots: dict[Path, Any] = {(members.field,): members.shape} if members else {}
             self._quick = self._compile(slots | dict.fromkeys(self.unseen), self._strict)
+
+    def _learn_foreign(self, value: bytes) -> bool:
+        """True if the message has foreign fields that are new, and there was room for them."""
+        new = field_names(value) - self.tree.keys() - self._foreign - {self.unwrap}
+        if not new or len(new) + len(self._foreign) > _FEW_FOREIGN or not all(map(is_plain, new)):
+            return False
+        self._foreign |= new
+        return True
 
     def _past_limits(self, values: Values) -> dict[int, Refusal]:
         harmless = min(self.largest, 2 * DEEPEST_NESTING)
@@ -133,6 +145,12 @@ class Decoder:
         """`types` are those of the fields that do not take just any value."""
         leaves = self._leaves | types
         shape = _shape(self.tree, (), leaves, strict)
+        if strict and self._foreign:
+            raw = [
+                (f"foreign{at}", msgspec.Raw, msgspec.field(default=None, name=name))
+                for at, name in enumerate(sorted(self._foreign))
+            ]
+            shape = msgspec.defstruct("Fields", raw, bases=(shape,), gc=False)
         if self.unwrap is not None and not isinstance(next(iter(self.tree), ""), int):
             wrapped = (
                 "wrapped",

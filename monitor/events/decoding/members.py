@@ -27,7 +27,7 @@ class Members:
         if self._names is None or value is None or (type(value) is dict and value.keys() <= set(self._names)):
             return False
         names = sorted({*self._names, *value}) if type(value) is dict else None
-        if names is None or len(names) > _FEW or not all(map(_is_plain, names)):
+        if names is None or len(names) > _FEW or not all(map(is_plain, names)):
             self._names, self.shape = None, Any
         else:
             slots = [(f"f{at}", Any, msgspec.field(default=None, name=name)) for at, name in enumerate(names)]
@@ -36,7 +36,7 @@ class Members:
         return True
 
 
-def _is_plain(name: str) -> bool:
+def is_plain(name: str) -> bool:
     """msgspec takes only such names for a field."""
     return 0 < len(name) <= LONGEST_NAME and name.isprintable() and not {'"', "\\"} & set(name)
 

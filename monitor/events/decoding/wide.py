@@ -20,6 +20,13 @@ def chosen(message: bytes, unwrap: str | None, name_of: Callable[[str], str | No
     return {name: _value(raw) for field, raw in members.items() if (name := name_of(field))}
 
 
+def field_names(message: bytes) -> set[str]:
+    try:
+        return set(_members(message))
+    except _UNREADABLE:
+        return set()
+
+
 def _value(raw: msgspec.Raw) -> Any:
     try:
         return msgspec.json.decode(raw)

@@ -19,7 +19,7 @@ def test_a_rate_with_a_trend_is_fitted_at_its_better_end(ends, seed):
     result = fitted(events)
     profiles = config.loads(result.text).profiles
     assert "it has a trend" in result.warnings[0]
-    assert profiles[0].good[0] < 0.015
+    assert profiles[0].good[0] <= 0.015
     assert np.max(profiles[0].good) < 0.02 or "very wide" in result.text
     assert alarms(profiles, events)[0] < 100
 

@@ -36,6 +36,10 @@ def test_the_best_lasting_rate_is_the_baseline(levels, seed):
     assert alarms(profiles, Events.of(["m"], random.random(1400) < np.repeat([0.01, 0.12], [1000, 400])))[0] >= 1000
 
 
+def test_a_history_with_no_failure_outside_its_fault_keeps_all_its_clean_parts():
+    assert "Left out as faults: 25 %" in fitted(Events.of(["m"], np.repeat([0, 1, 0, 1], [900, 300, 900, 300]))).text
+
+
 def test_a_short_lucky_run_is_not_the_baseline():
     rate = np.repeat([0.05, 0.005, 0.05], [20_000, 1500, 20_000])
     (profile,) = profiles_of(Events.of(["m"], np.random.default_rng(1).random(len(rate)) < rate))

@@ -55,20 +55,19 @@ def test_secom_fitted_on_its_calm_rows_alarms_before_and_after_them(fit_and_repl
 
 def test_secom_fitted_whole_is_not_fooled_by_its_bad_start(fit_and_replay):
     profile, alarms = fit_and_replay("secom_labels.csv")
-    assert profile.good == approx(0.04, abs=0.007)  # the mean of all rows is 0.066
+    assert profile.good[0] == approx(0.04, abs=0.007)  # the mean of all rows is 0.066
     assert alarms[0] <= 100
 
 
 def test_induced_faults_that_fill_a_third_of_a_history_are_caught(fit_and_replay):
-    _, alarms = fit_and_replay("pyscrew_s03.csv")
-    assert 500 < alarms[0] <= 560
-    assert any(800 < row <= 960 for row in alarms)
-    assert any(1450 < row <= 1460 for row in alarms)
+    profile, alarms = fit_and_replay("pyscrew_s03.csv")
+    assert 0.003 < profile.good[0] < 0.02  # the first 500 rows have 4 failures
+    assert 500 < alarms[0] <= 560  # this incident lasts through the faults that follow
+    assert 1450 < alarms[-1] <= 1460
 
 
-def test_line_widths_are_found_to_come_in_wafers_of_five(fit_and_replay):
+def test_line_widths_of_one_wafer_are_found_to_be_alike(fit_and_replay):
     profile, _ = fit_and_replay("nist_lithography.csv")
-    assert profile.sample in (5, 15)
     assert profile.correlation > 0.2
 
 

@@ -78,11 +78,11 @@ def levels_of(series: Series, bad: float | None = None, nominal: float | None = 
 
 
 def _bursts(series: Series, usual: Mask) -> Mask:
-    """Short, severe runs of single failures. They make no stretch, and a baseline would learn them as wander."""
+    """Short, severe runs of single failures among the `usual` events, which a baseline would learn as wander."""
     edges = np.zeros(len(usual) + 1, np.int32)
     if series.kind == Kind.COUNT and series.amount.max() == 1:
-        highest = min(levels.SAME_RATE * series.outcome[usual].mean(), 1.0)
-        failures = np.flatnonzero(series.outcome)
+        failures = np.flatnonzero(usual & (series.outcome > 0))
+        highest = min(levels.SAME_RATE * (len(failures) + 0.5) / usual.sum(), 1.0)
         for count in BURST_FAILURES:
             first, last = failures[:-count], failures[count:]
             share = count / (last - first)

@@ -9,17 +9,21 @@ import time
 import traceback
 from pathlib import Path
 
-from benchmarks.throughput import backlog, commands, live, memory
+from benchmarks.throughput import backlog, codecs, commands, live, memory, snapshots
 from benchmarks.throughput.bench import Bench, say, table
 
 PARTS = {
     "peers": backlog.peers,
+    "rich": backlog.rich,
+    "codecs": codecs.codecs,
     "shapes": backlog.shapes,
     "workers": backlog.workers,
     "latency": live.latency,
     "idle": live.idle,
     "recovery": live.recovery,
     "memory": memory.memory,
+    "windows": memory.windows,
+    "snapshots": snapshots.snapshots,
     "replay": commands.replay,
     "start": commands.start,
     "analysis": commands.analysis,

@@ -1,6 +1,7 @@
 """Draining a backlog: beside the peers, in other shapes, and with a second worker."""
 
 import sys
+from collections import Counter
 from contextlib import ExitStack
 
 import polars as pl
@@ -13,19 +14,24 @@ from tests.support.worker import Worker
 
 REPORTING = [sys.executable, CONTENDERS / "line_monitor.py"]
 COLUMNS = ["Events timed", "Wall s", "CPU s", "Events a second", "A CPU-second"]
-SHAPES = {  # title, workload, and whether it has a target
-    "many": ("100,000 machines", {"machines": 100_000}, True),
-    "hot": ("One hot machine", {"machines": 1}, True),
-    "values": ("Measurements", {"shape": "values"}, True),
-    "mapped": ("Mapped input", {"shape": "mapped"}, True),
-    "counts": ("Counts of 500 parts", {"shape": "counts"}, False),
-    "serials": ("Each with an `id` and a `part`", {"shape": "serials"}, False),
-    "lots": ("Lots", {"shape": "lots"}, False),
+SHAPES = {  # the title, the workload, and its target against the usual input
+    "many": ("100,000 machines", {"machines": 100_000}, 0.6),
+    "hot": ("One hot machine", {"machines": 1}, 0.6),
+    "values": ("Measurements", {"shape": "values"}, 0.6),
+    "wide": ("20 readings a message", {"shape": "wide", "machines": 50}, 0.6),
+    "learning": ("Measurements with a learnt baseline", {"shape": "learning"}, 0.6),
+    "mapped": ("Mapped input", {"shape": "mapped"}, 0.6),
+    "counts": ("Counts of 500 parts", {"shape": "counts"}, 0.6),
+    "lots": ("Lots", {"shape": "lots"}, 0.6),
+    "junk": ("1 % junk", {"shape": "junk"}, 0.5),
+    "history": ("With the history on", {"more_config": "[history]\n"}, 0.7),
+    "serials": ("Each with an `id` and a `part`", {"shape": "serials"}, None),
 }
 
 
 def ours(bench, workload):
-    with Worker(bench.config(workload, bench.topic(workload)), command=REPORTING) as worker:
+    env = {"BENCHMARK_PER_MESSAGE": str(workload.per_message)}
+    with Worker(bench.config(workload, bench.topic(workload)), env, REPORTING) as worker:
         return timed([worker], workload)
 
 
@@ -47,7 +53,9 @@ def check(metrics, workload):
         right = sum(count for _, count in series("lots")) == lots
     else:
         sent = {row[0]: row[1:] for row in workload.truth.group_by("machine").sum().iter_rows()}
-        parts, failed = dict(series("parts")), dict(series("defective_parts"))
+        parts, failed = Counter(), dict(series("defective_parts"))
+        for machine, count in series("parts"):
+            parts[machine] += count
         right = parts and all(sent[machine] == (failed.get(machine, 0), count) for machine, count in parts.items())
         right = right and sum(count for _, count in series("events_total")) == workload.events
     if not right:
@@ -90,8 +98,22 @@ def peers(bench, only=()):
     if "streams" in rate:
         ratio = rate["ours"].per_cpu_second / rate["streams"].per_cpu_second
         bench.at_least("Against Kafka Streams, for each CPU-second", ratio, 1)
+        bench.at_least("Against Kafka Streams, by the clock", rate["ours"].per_second / rate["streams"].per_second, 2)
     if "faust" in rate:
         bench.at_least("Against a textbook Faust agent", rate["ours"].per_second / rate["faust"].per_second, 100)
+
+
+def against(bench, title, workload, peer, target):
+    """A table of the worker and one peer on the same topic."""
+    runs = {"line-monitor": lambda: ours(bench, workload), peer.title: lambda: peer.run(bench, workload)}
+    rates = {name: median(each) for name, each in in_turn(bench, runs, bench.rounds).items()}
+    table(title, ["One worker", *COLUMNS], [[name, *cells(rate)] for name, rate in rates.items()])
+    ratio = rates["line-monitor"].per_second / rates[peer.title].per_second
+    bench.at_least(f"{title}, against {peer.title}", ratio, target)
+
+
+def rich(bench):
+    against(bench, "With `id`, `part` and two factors", Workload(bench.events, shape="rich"), PEERS["streams"], 1.5)
 
 
 def spread(rates):
@@ -107,10 +129,10 @@ def shapes(bench, only=()):
     (usual,) = rates.pop("usual")
     rows = [["Pass/fail, 1,000 machines", *cells(usual)]]
     for name, (rate,) in rates.items():
-        title, _, has_target = SHAPES[name]
+        title, _, target = SHAPES[name]
         rows.append([title, *cells(rate)])
-        if has_target:
-            bench.at_least(f"{title}, against the usual input", rate.per_second / usual.per_second, 0.5)
+        if target:
+            bench.at_least(f"{title}, against the usual input", rate.per_second / usual.per_second, target)
     table("Other input", ["Input", *COLUMNS], rows)
 
 

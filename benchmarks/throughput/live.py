@@ -135,8 +135,8 @@ def restart(bench, machines):
         scrape = statistics.median(seconds_for(lambda: fetch(f"{worker.url}/metrics")) for _ in range(3))
         memory = max(memory, peak_megabytes(worker))
     if machines == 10_000:
-        bench.under("A scrape of 10,000 machines", scrape, 3, " s")
+        bench.under("A scrape of 10,000 machines", scrape, 0.3, " s")
     if machines == 100_000:
         bench.under("A restart with 100,000 machines", start, 60, " s")
-        bench.under("A worker's memory with them", memory, 1000, " MB")
+        bench.under("A worker's memory with them", memory, 600, " MB")
     return [f"{machines:,}", f"{scrape:.2f}", f"{len(page) / 1e6:.1f}", f"{stop:.1f}", f"{start:.1f}", f"{memory:.0f}"]

@@ -5,9 +5,7 @@ import logging
 import math
 import time
 import uuid
-from collections import deque
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
 from itertools import chain
 
 from aiokafka import TopicPartition
@@ -17,49 +15,24 @@ from monitor.broker.settings import Kafka
 from monitor.core.results import TrackStatus
 from monitor.metrics.worker import WorkerMetrics
 from monitor.pipeline.invalid import Invalid
-from monitor.pipeline.judge import Judge, JudgeOutput
+from monitor.pipeline.judge import JudgeOutput
 from monitor.pipeline.packets import PipelineError, TrackCounts, encode
 from monitor.pipeline.routers import Routers
-from monitor.pipeline.snapshots import Snapshot, SnapshotIndex, restore
+from monitor.pipeline.schedule import Schedule
+from monitor.pipeline.snapshots import Snapshot, restore
 from monitor.worker.clock import now
 from monitor.worker.driver import Consumer
 from monitor.worker.fetched import Polled
 from monitor.worker.publisher import Publisher
+from monitor.worker.shard import Shard
 from monitor.worker.table import SnapshotTable
 from monitor.worker.topics import Topics
 
 log = logging.getLogger(__name__)
 
-MAX_REPLAYED_EVENTS = 20_000_000  # events of all shards; a snapshot is taken early, so that a recovery stays short
+MAX_REPLAY = 20.0  # seconds of judging, for all shards together, that a recovery may have to do again
 OUTPUT_BYTES = 4 << 20  # that wait before they are published
 STEP_SECONDS = 0.5  # after which a step takes no more records, so that a flood holds up nothing else
-
-
-@dataclass
-class Shard:
-    number: int
-    judge: Judge
-    index: SnapshotIndex
-    caught_up_at: int  # before this offset it is going over old ground, and its verdicts may be out of date
-    saved_at: float = field(default_factory=time.monotonic)
-    unsaved_events: int = 0
-    trimmed_to: int = 0
-    unread: deque[tuple[int, bytes | None]] = field(default_factory=deque)  # fetched records, with their offsets
-    fetched: int = 0  # the offset after those
-    counted: int | None = None  # its tracks, as last written to the logs
-
-    @property
-    def up_to_date(self) -> bool:
-        return self.judge.offset >= self.caught_up_at
-
-    @property
-    def count_is_stale(self) -> bool:
-        room = self.judge.room
-        return self.counted is None or max(abs(len(self.judge.plant) - self.counted), room.supposed) > room.own // 100
-
-    @property
-    def changed(self) -> bool:
-        return self.judge.offset > self.index.newest
 
 
 class Judging:
@@ -103,7 +76,8 @@ class Judging:
                     "If a restart does not help, start afresh under a new group, which reads the input again"
                 ) from None
             judge.shard = number
-            self.shards[number] = Shard(number, judge, index, ends[each], fetched=judge.offset)
+            schedule = Schedule(self.kafka.snapshot_every, MAX_REPLAY / self.kafka.shards, time.monotonic())
+            self.shards[number] = Shard(number, judge, index, ends[each], schedule, fetched=judge.offset)
             self.table.forget(stored)
 
     def positions(self) -> dict[TopicPartition, int]:
@@ -135,8 +109,7 @@ class Judging:
         output, deadline = JudgeOutput(), time.monotonic() + STEP_SECONDS
         while (shards := [shard for shard in self.shards.values() if shard.unread]) and time.monotonic() < deadline:
             for shard in shards:
-                for more in shard.judge.read(*shard.unread.popleft()):
-                    shard.unsaved_events += more.applied
+                for more in shard.read_next():
                     output += more
                     if output.size > OUTPUT_BYTES:
                         await self._publish(output)
@@ -155,12 +128,11 @@ class Judging:
         others = ({each: count for each, count in counts.items() if each != n} for n in range(self.kafka.shards))
         await self.publisher.packets({number: encode(TrackCounts(each)) for number, each in enumerate(others)})
 
-    def due(self, shard: Shard) -> bool:
-        old = time.monotonic() - shard.saved_at >= self.kafka.snapshot_every
-        return shard.changed and (old or shard.unsaved_events > MAX_REPLAYED_EVENTS / self.kafka.shards)
+    def due(self) -> list[Shard]:
+        return [shard for shard in self.shards.values() if shard.changed and shard.schedule.is_due(time.monotonic())]
 
     def snapshot(self, shard: Shard) -> Snapshot:
-        shard.saved_at, shard.unsaved_events = time.monotonic(), 0
+        shard.schedule.restart(time.monotonic())
         return Snapshot.of(shard.judge, self._log_id)
 
     async def save(self, shard: Shard, snapshot: Snapshot) -> None:
@@ -168,9 +140,10 @@ class Judging:
         chunks = await asyncio.to_thread(
             snapshot.chunks, shard.number, self._writer, self.topics.max_bytes[self.kafka.snapshots]
         )
+        shard.schedule.size = sum(map(len, chunks.values()))
         await self.publisher.snapshots(chunks)
         await self.publisher.snapshots(dict.fromkeys(shard.index.add(chunks)))
-        self.metrics.checkpoint_duration.observe(time.monotonic() - shard.saved_at)
+        self.metrics.checkpoint_duration.observe(time.monotonic() - shard.schedule.taken_at)
         self.metrics.last_checkpoint.set_to_current_time()
 
     async def trim(self) -> None:

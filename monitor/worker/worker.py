@@ -224,7 +224,7 @@ class Worker:
             await self.routing.commit(offsets)
 
     async def _checkpoint(self) -> None:
-        for shard in [shard for shard in self.judging.shards.values() if self.judging.due(shard)]:
+        for shard in self.judging.due():
             async with self._exclusive():
                 snapshot = self.judging.snapshot(shard) if self.running else None
             if snapshot:

@@ -333,7 +333,7 @@ def frozen(rig, really=True):
 
 STEPS = [
     *(f"{when}-{what}" for what in ("packets", "decisions", "snapshots") for when in ("before", "amid", "after")),
-    *("before-invalid", "before-commit", "after-commit", "amid-deletes", "before-trim"),
+    *("before-invalid", "before-history", "before-commit", "after-commit", "amid-deletes", "before-trim"),
 ]
 KILLS = [kill_at_random, *map(kill_at, STEPS)]
 RECOVERY = [kill_in_recovery(step) for step in ("reading-snapshots", "restoring", "before-judging")]

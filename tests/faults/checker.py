@@ -14,6 +14,7 @@ import numpy as np
 
 from monitor.core.events import Events
 from monitor.core.plant import Plant
+from monitor.pipeline import recording
 from monitor.pipeline.snapshots import ChunkKey, Snapshot
 from tests.faults.workload import KEYED, MACHINES, START, number_of
 from tests.pipeline.parts import as_judged
@@ -48,6 +49,7 @@ def check(cluster, config, workload, tap, exported):
     verdicts = sorted((machine, status.verdict) for machine, status in expected.items())
     findings.count("metrics that differ", sorted(exported) != verdicts)
     check_invalid(findings, workload, [json.loads(each.value()) for each in cluster.read(config.kafka.invalid)])
+    check_history(findings, judged.by_shard, cluster.read(config.kafka.history))
     return findings
 
 
@@ -75,7 +77,8 @@ def check_logs(findings, written, logs):
 
 
 class Applied(NamedTuple):
-    order: np.ndarray  # the events' numbers
+    by_shard: list[np.ndarray]  # the events' numbers
+    order: np.ndarray  # the same, joined
     received: np.ndarray  # by number
     backfill: np.ndarray  # by number
 
@@ -83,8 +86,9 @@ class Applied(NamedTuple):
 def as_applied(findings, written, logs):
     """What one undisturbed reading of the logs hands to the core. It must be each event once, in order."""
     shards = [as_judged(log) for log in logs]
-    order = np.concatenate([number_of(events.time) for events, _ in shards])
-    applied = Applied(order, np.zeros(len(written), np.int64), np.zeros(len(written), bool))
+    by_shard = [number_of(events.time) for events, _ in shards]
+    order = np.concatenate(by_shard)
+    applied = Applied(by_shard, order, np.zeros(len(written), np.int64), np.zeros(len(written), bool))
     applied.received[order] = np.concatenate([events.received for events, _ in shards])
     applied.backfill[order] = np.concatenate([backfill for _, backfill in shards])
     findings.count("events not applied once", (np.bincount(order, minlength=len(written)) != written["counts"]).sum())
@@ -111,6 +115,19 @@ def check_decisions(findings, expected, delivered):
     findings.decisions, findings.repeated_decisions = len(wanted), len(ids) - len(set(ids))
     findings.count("decisions missing", len(wanted.keys() - ids))
     findings.count("decisions that differ", sum(wanted.get(i) != each for i, each in zip(ids, delivered, strict=True)))
+
+
+def check_history(findings, by_shard, messages):
+    """Each event must have a row, and a row that comes again must be of the same event."""
+    recorded = [np.zeros(len(numbers), bool) for numbers in by_shard]
+    for rows in (recording.decode(message.value()) for message in messages):
+        shard, at = rows.start.shard, rows.start.number + rows.columns["at"]
+        if len(at) and at.max() >= len(recorded[shard]):
+            findings.count("history rows past the end", 1)
+            continue
+        findings.count("history rows misnamed", (by_shard[shard][at] != number_of(rows.columns["time"])).sum())
+        recorded[shard][at] = True
+    findings.count("history rows missing", sum((~each).sum() for each in recorded))
 
 
 def newest_snapshots(changelog):

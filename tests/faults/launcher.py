@@ -12,7 +12,7 @@ from pathlib import Path
 from aiokafka.errors import RequestTimedOutError
 
 from monitor.cli import main
-from monitor.pipeline import judge, snapshots
+from monitor.pipeline import judge, schedule, snapshots
 from monitor.worker import judging, publisher, routing, table, topics
 
 ORDER = Path(os.environ["FAULT_FILE"])
@@ -104,6 +104,7 @@ def keep_repeats():
 
 if __name__ == "__main__":
     snapshots.CHUNK_BYTES = 4000  # so that a small plant has several, and a kill can fall between them
+    schedule.SMALL = 1 << 30  # so that snapshots are frequent, and the last events get into one
     patch_sends()
     patch_recovery()
     patch_trim()

@@ -31,7 +31,7 @@ class Rig:
         self.name = fresh("plant")
         self.topic = cluster.create_topic(f"{self.name}-in-main", PARTITIONS)
         keys = {"topics": [f"^{self.name}-in-"], "group": self.name, "session_timeout": SESSION, "snapshot_every": 1}
-        self.path = write_config(folder / "monitor.toml", PROFILE, bootstrap=cluster.bootstrap, **keys)
+        self.path = write_config(folder / "monitor.toml", PROFILE + "[history]\n", bootstrap=cluster.bootstrap, **keys)
         self.config = config.load(self.path)
         self.kafka = self.config.kafka
         self.workload, self.tap = Workload(cluster, self.topic, seed, rate), Tap(self.kafka, folder)

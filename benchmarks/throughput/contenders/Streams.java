@@ -35,6 +35,7 @@ public class Streams {
                     parser.nextToken();
                     if (field.equals("machine")) machine = parser.getText();
                     else if (field.equals("result")) result = parser.getText();
+                    else parser.skipChildren();
                 }
             } catch (IOException error) {
                 throw new UncheckedIOException(error);

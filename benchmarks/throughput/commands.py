@@ -57,7 +57,7 @@ def replay(bench):
     rows = [["`monitor replay`", "1,000,000", *tenth.cells()], ["`monitor replay`", "10,000,000", *ours.cells()]]
     rows.append(["`csv.reader`, reading only", "10,000,000", *theirs.cells()])
     table("Replay of a CSV file", ["Program", "Rows", "Wall s", "CPU s", "Peak memory MB"], rows)
-    bench.at_least("Replay of 10 million rows, against `csv.reader`", theirs.wall / ours.wall, 1)
+    bench.at_least("Replay of 10 million rows, against `csv.reader`", theirs.wall / ours.wall, 1.5)
     bench.under("Its memory, against a file of a tenth the length", ours.megabytes / tenth.megabytes, 1.25, "x")
 
 

@@ -24,8 +24,6 @@ def run(config: OptionalConfig = None, bootstrap: Bootstrap = None, topic: Input
     With --topic it needs no file, and learns what is normal for each machine.
     """
     loaded = _configuration(config, bootstrap, topic)
-    if not loaded.profiles:
-        fail(f"{config} has no [[profile]], so every event would be invalid: add one", WRONG_CALL)
 
     status = FAILED
     try:

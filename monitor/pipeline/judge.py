@@ -129,7 +129,7 @@ class Judge:
     def _hold(self, packet: Packet) -> None:
         notes, size = packet.notes, len(packet.events)
         backlog, clock = (notes.progress.backlog, notes.progress.clock) if notes.progress else (0, 0)
-        constants = (np.full(size, value) for value in (backlog, clock, notes.weight // size))
+        constants = np.full(size, backlog), np.full(size, clock), np.full(size, notes.weight // size)
         tags = Tags(packet.span.astype(np.int64), packet.timestamp, *constants, self.backfill.mask(packet))
         batch = Batch([span.origin for span in packet.spans], packet.events, tags)
         if notes.after is None:

@@ -56,7 +56,7 @@ def parse(kafka: Kafka, parser: MessageParser, taken: list[Taken], now: int, rou
     topic, run = taken[0].origin.topic, RawMessages.join([each.run for each in taken])
     parser = NATIVE if topic == kafka.actions else parser
     messages = _messages(topic, run, parser)
-    if topic not in kafka.topics and any(is_output(messages.values[at].as_py()) for at in (0, -1)):
+    if topic not in kafka.topics and any(map(is_output, run[np.array([0, len(run) - 1])].values().to_pylist())):
         messages = messages.take([at for at, value in enumerate(run.values().to_pylist()) if not is_output(value)])
     events, refusals, skipped = parser.parse(messages)
     source = np.repeat(np.arange(len(taken)), [len(each.run) for each in taken])
@@ -95,7 +95,7 @@ def _messages(topic: str, run: RawMessages, parser: MessageParser) -> Messages:
     """With only the keys and headers that the parser looks at. Their offsets are their indices in the run."""
     keys = run.keys() if parser.needs_keys else None
     found = records.headers(run.records, parser.header_names) if parser.header_names else {}
-    headers = [found.get(at, ()) for at in range(len(run))] if found else None
+    headers: list | None = [found.get(at, ()) for at in range(len(run))] if found else None
     return Messages(topic, run.values(), np.arange(len(run)), run.timestamps, keys, headers)
 
 

@@ -17,28 +17,46 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Bytes, Numbers = NDArray[np.uint8], NDArray[np.int64]
+Bytes = NDArray[np.uint8]
+Numbers = NDArray[np.int64]
 Header = tuple[str, bytes | None]
 
 KEY, VALUE, HEADERS = range(3)  # the fields of a record, in order
 BROKEN = -2  # in place of a position, where bytes do not follow the layout
+LENGTH_END = 12  # a record batch begins with 8 bytes of offset, and 4 that give the length of the rest
+
+_OPTIONS: dict[str, Any] = {"_nrt": False}  # nothing here allocates
+_INLINE: dict[str, Any] = {"forceinline": True}
 
 
 def _compiled(function: Function) -> Function:
-    dispatcher: Any = numba.njit(function, nogil=True, _nrt=False)
+    dispatcher: Any = numba.njit(function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):  # there is no folder that can be written to, so each start compiles afresh
         dispatcher.enable_caching()
     return cast(Function, dispatcher)
 
 
 def _inlined(function: Function) -> Function:
-    return cast(Function, numba.njit(function, _nrt=False, forceinline=True))
+    return cast(Function, numba.njit(function, **_OPTIONS, **_INLINE))
 
 
 class Scanned(NamedTuple):
     records: pa.LargeBinaryArray  # the bytes of each, shared with what was scanned
     offset_deltas: Numbers
     timestamp_deltas: Numbers
+
+
+def batch_bounds(data: bytes) -> Numbers:
+    """Where each record batch of a fetch starts, and where the last whole one ends."""
+    bounds = np.zeros(len(data) // LENGTH_END + 1, np.int64)
+    return bounds[: _find_batches(np.frombuffer(data, np.uint8), bounds) + 1].copy()
+
+
+def pieces(data: bytes, starts: Numbers, ends: Numbers) -> memoryview:
+    """Some stretches of the data, which are in order and do not overlap, joined."""
+    bounds = pa.py_buffer(np.column_stack([starts, ends]).ravel())
+    every = pa.Array.from_buffers(pa.large_binary(), 2 * len(starts) - 1, [None, bounds, pa.py_buffer(data)])
+    return _data(every.take(np.arange(0, len(every), 2)))[: (ends - starts).sum()].data
 
 
 def scan(data: bytes | memoryview, count: int) -> Scanned:
@@ -125,6 +143,21 @@ def _position_of(data: Bytes, at: int, end: int, field: int) -> int:
     for _ in range(field):
         at = _field(data, at, end)[2]
     return at
+
+
+@_compiled
+def _find_batches(data: Bytes, bounds: Numbers) -> int:
+    for found in range(len(bounds) - 1):
+        end = bounds[found] + LENGTH_END
+        if end > len(data):
+            return found
+        length = 0
+        for at in range(end - 4, end):
+            length = 256 * length + data[at]
+        if end + length > len(data):
+            return found
+        bounds[found + 1] = end + length
+    return len(bounds) - 1
 
 
 @_compiled

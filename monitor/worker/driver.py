@@ -6,12 +6,11 @@ are replaced: the one costs four tasks a message, and the other commits what was
 """
 
 import asyncio
-import struct
 import time
-from collections import deque
 from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from typing import Any, Protocol, TypeVar
 
 import aiokafka
@@ -20,6 +19,7 @@ from aiokafka import TopicPartition
 from aiokafka.consumer import fetcher
 from aiokafka.errors import CorruptRecordException
 from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.record.default_records import DefaultRecordBatch
 from aiokafka.record.memory_records import MemoryRecords
 from aiokafka.structs import OffsetAndMetadata
 from faust.assignor import PartitionAssignor
@@ -28,12 +28,11 @@ from faust.transport.drivers import aiokafka as stock
 from faust.types import TP, Message
 
 from monitor.pipeline.merge import RawMessages
+from monitor.pipeline.records import batch_bounds
 from monitor.worker.fetched import Fetched, Polled, batch_of
 
 T = TypeVar("T")
 
-BATCH_LENGTH = struct.Struct(">8xi")  # of the rest of a record batch
-MAGIC_AT = 16  # where a batch has the number of its format
 FETCH_BYTES = 16 << 20
 # Milliseconds that the broker may hold a fetch. While events trickle in it gathers them, as each round has a price.
 BUSY_WAIT, IDLE_WAIT = 35, 400
@@ -52,18 +51,11 @@ class GroupMember(Protocol):
 
 
 class _Records:
-    """A partition's part of a fetch, as aiokafka's MemoryRecords is. It also gives the bytes of each batch."""
+    """A partition's part of a fetch. It stands in for aiokafka's MemoryRecords, which does not give its bytes back."""
 
     def __init__(self, data: bytes) -> None:
-        self._data, self._records = memoryview(data), MemoryRecords(data)
-        self.has_next, self.size_in_bytes = self._records.has_next, self._records.size_in_bytes
-
-    def __iter__(self) -> Iterator[tuple[Any, memoryview]]:
-        start = 0
-        while self.has_next():
-            end = start + BATCH_LENGTH.size + BATCH_LENGTH.unpack_from(self._data, start)[0]
-            yield self._records.next_batch(), self._data[start:end]
-            start = end
+        self.data, self.reader = data, MemoryRecords(data)
+        self.has_next, self.size_in_bytes = self.reader.has_next, self.reader.size_in_bytes
 
 
 class _WholeBatches(fetcher.PartitionRecords):
@@ -72,19 +64,16 @@ class _WholeBatches(fetcher.PartitionRecords):
     next_fetch_offset: int
 
     def _unpack_records(self) -> Iterator[Fetched]:
-        start = self.next_fetch_offset
-        batches: deque[bytes | memoryview] = deque()
-        for batch, data in self._records:
-            if not batch.validate_crc():
-                raise CorruptRecordException(f"a record batch of {self._tp} has a wrong checksum")
-            if data[MAGIC_AT] < 2:  # written before Kafka 0.11
-                old = [(each.offset, each.timestamp, each.key, each.value) for each in batch]
-                batches.append(batch_of(old, old[0][0]))
-            elif not (batch.is_transactional and self._is_marker_or_aborted(batch)):
-                batches.append(data)
-            self.next_fetch_offset = max(start, batch.next_offset)
-        if start < self.next_fetch_offset:
-            yield Fetched(start, self.next_fetch_offset, batches)
+        start, data = self.next_fetch_offset, self._records.data
+        batches = list(iter(self._records.reader.next_batch, None))
+        if not all(batch.validate_crc() for batch in batches):
+            raise CorruptRecordException(f"a record batch of {self._tp} has a wrong checksum")
+        void = [n for n, batch in enumerate(batches) if batch.is_transactional and self._is_marker_or_aborted(batch)]
+        if set(map(type, batches)) != {DefaultRecordBatch}:
+            data = b"".join(map(_in_format_2, batches, (data[a:b] for a, b in pairwise(batch_bounds(data)))))
+        self.next_fetch_offset = end = max(start, batches[-1].next_offset)
+        if start < end:
+            yield Fetched.of(start, end, data, void)
 
     def _is_marker_or_aborted(self, batch: Any) -> bool:
         """Whether a batch of a transaction is its marker, or was aborted."""
@@ -96,6 +85,14 @@ class _WholeBatches(fetcher.PartitionRecords):
                     self._aborted_producers.discard(batch.producer_id)
             return True
         return batch.producer_id in self._aborted_producers
+
+
+def _in_format_2(batch: Any, data: bytes) -> bytes:
+    """A topic may still hold batches in the formats from before Kafka 0.11."""
+    if isinstance(batch, DefaultRecordBatch):
+        return data
+    messages = [(each.offset, each.timestamp, each.key, each.value) for each in batch]
+    return batch_of(messages, messages[0][0])
 
 
 class _Thread(stock.AIOKafkaConsumerThread):

@@ -7,7 +7,6 @@ import logging
 import platform
 import signal
 import sys
-from collections import deque
 
 import pyarrow as pa
 import uvloop
@@ -113,7 +112,7 @@ def _compile() -> None:
     plant = Plant([Profile(name="any", good=0.01, bad=0.03)])
     plant.apply(Events.of(["any"], [1] * 50))
     list(plant.status())
-    Fetched(0, 1, deque([batch_of([(0, 0, None, b"")], 0)])).unpack().messages()
+    Fetched.of(0, 1, batch_of([(0, 0, None, b"")], 0)).unpack().messages()
 
 
 async def _work(worker: Worker, stopped: asyncio.Future) -> None:

@@ -40,7 +40,7 @@ class Piece:
         for _, _, value, *more in self.messages:
             builder.append(0, 0, more[0] if more else None, value, list(more[1]) if more else [])
         offsets, stamps = (np.array([each[n] for each in self.messages], np.int64) for n in (0, 1))
-        return RawMessages(scan(bytes(builder.build()[HEADER.size :]), len(offsets)).records, offsets, stamps)
+        return RawMessages(scan(bytes(builder.build()[HEADER.itemsize :]), len(offsets)).records, offsets, stamps)
 
 
 def make_router(starts, shards=1, parser=PARSER, others=()):

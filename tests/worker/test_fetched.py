@@ -2,7 +2,6 @@
 
 import struct
 import time
-from collections import deque
 
 import pytest
 from aiokafka import TopicPartition
@@ -56,15 +55,15 @@ def test_it_reads_what_aiokafka_reads_in_steps_of_any_size(batches, max_bytes):
 def test_a_damaged_batch_gives_one_message_an_offset_and_spoils_no_other(messages, changes):
     damaged = bytearray(batch(messages, 2))
     for at, byte in changes:
-        damaged[HEADER.size + at % (len(damaged) - HEADER.size)] = byte
-    run = Fetched(0, 12, deque([numbered(2), bytes(damaged), numbered(2, 10)])).unpack()
+        damaged[HEADER.itemsize + at % (len(damaged) - HEADER.itemsize)] = byte
+    run = Fetched.of(0, 12, numbered(2) + damaged + numbered(2, 10)).unpack()
     values = [each.value for each in run.messages()]
     assert values[:2] + values[-2:] == [b"0", b"1", b"10", b"11"]
     assert run.offsets.tolist() == sorted(set(run.offsets.tolist())) and len(run) == 4 + len(messages)
 
 
 def test_a_batch_that_cannot_be_unpacked_yields_a_note_for_each_offset():
-    run = Fetched(0, 300, deque([numbered(300, compression=1)[:-9]])).unpack()
+    run = Fetched.of(0, 300, numbered(300, compression=1)[:-9] + bytes(9)).unpack()
     assert run.offsets.tolist() == list(range(300))
     assert all(b"cannot be unpacked" in each.value for each in run.messages())
 
@@ -75,21 +74,21 @@ def test_a_wrong_checksum_is_an_error():
 
 
 def test_it_starts_within_a_batch_and_minds_holes():
-    run = Fetched(2, 9, deque([numbered(3, step=4)])).unpack()
+    run = Fetched.of(2, 9, numbered(3, step=4)).unpack()
     assert (run.offsets.tolist(), run.values().to_pylist()) == ([4, 8], [b"1", b"2"])
 
 
 def test_a_timestamp_that_is_missing_or_no_date_becomes_the_present():
     for timestamp in -1, 2**62:
         before = time.time() - 1
-        (stamp,) = Fetched(0, 1, deque([numbered(1, timestamp=timestamp)])).unpack().timestamps
+        (stamp,) = Fetched.of(0, 1, numbered(1, timestamp=timestamp)).unpack().timestamps
         assert before <= stamp / 1e6 <= time.time()
 
 
 def test_the_brokers_own_timestamp_holds_for_a_whole_batch():
     data = bytearray(batch([(1000, None, b"", []), (3000, None, b"", [])]))
     data[22] |= LOG_APPEND_TIME
-    assert Fetched(0, 2, deque([bytes(data)])).unpack().timestamps.tolist() == [3_000_000] * 2
+    assert Fetched.of(0, 2, bytes(data)).unpack().timestamps.tolist() == [3_000_000] * 2
 
 
 def test_the_message_format_before_kafka_0_11_is_read():
@@ -101,7 +100,7 @@ def test_the_message_format_before_kafka_0_11_is_read():
 
 
 def test_large_messages_are_unpacked_a_few_at_a_time_and_none_is_lost():
-    piece = Fetched(3, 101, deque([batch([(1000, None, b" " * 100_000, [])] * 100, compression=1)]))
+    piece = Fetched.of(3, 101, batch([(1000, None, b" " * 100_000, [])] * 100, compression=1))
     runs = []
     while piece.start < piece.end:
         runs.append(piece.unpack(max_bytes=1_000_000).offsets.tolist())

@@ -149,7 +149,7 @@ class Judge:
         tracks, evicted = len(plant), plant.evicted
         if self.room.limit:
             plant.max_tracks = self.room.allowed(tracks)
-        estimate_at = recording.estimate_at(len(events)) if self.history else None
+        estimate_at = recording.to_estimate(events) if self.history else None
         backfill = batch.tags.backfill.astype(bool) if batch.tags.backfill.any() else None
         judged = plant.apply(events, trace=self.history, estimate_at=estimate_at, backfill=backfill)
         self.room.grown(len(plant) - tracks)

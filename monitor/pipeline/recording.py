@@ -87,16 +87,6 @@ _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(_Packed).decode
 
 
-def estimate_at(size: int, most: int = ESTIMATES) -> NDArray[np.bool_]:
-    """The events of a batch after which to estimate the level: all of a small one, and some of a large one."""
-    if size <= most:
-        return np.ones(size, bool)
-    wanted = np.zeros(size, bool)
-    # Steps of the golden ratio fall evenly on machines that take turns, whatever their number.
-    wanted[(np.arange(most) * 0.6180339887498949 % 1 * size).astype(np.intp)] = True
-    return wanted
-
-
 def to_estimate(events: Events, most: int = ESTIMATES) -> NDArray[np.bool_]:
     """The events of a batch after which to estimate the level: all of a small one, and about `most` of a large one.
 

@@ -11,12 +11,12 @@ from msgspec.structs import force_setattr
 
 from monitor.core.profiles import require
 
-Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
+Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
 
 TOPIC_NAME = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")
 ADDRESS = re.compile(r"(?:\[(?P<v6>[0-9A-Fa-f:.]+)\]|(?P<host>[A-Za-z0-9._-]+)):(?P<port>[0-9]{1,5})")
 TLS_FILES = ("ca_file", "certificate_file", "key_file", "key_password_file")
-FROM_ENVIRONMENT = ("bootstrap", "sasl", "username", "password_file", *TLS_FILES)
+FROM_ENVIRONMENT = ("bootstrap", "sasl", "username", "password_file", "token_url", "scope", "token_ca_file", *TLS_FILES)
 # On a record of the actions topic: JSON that gives, for each input topic, where each partition ended when it was sent.
 AFTER_HEADER = "line-monitor-after"
 OWN_SUFFIXES = ("decisions", "invalid", "packets", "snapshots", "actions", "history")
@@ -52,6 +52,11 @@ class Kafka(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
     sasl: Mechanism | None = None
     username: str | None = None
     password_file: str | None = None
+    # For OAUTHBEARER, where `username` is the client's id and the password its secret.
+    token_url: str | None = None
+    token_ca_file: str | None = None
+    scope: str | None = None
+    extensions: dict[str, str] = {}  # sent to the broker beside the token
 
     def __post_init__(self) -> None:
         for key in FROM_ENVIRONMENT:
@@ -65,6 +70,7 @@ class Kafka(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
         self._check_topics()
         self._check_numbers()
         self._check_security()
+        self._check_oauth()
 
     @property
     def servers(self) -> list[str]:
@@ -153,6 +159,20 @@ class Kafka(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
         require(bool(self.certificate_file) == bool(self.key_file), "give certificate_file and key_file together")
         for key in TLS_FILES:
             require(self.tls is not False or not getattr(self, key), f"{key} is unused with tls = false: take one out")
+
+    def _check_oauth(self) -> None:
+        if self.sasl != "OAUTHBEARER":
+            for key in ("token_url", "token_ca_file", "scope", "extensions"):
+                require(not getattr(self, key), f'{key} is unused without sasl = "OAUTHBEARER"')
+            return
+        scheme = "https?" if self.tls is False else "https"
+        require(
+            re.fullmatch(rf"{scheme}://[^\s/@]+(/[!-~]*)?", self.token_url or ""),
+            "OAUTHBEARER needs a token_url such as https://login.example/token; http:// also needs tls = false",
+        )
+        for name, value in self.extensions.items():
+            valid = re.fullmatch("[A-Za-z]+", name) and re.fullmatch("[!-~]+", value) and "," not in value
+            require(valid, "extensions: a name is letters, and a value is ASCII with no space or comma")
 
 
 class Http(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

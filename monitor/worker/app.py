@@ -1,16 +1,24 @@
 """The Faust application: its settings, its two agents and its table."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 import faust
+import faust.auth
+from aiokafka.abc import AbstractTokenProvider
+from aiokafka.errors import KafkaConnectionError
 
 from monitor.broker import security
+from monitor.broker.errors import BrokerError
 from monitor.broker.settings import Kafka
+from monitor.broker.tokens import current_token
 from monitor.worker.driver import App, GroupMember
 from monitor.worker.table import SnapshotTable
 from monitor.worker.topics import MAX_RECORD_BYTES
+
+log = logging.getLogger(__name__)
 
 NEVER = 365 * 86400.0
 
@@ -72,8 +80,27 @@ class Agent:
         await done
 
 
-def _credentials(kafka: Kafka) -> faust.SASLCredentials | faust.SSLCredentials | None:
+class _TokenProvider(AbstractTokenProvider):
+    """aiokafka asks it for each new connection."""
+
+    def __init__(self, kafka: Kafka) -> None:
+        self._kafka = kafka
+
+    async def token(self) -> str:
+        try:
+            return (await asyncio.to_thread(current_token, self._kafka)).value
+        except BrokerError as error:
+            log.warning("%s", error)
+            raise KafkaConnectionError(str(error)) from None  # the one error after which aiokafka tries again
+
+    def extensions(self) -> dict[str, str]:
+        return self._kafka.extensions
+
+
+def _credentials(kafka: Kafka) -> faust.auth.Credentials | None:
     context = security.ssl_context(kafka)
+    if kafka.sasl == "OAUTHBEARER":
+        return faust.auth.OAuthCredentials(oauth_cb=_TokenProvider(kafka), ssl_context=context)
     if kafka.sasl:  # the context must be in here: with SASL Faust ignores the app's, and sends in the clear
         login = {"username": kafka.username, "password": security.password(kafka)}
         return faust.SASLCredentials(**login, mechanism=kafka.sasl, ssl_context=context)

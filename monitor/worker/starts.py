@@ -42,7 +42,8 @@ def start_of(origin: Origin, committed: OffsetAndMetadata | None, offsets: Offse
     if committed is None:
         return StartingPoint(origin, offsets.fresh)
     offset = min(max(committed.offset, offsets.first), offsets.end)
-    topic_id, _, epoch = (committed.metadata or "").partition(" ")
+    # confluent-kafka, which `monitor restore` commits with, ends the text with a zero byte.
+    topic_id, _, epoch = (committed.metadata or "").rstrip("\0").partition(" ")
     if not epoch.isdecimal():  # set with Kafka's own tools
         return StartingPoint(origin, offset)
     if topic_id != origin.topic_id:

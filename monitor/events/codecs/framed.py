@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import msgspec
@@ -34,7 +34,11 @@ class _JsonReader:
         return list(map(msgspec.Raw, payloads))
 
 
-READERS = {"AVRO": AvroReader, "PROTOBUF": ProtobufReader, "JSON": _JsonReader}
+READERS: dict[str, Callable[[list[Source]], Reader]] = {
+    "AVRO": AvroReader,
+    "PROTOBUF": ProtobufReader,
+    "JSON": _JsonReader,
+}
 
 
 class Unframer:

@@ -20,12 +20,20 @@ from benchmarks.detection.learnt.machines import Machine
 class Peer(NamedTuple):
     family: str
     setting: str
-    statistic: Callable[[np.ndarray, int, float], np.ndarray]  # of a series, its history, and where to stop
+    statistic: Callable[[np.ndarray, int, int, float], np.ndarray]  # of a series, its history, the start and the level
     effort: float = 1.0  # the share of the usual number of runs that can be afforded
 
+    def runs(self, usual: int) -> int:
+        return max(10, round(self.effort * usual))
 
-def _standardised(series: np.ndarray, history: int) -> np.ndarray:
-    return (series[history:] - series[:history].mean()) / (series[:history].std(ddof=1) or 1.0)
+    def after(self, series: np.ndarray, history: int, level: float) -> np.ndarray:
+        """The statistic after the history. It starts within that, so a fault does not find it at zero."""
+        start = history - history // 5
+        return self.statistic(series, history, start, level)[history - start :]
+
+
+def _standardised(series: np.ndarray, history: int, start: int) -> np.ndarray:
+    return (series[start:] - series[:history].mean()) / (series[:history].std(ddof=1) or 1.0)
 
 
 @numba.njit(cache=True)
@@ -40,26 +48,28 @@ def _two_sided(z: np.ndarray, shift: float) -> np.ndarray:
     return np.maximum(_sums(z - shift / 2), _sums(-z - shift / 2))
 
 
-def _cusum(shift: float, series: np.ndarray, history: int, level: float) -> np.ndarray:
-    return _two_sided(_standardised(series, history), shift)
+def _cusum(shift: float, series: np.ndarray, history: int, start: int, level: float) -> np.ndarray:
+    return _two_sided(_standardised(series, history, start), shift)
 
 
-def _self_starting(shift: float, series: np.ndarray, history: int, level: float) -> np.ndarray:
+def _self_starting(shift: float, series: np.ndarray, history: int, start: int, level: float) -> np.ndarray:
     """Hawkins' chart: each reading is standardised by all those before it, and Student's t turned into a score."""
-    x, before = series - series[0], np.arange(history, len(series))
+    x, before = series - series[0], np.arange(start, len(series))
     mean = np.cumsum(x)[before - 1] / before
     variance = (np.cumsum(x * x)[before - 1] - before * mean**2) / (before - 1)
-    t = (x[history:] - mean) / np.sqrt(np.maximum(variance, 1e-12) * (1 + 1 / before))
+    t = (x[start:] - mean) / np.sqrt(np.maximum(variance, 1e-12) * (1 + 1 / before))
     young = before < 500  # later the two distributions hardly differ
     t[young] = -np.sign(t[young]) * ndtri(np.maximum(stdtr(before[young] - 1, -np.abs(t[young])), 1e-300))
     return _two_sided(t, shift)
 
 
-def _rate_cusum(times: float, self_starting: bool, series: np.ndarray, history: int, level: float) -> np.ndarray:
-    before = np.arange(history, len(series)) if self_starting else history
+def _rate_cusum(
+    times: float, self_starting: bool, series: np.ndarray, history: int, start: int, level: float
+) -> np.ndarray:
+    before = np.arange(start, len(series)) if self_starting else history
     rate = (np.cumsum(series)[before - 1] + 0.5) / (before + 1)
     faulty = np.maximum(np.minimum(times * rate, 0.9), rate)
-    return _sums(np.where(series[history:] > 0, np.log(faulty / rate), np.log((1 - faulty) / (1 - rate))))
+    return _sums(np.where(series[start:] > 0, np.log(faulty / rate), np.log((1 - faulty) / (1 - rate))))
 
 
 @numba.njit(cache=True)
@@ -71,8 +81,8 @@ def _smoothed(z: np.ndarray, weight: float, floor: float) -> np.ndarray:
     return sizes
 
 
-def _ewma(weight: float, floor: float, series: np.ndarray, history: int, level: float) -> np.ndarray:
-    return _smoothed(_standardised(series, history), weight, floor)
+def _ewma(weight: float, floor: float, series: np.ndarray, history: int, start: int, level: float) -> np.ndarray:
+    return _smoothed(_standardised(series, history, start), weight, floor)
 
 
 @numba.njit(cache=True)
@@ -92,10 +102,12 @@ def _with_rules(z: np.ndarray) -> np.ndarray:
     return passed
 
 
-def _shewhart(size: int, both_ways: bool, rules: bool, series: np.ndarray, history: int, level: float) -> np.ndarray:
-    """The first sample after the history is cut short by a number that the data fix, so a fault starts within one."""
+def _shewhart(
+    size: int, both_ways: bool, rules: bool, series: np.ndarray, history: int, start: int, level: float
+) -> np.ndarray:
+    """The first sample starts earlier by a number that the data fix, so that a fault may start anywhere within one."""
     early = int(1e6 * series[:history].std()) % size
-    z = (series[history - early :] - series[:history].mean()) / (series[:history].std(ddof=1) or 1.0)
+    z = _standardised(series, history, start - early)
     means = z[: len(z) // size * size].reshape(-1, size).sum(axis=1) / math.sqrt(size)
     sides = [means, -means] if both_ways else [means]
     statistic = np.full(len(z), -np.inf)
@@ -103,16 +115,16 @@ def _shewhart(size: int, both_ways: bool, rules: bool, series: np.ndarray, histo
     return statistic[early:]
 
 
-def _focus(of_parts: bool, series: np.ndarray, history: int, level: float) -> np.ndarray:
+def _focus(of_parts: bool, series: np.ndarray, history: int, start: int, level: float) -> np.ndarray:
     if of_parts:
-        detector, data = Focus(Bernoulli(p=series[:history].mean()), side="right"), series[history:]
+        detector, data = Focus(Bernoulli(p=series[:history].mean()), side="right"), series[start:]
     else:
-        detector, data = Focus(Gaussian(loc=0)), _standardised(series, history)
+        detector, data = Focus(Gaussian(loc=0)), _standardised(series, history, start)
     statistic = np.zeros(len(data))
     for i, x in enumerate(data.tolist()):
         detector.update(x)
         statistic[i] = detector.statistic()
-        if statistic[i] > level:
+        if statistic[i] > level and start + i >= history:
             break
     return statistic
 

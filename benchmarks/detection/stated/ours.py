@@ -23,7 +23,10 @@ class Machines:
         self.plant, self.kind = plant, kind
 
     def feed(self, run: int, data: np.ndarray) -> int:
-        return next(iter(self.plant.apply(Events.of([str(run)], data, kind=self.kind)).decided_at), -1)
+        judged = self.plant.apply(Events.of([str(run)], data, kind=self.kind))
+        return next(
+            (at for at, one in zip(judged.decided_at, judged.decisions, strict=True) if one.kind == "verdict"), -1
+        )
 
     def copy(self) -> Self:
         return type(self)(stored.load(stored.dump(self.plant)), self.kind)

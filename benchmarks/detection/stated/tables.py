@@ -1,18 +1,13 @@
 """The results as Markdown."""
 
 import math
-from collections.abc import Iterable
 
+from benchmarks.detection.markdown import geometric_mean, table
 from benchmarks.detection.stated.ours import OURS
 from benchmarks.detection.stated.processes import Process
 from benchmarks.detection.stated.trial import Result
 
 TOLD = "CUSUM told the fault"
-
-
-def geometric_mean(values: Iterable[float]) -> float:
-    logs = [math.log(value) for value in values]
-    return math.exp(sum(logs) / len(logs))
 
 
 def best_by_family(results: list[Result], process: Process) -> dict[str, Result]:
@@ -31,7 +26,7 @@ def cells(results: list[Result], process: Process) -> str:
         error = result.run_to_false_alarm / math.sqrt(max(result.false_alarms, 1))
         run = f"{result.run_to_false_alarm:.2f} ±{error:.2f}" if result.false_alarms else ""
         rows.append([result.family, result.setting, run, *(_with_error(*delay) for delay in result.delays.values())])
-    return f"### {process.name}\n\n{_table(rows)}"
+    return f"### {process.name}\n\n{table(rows)}"
 
 
 def ratios(results: list[Result], processes: list[Process]) -> str:
@@ -43,7 +38,7 @@ def ratios(results: list[Result], processes: list[Process]) -> str:
         rows.append([family, *(f"{geometric_mean(some):.2f}" if some else "" for some in means)])
     told = [ratio for families in best for ratio in _against(families[OURS], families[TOLD])]
     closing = f"{OURS} takes {geometric_mean(told):.2f} times as long as a {TOLD}, and {max(told):.2f} times at worst."
-    return f"{_table(rows)}\n\n{closing}"
+    return f"{table(rows)}\n\n{closing}"
 
 
 def _against(result: Result, other: Result) -> list[float]:
@@ -53,8 +48,3 @@ def _against(result: Result, other: Result) -> list[float]:
 def _with_error(mean: float, error: float) -> str:
     decimals = 0 if mean >= 100 else 1 if mean >= 10 else 2
     return f"{mean:,.{decimals}f} ±{error:,.{decimals}f}"
-
-
-def _table(rows: list[list[str]]) -> str:
-    head, *body = ("| " + " | ".join(row) + " |" for row in rows)
-    return "\n".join([head, "|---" * len(rows[0]) + "|", *body])

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from monitor.core.events import MAX_TRACKS, Events
 from monitor.core.filter.records import BEGUN, FILLED, FILLING
-from monitor.core.profiles import Profile
+from monitor.core.kinds import Kind
+from monitor.core.profiles import AUTO, Profile
 from monitor.core.results import Change, Decision, Judged, TrackStatus
 from monitor.core.rules import Rules
 from monitor.core.tracks import changes, readout
@@ -122,3 +123,16 @@ class Plant:
             for row in idle
             if not self.tracks.by_row[row].has_open_business or now - records["received"][row] > LONGEST_WAIT
         ]
+
+
+def warm_up() -> None:
+    """Have Numba compile and cache all that judging and learning can call, by judging a little of everything."""
+    faulty = np.arange(900) // 300 == 1
+    for kind, outcome in ((Kind.VALUE, np.sin(np.arange(900.0) ** 2) + 3 * faulty), (Kind.COUNT, 1 + 20 * faulty)):
+        plant = Plant([AUTO])
+        plant.apply(
+            Events.of(["m"], outcome, kind=kind, amount=1 if kind == Kind.VALUE else 50, id=np.arange(900).astype(str))
+        )
+        (status,) = plant.status()
+        marked = {"incident": [status.last_incident], "cause": ["false alarm"]}
+        plant.apply(Events.of(["m"], [0, 0], kind=[Kind.NOTE, Kind.RESET], **marked))

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from glob import has_magic
 from itertools import product
 
+from msgspec.structs import replace
+
 from monitor.core.events import Subject, plain_name
-from monitor.core.kinds import Kind
+from monitor.core.kinds import KIND_NAMES, Kind
 from monitor.core.lots.plan import LotPlan
 from monitor.core.models import Model, model_of
 from monitor.core.models.learnt import Rung
@@ -44,6 +46,7 @@ class Rules:
         self._configured = set(map(id, self.profiles))
         # By the profile's identity, since an earlier one may share its name.
         self._by_profile: dict[tuple[int, Kind, Rung | None], Rule] = {}
+        self._renamed: dict[tuple[int, Kind], Profile] = {}  # see `second_kind`
         # A file may have a profile for each machine or product, and must not be searched from end to end for each.
         # So profiles are indexed: by which of a subject's fields they name literally, and then by those names.
         self._index: dict[tuple[int, ...], dict[tuple[str, ...], list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -63,6 +66,15 @@ class Rules:
     def find(self, subject: Subject, kind: Kind) -> Rule | None:
         profile = self.select(subject, kind)
         return None if profile is None else self.of(profile, kind)
+
+    def second_kind(self, rule: Rule) -> Rule:
+        """A profile that learns takes any kind of event. A second kind from one source gets it under another name."""
+        profile, kind = rule.profile, rule.model.kind
+        if (id(profile), kind) not in self._renamed:
+            renamed = replace(profile, name=f"{profile.name[:90]}:{KIND_NAMES[kind]}")
+            self._renamed[id(profile), kind] = renamed
+            self._configured.add(id(renamed))
+        return self.of(self._renamed[id(profile), kind], kind)
 
     def of(self, profile: Profile, kind: Kind, rung: Rung | None = None) -> Rule:
         if rule := self._by_profile.get((id(profile), kind, rung)):

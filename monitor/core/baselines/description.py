@@ -8,10 +8,13 @@ import msgspec
 from monitor.core.baselines.reading_fit import lower_spec
 from monitor.core.baselines.record import AMOUNT, SETTLED, Record
 from monitor.core.kinds import Kind
+from monitor.core.models import RATE_ALLOWANCE, SHIFT_ALLOWANCE
 from monitor.core.models.learnt import Rung, correlation_for
 from monitor.core.models.scale import Scale, mean_of_score
 from monitor.core.profiles import Shape, rounded
 from monitor.core.results import Baseline
+
+LONG_BUDGET = 20  # times the data
 
 
 def describe(baseline: Record, kind: Kind) -> Baseline | None:
@@ -60,16 +63,27 @@ def _of_readings(baseline: Record, rung: Rung, common: dict[str, Any]) -> Baseli
 
 
 def stated_keys(baseline: Baseline) -> dict[str, Any]:
-    """The keys of a `[[profile]]` that pins this baseline, as plain TOML values."""
+    """The keys of a `[[profile]]` that pins this baseline, as plain TOML values.
+
+    A pinned baseline can no longer learn slow wander that its data were too short to show. So the longer the budget
+    is beside those data, the more its good band is widened, up to what a stated profile allows by default.
+    """
     keys = _rate_keys(baseline) if baseline.sigma is None else _reading_keys(baseline, baseline.sigma)
     keys["false_alarm_every"] = rounded(baseline.false_alarm_every, 6)
     return {key: value for key, value in keys.items() if value is not None}
 
 
+def _unseen(baseline: Baseline) -> float:
+    """From 0, for a budget no longer than the data, to 1."""
+    return min(max(math.log(baseline.false_alarm_every / baseline.learnt_from, LONG_BUDGET), 0.0), 1.0)
+
+
 def _rate_keys(baseline: Baseline) -> dict[str, Any]:
+    low, high, bad = *baseline.good, baseline.limits[1] or 0.0
+    high = max(high, min(baseline.level * RATE_ALLOWANCE ** _unseen(baseline), (baseline.level + bad) / 2))
     return {
-        "good": [rounded(end) for end in baseline.good],
-        "bad": rounded(baseline.limits[1] or 0.0, 4),
+        "good": [rounded(low), rounded(high)],
+        "bad": rounded(bad, 4),
         "scatter": rounded(baseline.scatter, 2) or None,
         "dispersion": rounded(baseline.dispersion) if baseline.dispersion > 1 else None,
     }
@@ -77,12 +91,15 @@ def _rate_keys(baseline: Baseline) -> dict[str, Any]:
 
 def _reading_keys(baseline: Baseline, sigma: float) -> dict[str, Any]:
     decimals, level, shape = 2 - math.floor(math.log10(sigma)), baseline.level, baseline.shape
+    width = shape.width if shape else sigma
     has_specs = baseline.lsl is not None or baseline.usl is not None
     bad_shift = max(abs(limit - level) for limit in baseline.limits if limit is not None)
+    nearest = min(abs(limit - level) for limit in baseline.limits if limit is not None)
+    good_shift = min(abs(end - level) for end in baseline.good)
     keys = {
         "target": round(level, decimals),
         "sigma": rounded(sigma),
-        "good_shift": rounded(min(abs(end - level) for end in baseline.good)),
+        "good_shift": rounded(max(good_shift, min(SHIFT_ALLOWANCE * _unseen(baseline) * width, nearest / 2))),
         "bad_shift": None if has_specs else rounded(bad_shift),
         "lsl": baseline.lsl,
         "usl": baseline.usl,

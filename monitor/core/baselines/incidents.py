@@ -20,14 +20,14 @@ SMALL_SHIFT = 0.8  # in scores past the good band
 SMALL_RISE = 1.5  # times the top of the good band
 MARGIN = 1.3  # on a small excursion's mean, since its peak lay farther out
 DRIFTS_OF_WEAR = 2  # the first drift that ends unaided may have been repaired without a word
-CAUTION_STEP, MOST_CAUTION = 2**0.25, 2.5
+MORE_CAUTION, LESS_CAUTION, MOST_CAUTION = 2**0.5, 2**-0.25, 2.5
 FARTHEST = 6.0  # nothing is learnt from a level farther out: in scores past the good band; for rates, times its top
 
 
 @compiled
 def forget_waiting(baseline: Record) -> None:
     """An incident has opened or ended, or the machine was reset: what waits to be learnt may hold a fault."""
-    baseline.queued = 0
+    baseline.queued, baseline.rise = 0, 0.0
     for entry in (AMOUNT, OUTCOME, NUMBER):
         baseline.block[entry] = baseline.held[entry] = 0.0
     baseline.previous = baseline.last[0] = baseline.last[1] = math.nan
@@ -90,13 +90,13 @@ def _count_brief(baseline: Record, parts: float) -> None:
     if baseline.brief_at and parts - baseline.brief_at < baseline.rung[BUDGET] / 2:
         _be_cautious(baseline)
     else:
-        baseline.caution = max(baseline.caution / CAUTION_STEP, 1.0)
+        baseline.caution = max(baseline.caution * LESS_CAUTION, 1.0)
     baseline.brief_at = parts
 
 
 @inner
 def _be_cautious(baseline: Record) -> None:
-    baseline.caution = min(baseline.caution * CAUTION_STEP, MOST_CAUTION)
+    baseline.caution = min(baseline.caution * MORE_CAUTION, MOST_CAUTION)
 
 
 @compiled

@@ -12,6 +12,7 @@ from monitor.core.baselines.record import (
     PROVISIONAL,
     SETTLED,
     TERMS,
+    UNKNOWN,
     Record,
 )
 from monitor.core.compiled import compiled, inner
@@ -20,8 +21,8 @@ BLOCK_DEFECTS = 2.0  # a block ends once it usually holds this many
 FIRST_PARTS = 8  # the least amount of a block of parts
 KNOWN_AT, SETTLED_AT = 10, 100  # defects
 KNOWN_BLOCKS, SETTLED_BLOCKS = 5, 40  # for large counts, of which a few hold that many defects
-LEVEL_DOUBT = 0.7  # standard errors of the rate that the good band allows for
-UNSEEN_DEFECTS = 5.0  # it also allows for this many more defects, which matters while there are few
+LEVEL_DOUBT = 0.4  # standard errors of the rate that the good band allows for
+UNSEEN_DEFECTS = 6.0  # it also allows for this many more defects, which matters while there are few
 DEFECTS_TO_A_FALSE_ALARM = 10_000  # by default
 EVENTS_TO_A_FALSE_ALARM = 1000  # by default and at least
 BAD_TIMES = 3.0  # the odds of a defect, where no limit is stated
@@ -30,7 +31,7 @@ WIDEST_BAND = math.log(3)  # for wander
 HIGHEST_GOOD = 0.6  # of parts; a machine that fails more is never learnt as good
 LOWEST_RATE, HIGHEST_RATE = 1e-11, 1e7
 USUAL_SCATTER, SCATTER_BLOCKS = 0.3, 2.0  # the prior on the scatter of large counts, and its weight
-DISPERSION_DOUBT = 2.5  # standard errors: less is mostly ignored
+DISPERSION_DOUBT, SCATTER_DOUBT = 2.5, 1.7  # standard errors, for single results and counts: less is mostly ignored
 BURSTINESS = 2.0  # bursts of defects have a longer tail than their variance says
 LARGE_COUNT = 20  # usual defects in one event
 LEAST_SCATTER = 0.04  # of large counts
@@ -65,8 +66,8 @@ def refit(baseline: Record, of_parts: bool, scratch: np.ndarray) -> None:
     if event_defects >= 0.5 and (baseline.event_size > 2 or not of_parts):  # a block is about one count
         dispersion, scatter = 1 + long_run, math.sqrt((own - 1) * noise / baseline.event_size)
         scatter = max(scatter, LEAST_SCATTER) if event_defects > LARGE_COUNT else scatter * (own > 1.1)
-    _choose_rung(baseline, of_parts, dispersion, scatter, budget)
     _advance(baseline)
+    _choose_rung(baseline, of_parts, dispersion, scatter, budget)
 
 
 @inner
@@ -86,8 +87,9 @@ def _block_dispersion(baseline: Record, event_defects: float) -> float:
         return 1 + prior
     found, error = baseline.octaves[0, CURVATURE] / baseline.octaves[0, TERMS], math.sqrt(2 / freedom)
     baseline.sure_dispersion = max(found / (1 + 2 * error), 1.0)
+    doubted = SCATTER_DOUBT if event_defects >= 0.5 else DISPERSION_DOUBT
     excess = max(found - 1, 0.0)
-    return 1 + prior + excess * (1 + 2 / freedom) * ladder.belief(excess / error, DISPERSION_DOUBT)
+    return 1 + prior + excess * (1 + 2 / freedom) * ladder.belief(excess / error, doubted)
 
 
 @inner
@@ -107,7 +109,7 @@ def _choose_rung(baseline: Record, of_parts: bool, dispersion: float, scatter: f
         limit = max(_times_odds(low, BAD_TIMES, of_parts), _times_odds(high, LEAST_BAD_TIMES, of_parts))
     dispersion = ladder.nearest(min((1 + BURSTINESS * (dispersion - 1)) * baseline.caution, 100.0), 4)
     scatter = ladder.up(min(scatter, 10.0), 2) if scatter else 0.0
-    ladder.step_to(baseline, (low, high, 0.0, limit, dispersion, scatter, budget))
+    ladder.step_to(baseline, (low, high, 1.0 * (baseline.stage != UNKNOWN), limit, dispersion, scatter, budget))
 
 
 @inner

@@ -1,5 +1,7 @@
 """Learning a rate: of parts that fail, or of defects on an amount. Events are gathered into blocks first."""
 
+import math
+
 from monitor.core.baselines import wander
 from monitor.core.baselines.record import (
     AMOUNT,
@@ -7,6 +9,7 @@ from monitor.core.baselines.record import (
     IN_INCIDENT,
     NUMBER,
     OUTCOME,
+    TRUSTED,
     UNKNOWN,
     WAITING,
     Record,
@@ -15,6 +18,7 @@ from monitor.core.compiled import compiled, inner
 
 ANCHOR_BLOCKS = 200  # for large counts, of which a few hold all the defects that anchor a rate
 LONGEST_HOLD = 2.0  # times what the rate rests on. Beyond that, it is the rate that is in doubt
+SMALL_RISE, RISE_IN_DOUBT = 1.4, 0.7  # times the rate, and nats of evidence for it
 SIZE_MEMORY = 20  # blocks
 
 
@@ -26,7 +30,7 @@ def observe(baseline: Record, of_parts: bool, amount: float, outcome: float, sta
     baseline.block[NUMBER] += 1
     if baseline.block[AMOUNT] < baseline.block_size:
         return False
-    return _end_block(baseline, of_parts, standing <= CALM, standing == IN_INCIDENT)
+    return _end_block(baseline, of_parts, standing)
 
 
 @compiled
@@ -46,7 +50,13 @@ def _hold(baseline: Record, amount: float, outcome: float) -> None:
 
 
 @inner
-def _end_block(baseline: Record, of_parts: bool, calm: bool, in_incident: bool) -> bool:
+def _end_block(baseline: Record, of_parts: bool, standing: int) -> bool:
+    """The filter is slow to see a small rise, which would be learnt meanwhile. So blocks also wait for a CUSUM."""
+    expected = baseline.rate * baseline.block[AMOUNT]
+    step = (baseline.block[OUTCOME] * math.log(SMALL_RISE) - (SMALL_RISE - 1) * expected) / baseline.dispersion
+    baseline.rise = max(baseline.rise + step, 0.0) if baseline.stage != UNKNOWN else 0.0
+    calm = standing == TRUSTED or (standing == CALM and baseline.rise < RISE_IN_DOUBT)
+    in_incident = standing == IN_INCIDENT
     baseline.waiting[2 * baseline.queued] = baseline.block[AMOUNT]
     baseline.waiting[2 * baseline.queued + 1] = baseline.block[OUTCOME]
     baseline.queued += 1
@@ -65,6 +75,7 @@ def _end_block(baseline: Record, of_parts: bool, calm: bool, in_incident: bool) 
             _hold(baseline, amount, outcome)
         wander.add(baseline, outcome / amount, amount, 1.0, 1.0 * of_parts, in_incident or not calm)
     if calm or baseline.held[AMOUNT] > LONGEST_HOLD * baseline.total[AMOUNT]:
+        baseline.rise *= calm
         _learn_held(baseline)
     baseline.queued -= count
     for i in range(2 * baseline.queued):

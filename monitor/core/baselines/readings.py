@@ -12,10 +12,12 @@ STRIDE = 8  # readings are learnt this many at a time
 BLOCK = 4  # readings in the shortest block of `wander`
 FEWEST_DROPOUTS = 0.01  # as a share; fewer are outliers
 WILD = 5.0  # in scores past the good band
-WILD_SHARE = 1e-3  # so many wild readings are left out; more are a heavy tail
+WILD_SHARE = 0.03  # so many wild readings are left out; more are a heavy tail
 FARTHEST = 30.0  # in widths; a reading farther out is learnt as lying here
 TAMED = 4.5  # in scores past the good band; the same for correlation and wander
 DROPOUT_GAP = 10.0  # in sigmas: a 0 that is farther from the other readings is not a reading of the process
+FARTHEST_WANDER = 3.5  # in scores past the good band
+SAME_SPREAD = 2.2  # times the variance
 SUSPECT = 1.5  # standard errors past the good band
 
 
@@ -95,9 +97,9 @@ def _learn_if_safe(baseline: Record, standing: int) -> bool:
         count = baseline.queued - BLOCK
     elif not is_full:
         return False
-    elif off < SUSPECT * math.sqrt(baseline.dispersion):
+    elif off < SUSPECT * math.sqrt(baseline.dispersion) and (standing != IN_INCIDENT or _has_only_moved(baseline)):
         count = STRIDE
-    else:  # an alarm is probably on its way
+    else:  # this is a fault, or an alarm is probably on its way
         _remove(baseline, STRIDE)
         wander.leave_gap(baseline)
         return False
@@ -114,6 +116,18 @@ def _standard_errors_off(baseline: Record) -> float:
     for i in range(baseline.queued):
         total += min(max(level_score(baseline, baseline.waiting[i]), -reach), reach)
     return (abs(total) / baseline.queued - baseline.band) / math.sqrt(1 / baseline.learnt + 1 / baseline.queued)
+
+
+@inner
+def _has_only_moved(baseline: Record) -> bool:
+    """Could the waiting readings be wander? They must lie near, and differ from one another as much as usual."""
+    total = squares = previous = 0.0
+    for i in range(WAITING):
+        z = level_score(baseline, baseline.waiting[i])
+        total, squares, previous = total + z, squares + (z - previous) ** 2 * (i > 0), z
+    usual = baseline.lags[0] / baseline.lags[2] * (baseline.unit / baseline.width) ** 2
+    is_near = abs(total) / WAITING < baseline.band + FARTHEST_WANDER
+    return is_near and usual / SAME_SPREAD < squares / (WAITING - 1) < usual * SAME_SPREAD
 
 
 @inner

@@ -23,7 +23,7 @@ LOW, HIGH, LOWER_LIMIT, UPPER_LIMIT, DISPERSION, SCATTER, BUDGET = range(7)
 AMOUNT, OUTCOME, NUMBER = range(3)
 
 # How an event stands when it is handed in: vouched for by the caller, the filter sees no sign of a fault, it sees
-# some, or an incident is open.
+# some, or an incident is open. What is too far out to be wander is not handed in.
 TRUSTED, CALM, DOUBTFUL, IN_INCIDENT = range(4)
 # The values of `stage`.
 UNKNOWN, PROVISIONAL, SETTLED = range(3)
@@ -57,6 +57,7 @@ _RATES = [
     ("event_size", FLOAT),  # the usual amount of an event; for measurements, the readings in the first one
     ("total", FLOAT, 2),  # what the rate rests on
     ("held", FLOAT, 3),  # blocks that have left `waiting` while a fault was in doubt
+    ("rise", SHORT),  # a CUSUM, in nats, for a rate that has risen a little
     ("highest_usual", SHORT),  # the highest rate that wander explains
     ("sure_dispersion", SHORT),  # the variance of a block over the binomial's, as far as it is beyond doubt
 ]

@@ -9,8 +9,9 @@ from monitor.core.baselines.scores import mean_of_estimate, mean_of_score
 from monitor.core.compiled import compiled, inner
 from monitor.core.filter import forward
 from monitor.core.filter.beta import log_mass
-from monitor.core.filter.records import Floats, Record
+from monitor.core.filter.records import Floats, Record, Store
 from monitor.core.kinds import Kind
+from monitor.core.profiles import DECIBELS
 
 LEVEL, SIGMA, LOWER, UPPER, LSL, USL, BUDGET = range(7)  # the columns of `Trace.levels`
 TAIL = 0.05
@@ -99,14 +100,41 @@ def read(
     """Fill `evidence` by hypothesis and, unless it is empty, `estimate` (mean, low, high, past the limit)."""
     track = tracks[row]
     model = models[track.model]
-    forward.log_masses(model, weights[row], powers[row], evidence)
-    forward.to_evidence(evidence[: model.hypotheses])
+    if track.has_powers:
+        forward.log_masses(model, weights[row], powers[row], evidence)
+        forward.to_evidence(evidence[: model.hypotheses])
+    else:
+        _plain_evidence(model, weights[row], evidence)
     if len(estimate):
         _estimate(model, track, weights[row], powers[row], shares, estimate)
         if model.learns and model.kind == Kind.VALUE:
             _to_units(baselines[row], estimate)
         else:
             _to_units(model, estimate)
+
+
+@compiled
+def read_all(store: Store, shares: Floats, evidence: Floats, estimates: Floats, all_levels: Floats) -> None:
+    """`read` and `levels`, for each row."""
+    models, tracks, baselines = store.models, store.tracks, store.baselines
+    for row in range(len(tracks)):
+        read(models, tracks, baselines, store.weights, store.powers, row, shares, evidence[row], estimates[row])
+        levels(models, tracks, baselines, row, all_levels[row])
+
+
+@inner
+def _plain_evidence(model: Record, weights: Floats, evidence: Floats) -> None:
+    """Where no cell is tiny, one logarithm for each hypothesis is enough. The leader is never taken from the total."""
+    leader = 0
+    for i in range(model.hypotheses):
+        evidence[i] = forward.add_up(weights, model.end[i - 1] if i else 0, model.end[i])
+        leader = i if evidence[i] > evidence[leader] else leader
+    leading, others = evidence[leader], 0.0
+    for i in range(model.hypotheses):
+        others += 0.0 if i == leader else evidence[i]
+    for i in range(model.hypotheses):
+        rest = others if i == leader else leading + (others - evidence[i])
+        evidence[i] = DECIBELS * math.log(evidence[i] / rest)
 
 
 @inner

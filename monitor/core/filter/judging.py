@@ -117,7 +117,9 @@ def _signals(store: Store, model: Record, row: int, amount: float, seen: float, 
     track = store.tracks[row]
     is_outlier = is_alone and _is_extreme(store, model, row, amount, seen)
     if (is_outlier or track.outlier_evidence) and not (model.learns and store.baselines[row].spiky):
-        signals.count_outliers(model, track, is_outlier, track.parts)
+        # A learnt rate reports what may be only scatter. That must not add up to an incident.
+        is_sure = is_outlier and (model.kind == Kind.VALUE or _is_beyond_model(model, amount, seen))
+        signals.count_outliers(model, track, is_sure, track.parts)
     is_known = not model.learns or store.baselines[row].stage != UNKNOWN
     has_gained = model.better_side and is_known and signals.has_gained(model, track, amount, seen)
     return (OUTLIER if is_outlier else 0) | (IMPROVED if has_gained else 0)
@@ -130,12 +132,17 @@ def _is_extreme(store: Store, model: Record, row: int, amount: float, seen: floa
     if seen < 2:
         return False
     if not model.learns:
-        return signals.is_extreme_count(model, model.highest_good, update.dispersion_of(model, amount), amount, seen)
+        return _is_beyond_model(model, amount, seen)
     baseline = store.baselines[row]
     if baseline.stage == UNKNOWN:
         return False
     dispersion = baseline.sure_dispersion * (1 + amount / baseline.total[AMOUNT])
     return signals.is_extreme_count(model, baseline.highest_usual, dispersion, amount, seen)
+
+
+@inner
+def _is_beyond_model(model: Record, amount: float, defects: float) -> bool:
+    return signals.is_extreme_count(model, model.highest_good, update.dispersion_of(model, amount), amount, defects)
 
 
 @inner

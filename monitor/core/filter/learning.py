@@ -3,7 +3,7 @@
 import math
 
 from monitor.core.baselines import incidents, rates, readings, scores
-from monitor.core.baselines.record import CALM, DOUBTFUL, IN_INCIDENT
+from monitor.core.baselines.record import CALM, DOUBTFUL, IN_INCIDENT, SETTLED
 from monitor.core.compiled import compiled, inner
 from monitor.core.filter import forward, signals
 from monitor.core.filter.records import Floats, Record, Store
@@ -29,8 +29,10 @@ def learn(
         standing = IN_INCIDENT
         if baseline.width or model.kind != Kind.VALUE:
             _add_to_incident(baseline, model.kind == Kind.VALUE, not before, amount, outcome)
-            if forward.mass(track, store.weights[row], store.powers[row], 0, model.end[DRIFTING]) < track.total / 2:
-                return False  # only a mild incident may be wander
+            # Only a mild incident may be wander. But a few readings may have put the limits anywhere.
+            mild = forward.mass(track, store.weights[row], store.powers[row], 0, model.end[DRIFTING])
+            if mild < track.total / 2 and (model.kind != Kind.VALUE or baseline.stage == SETTLED):
+                return False
     else:
         calm_odds = model.onset * max(CALM_LENGTH / model.usual, 3 * amount) / model.step
         is_calm = track.total - good < min(calm_odds, 1.0) * good and track.gain_evidence < signals.GAIN_IN_DOUBT

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from monitor.core.kinds import Kind
 from monitor.core.models import measurements, rates, standard
-from monitor.core.models.model import Model
+from monitor.core.models.model import Cell, Model
 from monitor.core.profiles import Profile
 
 # The bound on false alarms is cautious: a steady machine has about a quarter of those that it allows. With onsets
@@ -19,7 +19,9 @@ class Rung(NamedTuple):
 
     low: float  # the ends of the good band
     high: float
-    lower_limit: float  # measurements: the downward shift that is bad; infinite if that side is not watched
+    # Measurements: the downward shift that is bad, or infinity if that side is not watched. Rates: 1 once enough
+    # defects have been seen for their absence to mean `blind`, else 0.
+    lower_limit: float
     upper_limit: float
     dispersion: float  # so many parts or readings are worth one independent one
     scatter: float
@@ -80,4 +82,12 @@ def _of_rates(profile: Profile, kind: Kind, rung: Rung, common: dict[str, Any]) 
         **common,
     )
     # Without scatter, counts are too small to fall between two cells.
-    return replace(rates.build(stated, kind), cells_scatter=bool(scatter))
+    model = replace(rates.build(stated, kind), cells_scatter=bool(scatter))
+    return model if rung.lower_limit or not profile.blind else _never_blind(model)
+
+
+def _never_blind(model: Model) -> Model:
+    """At the lowest good rate `blind` can never win, and the hypotheses stay the same five."""
+    *others, blind = model.hypotheses
+    lowest = min(cell.level for cell in others[0].cells)
+    return replace(model, hypotheses=(*others, replace(blind, cells=(Cell(lowest, 1),))))

@@ -6,7 +6,7 @@ from monitor.core.results.baseline import Baseline
 from monitor.core.results.decision import Estimate
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class TrackStatus:
     machine: str
     characteristic: str

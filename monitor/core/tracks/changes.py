@@ -95,7 +95,8 @@ def _nearest_verdict(old: Rule, verdict: str, new: Rule) -> str:
 def _targets(tracks: Tracks, rules: Rules) -> dict[int, Rule | None]:
     """By row, in the order of keys: the rule that the track's events would get."""
     return {
-        row: rules.find(tracks.by_row[row].subject, tracks.by_row[row].kind) for row in tracks.in_order(tracks.by_row)
+        row: tracks.find_rule(rules, tracks.by_row[row].subject, tracks.by_row[row].kind)
+        for row in tracks.in_order(tracks.by_row)
     }
 
 

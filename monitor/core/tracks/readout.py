@@ -25,20 +25,34 @@ STILL_NEWS = 3600 * 10**6  # microseconds for which a track is exported after so
 
 def posterior(store: Store, row: int, rule: Rule) -> tuple[dict[str, float], Estimate | None]:
     """The evidence in dB by hypothesis, and the estimate if there is one."""
-    if not rule.profile.judges:
-        return {}, None
     evidence, level = np.empty(len(rule.names)), np.empty(4)
     arrays = store.models, store.tracks, store.baselines, store.weights, store.powers
     estimate.read(*arrays, row, np.empty(MOST_CELLS), evidence, level)
-    known = None if math.isnan(level[0]) else Estimate(*level.tolist())
-    return dict(zip(rule.names, evidence.tolist(), strict=True)), known
+    return _named(rule, evidence.tolist(), level.tolist())
+
+
+def _named(rule: Rule, evidence: list[float], level: list[float]) -> tuple[dict[str, float], Estimate | None]:
+    if not rule.profile.judges:
+        return {}, None
+    return dict(zip(rule.names, evidence, strict=False)), None if math.isnan(level[0]) else Estimate(*level)
+
+
+def _or_none(numbers: list[float]) -> list[float | None]:
+    return [None if math.isnan(number) else number for number in numbers]
+
+
+def _read_all(store: Store, hypotheses: int) -> list[list[list[float]]]:
+    """For each track its evidence, its estimate and its levels."""
+    found = [np.empty((len(store.tracks), width)) for width in (hypotheses, 4, 7)]
+    estimate.read_all(store, np.empty(MOST_CELLS), *found)
+    return [array.tolist() for array in found]
 
 
 def levels(store: Store, row: int) -> list[float | None]:
     """Like a row of `Trace.levels`, with None for what is absent."""
     found = np.empty(7)
     estimate.levels(store.models, store.tracks, store.baselines, row, found)
-    return [None if math.isnan(level) else level for level in found.tolist()]
+    return _or_none(found.tolist())
 
 
 def baseline(store: Store, row: int, rule: Rule) -> Baseline | None:
@@ -78,13 +92,13 @@ def _lot_counts(track: Track) -> tuple[int, int, int]:
 def _statuses(
     store: Store, held: list[tuple[Track, tuple[int, int, int], str]], rules: list[Rule]
 ) -> Iterator[TrackStatus]:
-    names = store.tracks.dtype.names or ()
+    numbers = {name: store.tracks[name].tolist() for name in store.tracks.dtype.names or ()}
+    evidences, estimates, all_levels = _read_all(store, max((len(rule.names) for rule in rules), default=0))
     for row, (track, lots, machine_verdict) in enumerate(held):
-        numbers = dict(zip(names, store.tracks[row].item(), strict=True))
-        rule = rules[numbers["model"]]
+        rule = rules[numbers["model"][row]]
         model, incident, alerts = rule.model, track.incident, track.alerts
-        evidence, level = posterior(store, row, rule)
-        lower, upper = levels(store, row)[estimate.LOWER : estimate.UPPER + 1]
+        evidence, level = _named(rule, evidences[row], estimates[row])
+        lower, upper = _or_none(all_levels[row][estimate.LOWER : estimate.UPPER + 1])
         learnt = baseline(store, row, rule)
         yield TrackStatus(
             machine=track.machine,
@@ -92,30 +106,30 @@ def _statuses(
             stream=track.stream,
             profile=track.profile,
             kind=KIND_NAMES[track.kind],
-            verdict=rule.names[numbers["verdict"]],
+            verdict=rule.names[numbers["verdict"][row]],
             healthy=rule.names[0],
-            gravity=model.hypotheses[numbers["verdict"]].severity,
+            gravity=model.hypotheses[numbers["verdict"][row]].severity,
             machine_verdict=machine_verdict,
             evidence_db=evidence,
             dead=rule.dead,
             alarm_db=rule.profile.alarm_db,
             estimate=level,
             limits=(lower, upper),
-            surprise_db=numbers["surprise"],
-            log_z=numbers["log_z"] + math.log(numbers["z"]),
-            events=numbers["events"],
-            parts=numbers["parts"],
-            defective=numbers["defective"],
-            out_of_spec=numbers["out_of_spec"],
-            startup_parts=numbers["startup_parts"],
-            startup_defective=numbers["startup_defective"],
+            surprise_db=numbers["surprise"][row],
+            log_z=numbers["log_z"][row] + math.log(numbers["z"][row]),
+            events=numbers["events"][row],
+            parts=numbers["parts"][row],
+            defective=numbers["defective"][row],
+            out_of_spec=numbers["out_of_spec"][row],
+            startup_parts=numbers["startup_parts"][row],
+            startup_defective=numbers["startup_defective"][row],
             lots_accepted=lots[0],
             lots_rejected=lots[1],
             lots_open=lots[2],
-            last_event=numbers["received"] / 1e6,
-            paused=numbers["paused"],
+            last_event=numbers["received"][row] / 1e6,
+            paused=numbers["paused"][row],
             silent_after=rule.silent_after,
-            suspect_parts=numbers["parts"] - incident.suspect.since_part + 1 if incident else 0.0,
+            suspect_parts=numbers["parts"][row] - incident.suspect.since_part + 1 if incident else 0.0,
             resurrected_at={name: time / 1e6 for name, time in (track.resurrected_at or {}).items()},
             resurrected_now=incident.resurrected if incident else (),
             incident=incident.id if incident else None,
@@ -128,12 +142,12 @@ def _statuses(
             out_of_spec_at=alerts.out_of_spec_at / 1e6,
             rejected_at=alerts.rejected_at / 1e6,
             last_rejected_lot=alerts.rejected_lot,
-            last_event_time=0.0 if numbers["last_time"] == NO_TIME else numbers["last_time"] / 1e6,
-            dropped_repeats=numbers["dropped_repeats"],
-            dropped_retests=numbers["dropped_retests"],
-            skipped_intervals=numbers["skipped_intervals"],
+            last_event_time=0.0 if numbers["last_time"][row] == NO_TIME else numbers["last_time"][row] / 1e6,
+            dropped_repeats=numbers["dropped_repeats"][row],
+            dropped_retests=numbers["dropped_retests"][row],
+            skipped_intervals=numbers["skipped_intervals"][row],
             product=track.own_product,
             baseline=learnt,
             learning=rule.profile.learns and (learnt is None or learnt.provisional),
-            names_reused=numbers["reuse"] > REUSED_FROM,
+            names_reused=numbers["reuse"][row] > REUSED_FROM,
         )

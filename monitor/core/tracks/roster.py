@@ -38,7 +38,7 @@ class Roster:
     def admit(self, key: str, kind: Kind, moment: Moment, decisions: list[Decision]) -> int | Problem:
         """Find the subject's track or make one, which may evict others and so add to `decisions`."""
         subject = Subject.of(key)
-        rule = self.tracks.rules.find(subject, kind)
+        rule = self.tracks.find_rule(self.tracks.rules, subject, kind)
         if rule is None:
             return "no_profile", self._why_no_profile(subject, kind)
         row = self._existing(key_of(subject, rule), rule, moment, decisions)

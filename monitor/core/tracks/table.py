@@ -26,7 +26,7 @@ from monitor.core.kinds import Kind
 from monitor.core.models.learnt import Rung
 from monitor.core.models.model import MOST_CELLS
 from monitor.core.rules import Rule, Rules
-from monitor.core.tracks.track import Key, Track
+from monitor.core.tracks.track import Key, Track, key_of
 
 BY_CELL = ("weights", "powers")
 BY_TRACK = ("tracks", *BY_CELL, "marks", "rings")
@@ -73,6 +73,17 @@ class Tracks:
 
     def rule(self, row: int) -> Rule:
         return self.rules.built[self.store.tracks["model"][row]]
+
+    def find_rule(self, rules: Rules, subject: Subject, kind: Kind) -> Rule | None:
+        """The rule for such an event, given the tracks that there are."""
+        rule = rules.find(subject, kind)
+        if rule is None or not rule.profile.learns:
+            return rule
+        first = self.by_key.get(key_of(subject, rule))
+        other_kind = self.by_row[first].kind if first is not None else kind
+        second = rules.second_kind(rule)
+        is_taken = other_kind != kind and rule.profile.fits(other_kind)
+        return second if is_taken or key_of(subject, second) in self.by_key else rule
 
     def in_order(self, rows: Iterable[int]) -> list[int]:
         return sorted(rows, key=lambda row: self.by_row[row].key)

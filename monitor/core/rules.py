@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from glob import has_magic
 from itertools import product
@@ -59,9 +59,6 @@ class Rules:
         """The first profile that matches the subject and fits the kind of event."""
         places = (by_names.get(tuple(subject[f] for f in fields), ()) for fields, by_names in self._index.items())
         return select(map(self.profiles.__getitem__, heapq.merge(*places)), subject, kind)
-
-    def candidates(self, machine: str) -> Iterable[Profile]:
-        return self.profiles
 
     def find(self, subject: Subject, kind: Kind) -> Rule | None:
         profile = self.select(subject, kind)

@@ -14,6 +14,11 @@ from tests.core.making import one, openings, plant, profile, readings
 from tests.core.test_learning import SHAPES
 
 
+@pytest.fixture
+def random():
+    return np.random.default_rng(14)
+
+
 def test_the_score_of_an_uncertain_width_is_close_to_students():
     for freedom, t in ((10, 1), (10, 4), (50, 5)):
         exact = stats.norm.isf(stats.t.sf(t, freedom))

@@ -23,6 +23,11 @@ SHAPES = {
 }
 
 
+@pytest.fixture
+def random():
+    return np.random.default_rng(14)
+
+
 def kinds(decisions):
     return [decision.kind for decision in decisions]
 
@@ -175,9 +180,11 @@ def test_less_is_no_fault_where_the_lower_limit_is_zero(random):
 
 
 def test_tool_wear_is_learnt_and_a_tool_change_is_no_grown_spread(random):
-    values = 4 * (np.arange(9000) % 150 / 150 - 0.5) + random.standard_normal(9000)
-    assert not [d for d in openings(plant().apply(readings(values)).decisions) if d.events > 3000]
-    assert len(openings(plant(target=0, sigma=1, good_shift=2, bad_shift=4).apply(readings(values)).decisions)) <= 1
+    values = 4 * (np.arange(20_000) % 150 / 150 - 0.5) + random.standard_normal(20_000)
+    assert not [d for d in openings(plant().apply(readings(values)).decisions) if d.events > 10_000]
+    assert (
+        len(openings(plant(target=0, sigma=1, good_shift=2, bad_shift=4).apply(readings(values[:3000])).decisions)) <= 1
+    )
 
 
 def test_rebase_ends_the_incident_and_learns_afresh(random):

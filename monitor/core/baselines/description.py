@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
-from monitor.core.baselines.reading_fit import lower_spec
+from monitor.core.baselines.reading_fit import WIDEST_BAND, lower_spec
 from monitor.core.baselines.record import AMOUNT, SETTLED, Record
 from monitor.core.kinds import Kind
-from monitor.core.models import RATE_ALLOWANCE, SHIFT_ALLOWANCE
+from monitor.core.models import RATE_ALLOWANCE, SHIFT_ALLOWANCE, model_of
 from monitor.core.models.learnt import Rung, correlation_for
 from monitor.core.models.scale import Scale, mean_of_score
-from monitor.core.profiles import Shape, rounded
+from monitor.core.profiles import Profile, Shape, rounded
 from monitor.core.results import Baseline
 
 LONG_BUDGET = 20  # times the data
@@ -91,23 +91,31 @@ def _rate_keys(baseline: Baseline) -> dict[str, Any]:
 
 def _reading_keys(baseline: Baseline, sigma: float) -> dict[str, Any]:
     decimals, level, shape = 2 - math.floor(math.log10(sigma)), baseline.level, baseline.shape
-    width = shape.width if shape else sigma
     has_specs = baseline.lsl is not None or baseline.usl is not None
     bad_shift = max(abs(limit - level) for limit in baseline.limits if limit is not None)
-    nearest = min(abs(limit - level) for limit in baseline.limits if limit is not None)
-    good_shift = min(abs(end - level) for end in baseline.good)
     keys = {
         "target": round(level, decimals),
         "sigma": rounded(sigma),
-        "good_shift": rounded(max(good_shift, min(SHIFT_ALLOWANCE * _unseen(baseline) * width, nearest / 2))),
+        "good_shift": None,
         "bad_shift": None if has_specs else rounded(bad_shift),
         "lsl": baseline.lsl,
         "usl": baseline.usl,
         "correlation": round(correlation_for(baseline.dispersion), 2) or None,
+        "shape": shape and _shape_table(shape, decimals),
     }
-    if shape:
-        tails = (rounded(shape.tails[0]), rounded(shape.tails[1]))
-        shares = rounded(shape.repeats), rounded(shape.dropouts)
-        table = msgspec.to_builtins(Shape(round(shape.centre, decimals), rounded(shape.width), tails, *shares))
-        keys["shape"] = {key: list(value) if key == "tails" else value for key, value in table.items()}
-    return keys
+    learnt = min(abs(end - level) for end in baseline.good)
+    least = SHIFT_ALLOWANCE * _unseen(baseline) * (shape.width if shape else sigma)
+    return keys | {"good_shift": rounded(min(max(learnt, least), WIDEST_BAND * _nearest_bad_shift(keys)))}
+
+
+def _shape_table(shape: Shape, decimals: int) -> dict[str, Any]:
+    tails, shares = (rounded(shape.tails[0]), rounded(shape.tails[1])), map(rounded, (shape.repeats, shape.dropouts))
+    table = msgspec.to_builtins(Shape(round(shape.centre, decimals), rounded(shape.width), tails, *shares))
+    return {key: list(value) if key == "tails" else value for key, value in table.items()}
+
+
+def _nearest_bad_shift(keys: dict[str, Any]) -> float:
+    """As a stated profile has it, which may be nearer than a young baseline dares to put it."""
+    model = model_of(msgspec.convert({"name": "pinned", **keys}, Profile), Kind.VALUE)
+    nearest = min(abs(limit) for limit in model.limits if limit is not None)
+    return min(abs(mean_of_score(model.scale, side * nearest) - model.target) for side in (-1, 1))

@@ -120,13 +120,15 @@ groups:
           dashboard_url: *health_dashboard
           runbook: docs/runbook.md#idwindowshort
 
-      # One late flush also looks like a slow clock, so events must keep coming for longer than one can last here.
-      - alert: ClockSkewed
+      - record: machine:monitor_clock_skew:running
         expr: |
           abs(max by (machine) (monitor_clock_skew_seconds)) > 300
           and on (machine) monitor_last_event_timestamp_seconds > time() - 600
           unless on () monitor:behind
-        for: 15m
+
+      # A late flush or a backfill also looks like a slow clock, but only for the 10 minutes after it.
+      - alert: ClockSkewed
+        expr: machine:monitor_clock_skew:running and machine:monitor_clock_skew:running offset 15m
         keep_firing_for: 1h
         labels: {severity: warning, team: platform}
         annotations:

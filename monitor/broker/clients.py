@@ -17,6 +17,7 @@ from confluent_kafka.admin import AdminClient, ClusterMetadata, NewTopic, Offset
 from monitor.broker.errors import Unreachable, WrongTopic, explain, explain_group, missing_acl, not_connected
 from monitor.broker.security import librdkafka_security
 from monitor.broker.settings import Kafka
+from monitor.broker.tokens import librdkafka_oauth
 
 PATIENCE = 10.0  # seconds for one request
 
@@ -29,7 +30,8 @@ log.addHandler(logging.NullHandler())
 def client_settings(kafka: Kafka) -> dict[str, Any]:
     """Holds secrets: hand it to a client, and never log it."""
     common = {"bootstrap.servers": kafka.bootstrap, "client.id": "line-monitor", "allow.auto.create.topics": False}
-    return {**common, "logger": log, "log_level": 2, **librdkafka_security(kafka)}
+    oauth = librdkafka_oauth(kafka) if kafka.sasl == "OAUTHBEARER" else {}
+    return {**common, "logger": log, "log_level": 2, **librdkafka_security(kafka), **oauth}
 
 
 def connect(kafka: Kafka, timeout: float = PATIENCE) -> AdminClient:

@@ -59,6 +59,8 @@ def librdkafka_security(kafka: Kafka) -> dict[str, Any]:
             "ssl.key.location": kafka.key_file,
             "ssl.key.password": secret(kafka, "key_password"),
         }
-    if kafka.sasl:
+    if kafka.sasl == "OAUTHBEARER":  # the secret is for the token endpoint alone
+        settings["sasl.mechanism"] = kafka.sasl
+    elif kafka.sasl:
         settings |= {"sasl.mechanism": kafka.sasl, "sasl.username": kafka.username, "sasl.password": password(kafka)}
     return {key: value for key, value in settings.items() if value}

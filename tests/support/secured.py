@@ -53,7 +53,7 @@ class SecuredCluster(Cluster):
             "ssl.truststore.type": "PEM",
             "ssl.truststore.location": self.files / "ca.pem",
             "listener.name.mutual.ssl.client.auth": "required",
-            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
             "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
             "super.users": f"User:ANONYMOUS;User:{SUPERUSER};User:CN={SUPERUSER}",
         }
@@ -62,8 +62,12 @@ class SecuredCluster(Cluster):
                 "plain": f'plain.PlainLoginModule required user_{SUPERUSER}="{PASSWORD}"',
                 "scram-sha-256": "scram.ScramLoginModule required",
                 "scram-sha-512": "scram.ScramLoginModule required",
+                # Kafka's own validator of unsigned tokens checks their expiry, and takes the user from them.
+                "oauthbearer": 'oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker"',
             }.items():
                 settings[f"listener.name.{listener}.{mechanism}.sasl.jaas.config"] = f"{package}.{login};"
+            # A session ends when its token expires.
+            settings[f"listener.name.{listener}.oauthbearer.connections.max.reauth.ms"] = 3_600_000
         return settings
 
     def __enter__(self):

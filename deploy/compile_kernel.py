@@ -1,4 +1,4 @@
-"""Judge one cycle of the simulated plant, so that Numba compiles and caches all that a worker will call."""
+"""Have Numba compile and cache all that a worker will call: reading, learning, and a cycle of the simulated plant."""
 
 import itertools
 
@@ -7,11 +7,14 @@ import numpy as np
 
 from monitor import config
 from monitor.core import stored
-from monitor.core.plant import Plant
+from monitor.core.plant import Plant, warm_up
 from monitor.demo.machines import CYCLE
 from monitor.demo.plant import PROFILES, simulate
 from monitor.events.messages import MessageParser, Messages
+from monitor.worker.main import _compile
 
+_compile()
+warm_up()
 settings = config.loads(PROFILES)
 values = [msgspec.json.encode(event) for events in itertools.islice(simulate(1), CYCLE) for event in events]
 offsets = np.arange(len(values))

@@ -15,6 +15,10 @@ from monitor.core.profiles import number
 
 FEWEST = 10  # readings for an index
 TAILS = (0.025, 0.975)
+FEWEST_LEVELS = 5  # a gauge that shows fewer distinct values is too coarse to show the shape or the spread
+GROSS = (
+    10  # a reading this many times the range of the middle 98 % away from the median is no measurement of the process
+)
 
 
 def incapable(mean: float, sigma: float, lsl: float | None, usl: float | None) -> str | None:
@@ -65,12 +69,37 @@ def of_readings(values: Floats, limits: Specification, subgroup: int | None = No
     found = Capability(readings=len(values), mean=float(values.mean()), out_of_spec=outside, **limits._asdict())
     if len(values) < max(FEWEST, 2 * (subgroup or 0)):
         return replace(found, notes=["There are too few readings for an index."])
-    found = _normal(found, spread.within(values, subgroup), spread.overall(values))
+    values, notes = _without_gross_errors(values)
+    found = replace(found, mean=float(values.mean()), notes=notes)
+    if 1 < len(levels := np.unique(values)) < FEWEST_LEVELS:
+        return _coarse(found, spread.overall(values), float(np.diff(levels).min()))
+    normal = _normal(found, spread.within(values, subgroup), spread.overall(values))
     # What has one limit, such as runout or flatness, usually has a long tail towards it.
     towards = (limits.usl is not None) - (limits.lsl is not None)
-    if found.ppk and skewed.is_skewed(values, towards):
-        return _percentile(found, skewed.natural_limits(values, subgroup))
-    return found
+    if not (normal.ppk and skewed.is_skewed(values, towards)):
+        return normal
+    # Sigma says little of skewed readings. Their normal scores show whether the process moved.
+    scores = skewed.normal_scores(values)
+    notes = [*notes, *_remarks(limits, spread.within(scores, subgroup), spread.overall(scores))]
+    return _percentile(replace(normal, notes=notes), skewed.natural_limits(values, subgroup))
+
+
+def _without_gross_errors(values: Floats) -> tuple[Floats, list[str]]:
+    """Leave out what can only be a slip, such as a shifted decimal point, and say so. It still counts as outside."""
+    width = np.quantile(values, 0.99, method="lower") - np.quantile(values, 0.01, method="higher")
+    gross = np.abs(values - np.median(values)) > GROSS * width
+    if not (width and gross.any()):
+        return values, []
+    return values[~gross], [
+        f"The indices leave out {gross.sum():,} far beyond all other readings, such as {values[gross][0]:.15g}."
+    ]
+
+
+def _coarse(found: Capability, overall: Spread, step: float) -> Capability:
+    """Each reading is taken to lie anywhere within its step, which errs towards a low index."""
+    widened = overall._replace(value=math.sqrt(overall.value**2 + step**2 / 12))
+    note = f"The gauge's step of {step:.3g} is too coarse to show the spread, so the indices are cautious."
+    return _normal(replace(found, notes=[*found.notes, note]), widened, widened)
 
 
 def of_subgroups(sizes: Floats, means: Floats, sds: Floats, limits: Specification) -> Capability:
@@ -104,15 +133,20 @@ def _normal(found: Capability, within: Spread, overall: Spread) -> Capability:
     limits = Specification(found.lsl, found.usl)
     cp, cpk = normal_indices(found.mean, found.readings, within, limits)
     pp, ppk = normal_indices(found.mean, found.readings, overall, limits)
+    sigmas = {"sigma_within": within.value, "sigma_overall": overall.value}
+    notes = [*found.notes, *_remarks(limits, within, overall)]
+    return replace(found, **sigmas, cp=cp, cpk=cpk, pp=pp, ppk=ppk, notes=notes)
+
+
+def _remarks(limits: Specification, within: Spread, overall: Spread) -> list[str]:
     notes = []
     if limits == (None, None):
-        notes.append("There is no specification: give `lsl`, `usl` or both.")
+        notes.append("There is no specification: give `lsl`, `usl` or both, in a [[profile]] or as columns.")
     if not within.value:
         notes.append("The readings do not vary in the short term, so the gauge is too coarse to show their spread.")
     elif overall.value > within.value * max(1.1, 1 + 3 / math.sqrt(2 * within.freedom)):
         notes.append("The process moved in this period: Ppk tells what was made, and the intervals are too narrow.")
-    sigmas = {"sigma_within": within.value, "sigma_overall": overall.value}
-    return replace(found, **sigmas, cp=cp, cpk=cpk, pp=pp, ppk=ppk, notes=notes)
+    return notes
 
 
 def _percentile(found: Capability, natural: skewed.NaturalLimits) -> Capability:

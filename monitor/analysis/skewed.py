@@ -16,6 +16,7 @@ from monitor.core.arrays import Floats
 POINTS = 200  # of the probability plot
 DRAWS = 400  # of the bootstrap
 ENOUGH = 20_000  # readings; then 27 lie beyond each percentile, and no curve is needed
+FEWEST_ABOVE = 4  # readings above a detection limit, for a curve through them
 MATERIAL = 0.2  # skewness; it moves three sigmas by a tenth
 POWERS, BENDS = (grid.reshape(-1, 1) for grid in np.meshgrid(np.linspace(1e-6, 0.8, 9), np.geomspace(0.02, 2.5, 80)))
 
@@ -43,11 +44,19 @@ def natural_limits(values: Floats, subgroup: int | None) -> NaturalLimits:
         return NaturalLimits(*(-limits[:, ::-1] for limits in natural_limits(-values, subgroup)))
     random, ordered = np.random.default_rng(0), np.sort(values)
     sigmas = np.array([-3.0, 0.0, 3.0])
-    scores = np.hstack(
-        [_share_within(values, ordered, subgroup, random)[:, None] * sigmas, np.tile(sigmas, (DRAWS + 1, 1))]
+    scores = np.hstack([_share_within(values, subgroup, random)[:, None] * sigmas, np.tile(sigmas, (DRAWS + 1, 1))])
+    found = (
+        _counted(ordered, scores, random)
+        if len(values) >= ENOUGH and not _piled(ordered)
+        else _fitted(ordered, scores, random)
     )
-    found = _counted(ordered, scores, random) if len(values) >= ENOUGH else _fitted(ordered, scores, random)
     return NaturalLimits(found[:, :3], found[:, 3:])
+
+
+def normal_scores(values: Floats) -> Floats:
+    """By rank. Equal readings are ranked in a fixed random order, or their runs would look like a moving process."""
+    order = np.lexsort((np.random.default_rng(0).random(len(values)), values))
+    return ndtri((order.argsort() + 0.5) / len(values))
 
 
 def _skewness(values: Floats) -> float:
@@ -56,13 +65,18 @@ def _skewness(values: Floats) -> float:
     return float((scaled**3).mean())
 
 
-def _share_within(values: Floats, ordered: Floats, subgroup: int | None, random: np.random.Generator) -> Floats:
+def _share_within(values: Floats, subgroup: int | None, random: np.random.Generator) -> Floats:
     """The short-term spread as a share of the whole, on the scale on which the readings are normal."""
-    ranks = (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / 2
-    scores = ndtri(ranks / len(values))
+    scores = normal_scores(values)
     within, overall = spread.within(scores, subgroup), spread.overall(scores)
     doubt = math.sqrt(max(0.0, 1 / (2 * within.freedom) - 1 / (2 * overall.freedom)))
     return within.value / overall.value * np.exp(np.r_[0, random.normal(0, doubt, DRAWS)])
+
+
+def _piled(ordered: Floats) -> int:
+    """How many readings sit at a detection limit: the lowest value, if over a tenth have it and enough lie above."""
+    lowest = int(ordered.searchsorted(ordered[0], "right"))
+    return lowest if len(ordered) / 10 < lowest <= len(ordered) - FEWEST_ABOVE else 0
 
 
 def _counted(ordered: Floats, scores: Floats, random: np.random.Generator) -> Floats:
@@ -77,10 +91,12 @@ def _fitted(ordered: Floats, scores: Floats, random: np.random.Generator) -> Flo
     """Fit the readings, then samples of the same size from the fitted curve."""
     count = len(ordered)
     reach = ndtri((count - 0.375) / (count + 0.25))
-    ranks = np.unique(np.clip(np.rint(ndtr(np.linspace(-reach, reach, POINTS)) * (count + 0.25) + 0.375), 1, count))
+    below = _piled(ordered)  # these say only how many lie below the rest, so the curve does not go through them
+    ranks = np.rint(ndtr(np.linspace(-reach, reach, POINTS)) * (count + 0.25) + 0.375)
+    ranks = np.unique(np.clip(ranks, below + 1, count))
     plotted = ndtri((ranks - 0.375) / (count + 0.25))
     # Each point counts for the readings that it stands for.
-    weights = np.diff(np.r_[0.5, (ranks[1:] + ranks[:-1]) / 2, count + 0.5]) / count
+    weights = np.diff(np.r_[below + 0.5, (ranks[1:] + ranks[:-1]) / 2, count + 0.5]) / (count - below)
     fit = _fit(ordered[ranks.astype(np.intp) - 1][None], plotted, weights)
     spacings = random.gamma(np.diff(np.r_[0, ranks, count + 1]), size=(DRAWS, len(ranks) + 1)).cumsum(axis=1)
     refits = _fit(fit.at(ndtri(spacings[:, :-1] / spacings[:, -1:])), plotted, weights)

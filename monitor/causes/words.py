@@ -11,7 +11,8 @@ from monitor.core.profiles import number
 
 NO_EVENTS = "The history does not hold the events that raised this alarm, so there is nothing to weigh."
 NO_FACTORS = (
-    "The machine as a whole has no rival, because no factor, such as a cavity or a lot, varies among these events."
+    "The machine as a whole has no rival, because no factor, such as a cavity or a lot, varies among these events. "
+    "If the data have such fields, name them in [input] factors."
 )
 BLIND = "The inspection looks stuck, so its results say nothing about the parts. Check the gauge or the camera first."
 MACHINE = "the machine as a whole"
@@ -70,7 +71,9 @@ def _levels(cause: Cause, kind: Kind) -> str:
     # A lot that ran alone has no other parts beside it, only before it.
     beside = cause.without_value.parts >= cause.with_value.parts / 5
     rest = shown(cause.without_value if beside else cause.without_value_before, kind)
-    against = f"the level is {now} with it, against {rest} " + ("without it" if beside else "without it before")
+    against = f"the level is {now} with it"
+    if beside or cause.without_value_before.parts:
+        against += f", against {rest} " + ("without it" if beside else "without it before")
     if cause.pattern == "new":
         return f"It came into use at {since}: {against}."
     if cause.pattern == "got worse":

@@ -7,7 +7,7 @@ from scipy import stats
 
 from benchmarks.history.skewed import SHAPES
 from monitor.analysis import capability, spread
-from monitor.analysis.capability import Specification
+from monitor.analysis.capability import Specification, of_readings
 from monitor.core.kinds import Kind
 from tests.history.site import LATHE, bores, events
 
@@ -109,3 +109,32 @@ def test_a_histogram_has_every_reading_and_no_comb(site, digits):
     assert histogram.counts == np.histogram(values, histogram.edges)[0].tolist() and sum(histogram.counts) == 6100
     inner = histogram.counts[1:-1] or [1]
     assert len(histogram.counts) <= 40 and max(inner) <= 1.02 * min(inner)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_readings_below_a_detection_limit_do_not_inflate_the_index(seed):
+    values = np.maximum(np.random.default_rng(seed).lognormal(np.log(0.005), 0.5, 2000).round(4), 0.01)
+    found, truth = of_readings(values, Specification(None, 0.05)), (0.05 - 0.005) / (0.005 * np.exp(1.5) - 0.005)
+    assert 0.7 * truth < found.cpk.value < 1.4 * truth
+    assert not any("moved" in note for note in found.notes)
+
+
+@pytest.mark.parametrize(("mean", "sigma"), [(10.002, 0.002), (10.0, 0.003), (10.005, 0.002)])
+def test_a_coarse_gauge_gives_a_cautious_index_and_says_so(mean, sigma):
+    found = of_readings(np.random.default_rng(1).normal(mean, sigma, 1000).round(2), Specification(9.95, 10.05))
+    assert 0.3 < found.cp.value / (0.1 / (6 * sigma)) <= 1
+    assert [note[:24] for note in found.notes] == ["The gauge's step of 0.01"]
+
+
+def test_a_skewed_process_is_said_to_move_only_if_it_does():
+    values = np.random.default_rng(1).lognormal(0, 0.8, 1000)
+    for times, moved in ((1, False), (np.repeat([1, 3], 500), True)):
+        assert any("moved" in note for note in of_readings(values * times, Specification(None, 50)).notes) == moved
+
+
+def test_a_shifted_decimal_point_is_named_and_does_not_set_the_index():
+    values = np.random.default_rng(1).normal(10, 0.01, 200)
+    clean = of_readings(np.delete(values, 20), Specification(9.95, 10.05))
+    values[20] = 100.02
+    found = of_readings(values, Specification(9.95, 10.05))
+    assert (found.ppk.value, found.out_of_spec, "100.02" in found.notes[0]) == (clean.ppk.value, 1, True)

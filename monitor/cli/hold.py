@@ -67,5 +67,9 @@ def _report_missing(history: "History", incidents: list["Incident"]) -> None:
     for incident, missing in lacking:
         name = shared.track_name(incident.track)
         shared.say(f"the history lacks {missing:,.15g} suspect parts of incident {incident.id} ({name})")
-    if lacking:
+    refused = [incident for incident in incidents if incident.has_refused]
+    for incident in refused:
+        name = shared.track_name(incident.track)
+        shared.say(f"events of {name} were refused during incident {incident.id}: `monitor invalid` has them")
+    if lacking or refused:
         fail("the list is not complete: hold the rest by the time that `monitor incidents` gives")

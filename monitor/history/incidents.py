@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from monitor.history.names import TrackKey
+from monitor.history.names import Period, TrackKey
 
 FALSE_ALARM = "false alarm"
 Document = dict[str, Any]  # a decision, as it was on the topic
@@ -55,6 +55,7 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     cause: str | None = None  # the last one given
     false_alarm: bool = False
     notes: tuple[Note, ...] = ()
+    has_refused: bool = False  # while it was open, events of its track were refused, and so are in no hold list
     confirmed: bool = False
     confirmed_at: datetime | None = None
     seconds_to_acknowledge: float | None = None
@@ -63,6 +64,11 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def track(self) -> TrackKey:
         return TrackKey(self.machine, self.characteristic, self.stream, self.profile, self.track_product)
+
+    def overlaps(self, period: Period) -> bool:
+        """By the machine's clock or the monitor's, so that a wrong clock hides no incident."""
+        by_monitor = self.opened_received is not None and period.overlaps(self.opened_received, self.closed_received)
+        return by_monitor or period.overlaps(self.since_time or self.opened_at, self.closed_at)
 
 
 def opened(decision: Document, severity: int) -> Incident:
@@ -87,6 +93,10 @@ def opened(decision: Document, severity: int) -> Incident:
 def updated(incident: Incident, decision: Document, severity: int) -> Incident:
     """The incident after one more decision that names it. `severity` is that of the decision's verdict."""
     kind = decision["kind"]
+    if decision["machine"] != incident.machine:  # a remark with a mistyped id
+        return incident
+    if kind == "noted" and decision["reason"] == "no_profile" and not decision.get("by"):
+        return replace(incident, has_refused=True)
     if kind in ("acknowledged", "noted"):
         return _with_note(incident, decision)
     if not incident.open:
@@ -151,7 +161,9 @@ def _with_note(incident: Incident, decision: Document) -> Incident:
 
 def _cause(decision: Document) -> dict[str, Any]:
     cause = decision.get("cause")
-    return {"cause": cause, "false_alarm": cause == FALSE_ALARM} if cause else {}
+    if cause and cause.casefold() == FALSE_ALARM:
+        return {"cause": FALSE_ALARM, "false_alarm": True}
+    return {"cause": cause, "false_alarm": False} if cause else {}
 
 
 def _seconds_open(incident: Incident, decision: Document) -> float | None:

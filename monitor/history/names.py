@@ -51,9 +51,9 @@ class Period(NamedTuple):
     first_event: int | None = None
     last_event: int | None = None
 
-    def condition(self) -> pl.Expr:
+    def condition(self, clock: str = "time") -> pl.Expr:
         bounds = {
-            "time": (self.since, self.until),
+            clock: (self.since, self.until),
             "parts": (self.first_part, self.last_part),
             "events": (self.first_event, self.last_event),
         }

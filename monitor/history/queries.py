@@ -183,7 +183,7 @@ class History:
         for name, value in names_of(of).items():
             found = [one for one in found if getattr(one, name) == value]
         found = [one for one in found if open in (None, one.open)]
-        return [one for one in reversed(found) if period.overlaps(one.since_time or one.opened_at, one.closed_at)]
+        return [one for one in reversed(found) if one.overlaps(period)]
 
     @retried
     def incident(self, id: str) -> Incident | None:
@@ -246,8 +246,9 @@ class History:
 
     def sharing(self, where: pl.Expr, of: Scope = None, period: Period = ALWAYS) -> pl.DataFrame:
         """Every part in the plant that meets a condition, once for each machine, with its incident if it is in one."""
-        where &= pl.col("amount") > 0
-        found = self.collect(lambda events: events.filter(where).select(hold.LISTED).head(MOST_SHARING + 1), of, period)
+        # By either clock, since a machine whose own is wrong must not drop out of a hold list.
+        where &= (pl.col("amount") > 0) & (period.condition() | period.condition("received"))
+        found = self.collect(lambda events: events.filter(where).select(hold.LISTED).head(MOST_SHARING + 1), of)
         if len(found) > MOST_SHARING:
             raise HistoryError(
                 f"more than {MOST_SHARING:,} events share that value: narrow it to a period or a machine"

@@ -28,6 +28,7 @@ def hold(site: Site, query: Query) -> dict[str, Any]:
         "parts": held.quantity,
         "events": held.rows,
         "missing": held.missing,
+        "has_refused": incident.has_refused,
         "lot_count": len(held.lots),
         "lots": held.lots.head(query.limit).to_dicts(),
         "first": rows(held.parts.head(query.limit)),

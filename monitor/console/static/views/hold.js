@@ -21,6 +21,8 @@ function holdTotals(hold, unit) {
       { "To hold": counted(hold.parts, unit), Lots: hold.lot_count > 0 && commas(hold.lot_count) },
       "figures two",
     ),
+    hold.has_refused &&
+      html("p", { class: "warn" }, "The list is not whole: some events were refused. `monitor invalid` has them."),
     hold.missing > 0 &&
       html(
         "p",

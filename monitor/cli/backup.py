@@ -7,19 +7,20 @@ from typing import Annotated, Literal
 
 import typer
 
-from monitor.cli.common import ConfigPath, fail, load_config
-from monitor.cli.kafka import kafka_errors
+from monitor.cli.common import WRONG_CALL, fail
+from monitor.cli.kafka import Bootstrap, ConfigFile, InputTopics, kafka_errors, monitor_config
 
 
 def backup(
     folder: Annotated[Path, typer.Argument(help="A folder that does not exist yet.")],
-    config: ConfigPath,
+    config: ConfigFile = None,
+    bootstrap: Bootstrap = None,
     history: Annotated[bool, typer.Option(help="Also copy the files under [history] path.")] = True,
 ) -> None:
     """Copy a monitor's state out of Kafka, and its history. Workers and the console may go on running."""
     from monitor.maintenance.backup import back_up
 
-    settings = load_config(config)
+    settings = monitor_config(config, bootstrap)
     history_path = Path(settings.history.path) if history and settings.history else None
     with _errors():
         manifest = back_up(settings.kafka, history_path, folder)
@@ -29,7 +30,9 @@ def backup(
 
 def restore(
     folder: Annotated[Path, typer.Argument(help="A folder that `monitor backup` wrote.")],
-    config: ConfigPath,
+    config: ConfigFile = None,
+    bootstrap: Bootstrap = None,
+    topic: InputTopics = None,
     only: Annotated[Literal["state", "history"] | None, typer.Option(help="Leave the other part as it is.")] = None,
 ) -> None:
     """Put a backup into the configured group and history, on any cluster. It overwrites nothing."""
@@ -37,7 +40,9 @@ def restore(
     from monitor.maintenance.backup import HISTORY
     from monitor.maintenance.restore import check_target, read_manifest, restore_state
 
-    settings = load_config(config)
+    settings = monitor_config(config, bootstrap, topic)
+    if not (config or topic):
+        fail("with no --config, give --topic for each input topic, as for `monitor run`", WRONG_CALL)
     with _errors():
         manifest = read_manifest(folder)
         if only != "history":

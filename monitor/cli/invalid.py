@@ -1,35 +1,32 @@
 """`monitor invalid`: what the monitor has refused, and a file of it to judge later."""
 
 from contextlib import closing
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.common import WRONG_CALL, ConfigPath, fail, load_config, printable
-from monitor.cli.kafka import kafka_errors
+from monitor.cli.common import fail, printable
+from monitor.cli.history import Since, parse_time, time_zone
+from monitor.cli.kafka import Bootstrap, ConfigFile, kafka_errors, monitor_config
 
 if TYPE_CHECKING:
     from monitor.maintenance.invalid import RefusedInput
 
 
 def invalid(
-    config: ConfigPath,
+    config: ConfigFile = None,
+    bootstrap: Bootstrap = None,
     reason: Annotated[list[str] | None, typer.Option(help="Only this reason. May be given several times.")] = None,
-    since: Annotated[
-        datetime | None,
-        typer.Option(parser=datetime.fromisoformat, metavar="TIME", help="Only what was refused from then on."),
-    ] = None,
+    since: Since = None,
     export: Annotated[Path | None, typer.Option(help="Write the messages to this new file, for `replay`.")] = None,
 ) -> None:
     """List the refused input by reason, and export it as a file that `monitor replay` judges."""
     from monitor.maintenance.invalid import RefusedInput
 
-    kafka = load_config(config).kafka
-    if since and not since.tzinfo:
-        fail("--since needs a time zone, as in 2027-01-02T08:00:00Z", WRONG_CALL)
-    with kafka_errors(), closing(RefusedInput(kafka, reason or (), since)) as refused:
+    settings = monitor_config(config, bootstrap)
+    kafka, start = settings.kafka, parse_time("--since", since, time_zone(settings))
+    with kafka_errors(), closing(RefusedInput(kafka, reason or (), start)) as refused:
         reasons = refused.reasons()
         for each in reasons:
             period = f"{each.first:%Y-%m-%d %H:%M:%S} to {each.last:%Y-%m-%d %H:%M:%S} UTC"

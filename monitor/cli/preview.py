@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from monitor.cli.common import printable
+from monitor.cli.common import fail, printable
 from monitor.cli.kafka import kafka_errors
 
 if TYPE_CHECKING:
+    from monitor.broker.settings import Kafka
     from monitor.config import Config
     from monitor.core.results import Change
 
@@ -26,17 +27,28 @@ def show_changes(config: "Config") -> None:
 
     changes, tracks = [], 0
     with kafka_errors():
-        state = StoredState(config.kafka)
+        state, missing = StoredState(config.kafka), _missing_topics(config.kafka)
         for shard in range(state.shards):
             plant = state.present(shard)
             changes += plant.preview(config.profiles)
             tracks += len(plant)
     typer.echo(f"\nIt would change {len(changes):,} of the {tracks:,} tracks of group {config.kafka.group}.")
-    if state.shards != config.kafka.shards:
-        typer.echo(f"No worker would start with it: the group has {state.shards} shards, not {config.kafka.shards}.")
     for effect, title in EFFECTS.items():
         if affected := [change for change in changes if change.effect == effect]:
             typer.echo(printable("\n  ".join([f"{title}: {len(affected):,}", *_lines(affected)])))
+    if state.shards != config.kafka.shards:
+        fail(f"no worker would start with it: the group has {state.shards} shards, not {config.kafka.shards}")
+    if missing:
+        fail(f"the workers would wait for input topics that do not exist: {', '.join(missing)}")
+
+
+def _missing_topics(kafka: "Kafka") -> list[str]:
+    """The entries of `topics` that name or match no topic."""
+    from monitor.broker import clients
+
+    with clients.connect(kafka) as admin:
+        inputs = kafka.inputs_among(clients.metadata(kafka, admin).topics)
+    return [entry for entry in kafka.topics if not any(kafka.names(entry, topic) for topic in inputs)]
 
 
 def _lines(changes: Sequence["Change"]) -> Iterator[str]:

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from monitor.cli.common import WRONG_CALL, ConfigPath, fail, load_config
-from monitor.cli.kafka import Seconds, kafka_errors, until_stopped
+from monitor.cli.common import WRONG_CALL, fail
+from monitor.cli.kafka import Bootstrap, ConfigFile, Seconds, kafka_errors, monitor_config, until_stopped
 
 
 def watch(
-    config: ConfigPath,
+    config: ConfigFile = None,
+    bootstrap: Bootstrap = None,
     url: Annotated[
         list[str] | None, typer.Option(help="A worker, as http://HOST:PORT; give one for each. By default [http] bind.")
     ] = None,
@@ -20,7 +21,7 @@ def watch(
     from monitor.broker.decisions import LatestDecisions
     from monitor.cli import board
 
-    settings = load_config(config)
+    settings = monitor_config(config, bootstrap)
     urls = list(dict.fromkeys(each.rstrip("/").removesuffix("/metrics") for each in url or [settings.http.url]))
     if not all(each.startswith(("http://", "https://")) and "@" not in each for each in urls):
         fail("--url must look like http://HOST:PORT", WRONG_CALL)

@@ -136,7 +136,8 @@ def test_the_worker_names_a_missing_acl(site, start_worker, missing):
 @pytest.mark.parametrize("command", [("reset", "press-1"), ("watch", "--seconds", 30, "--url", "http://127.0.0.1:0")])
 def test_another_command_names_a_missing_acl(site, command, may_describe):
     ((operation, _, name),) = documented(command[0])
-    site.broker.create_topic(f"{site.group}.decisions")
+    for own in ("decisions", "actions"):
+        site.broker.create_topic(f"{site.group}.{own}")
     done = monitor(*command, "--config", site.config_allowing([("Describe", "topic", name)] * may_describe))
     assert done.returncode == 1
     assert f"the operation {operation} on topic {site.named(name)}" in done.stderr

@@ -117,8 +117,11 @@ def test_an_incident_is_acknowledged_reset_and_given_its_cause(broker, configure
         done = monitor(*action, "--config", config, "--wait", 60, env={"LOGNAME": "shift-b"})
         return "the monitor has applied it" in done.stdout
 
-    assert not applied("acknowledge", "press-7", "--incident", "another")
-    assert applied("acknowledge", "press-7", "--by", "shift-a")
+    for machine, start, complaint in (("press-7", "x", "no incidents of"), ("press-8", incident, "is of 'press-7'")):
+        done = monitor("acknowledge", machine, "--incident", start, "--config", config)
+        assert (done.returncode, complaint in done.stderr) == (1, True), done.stderr
+    assert not broker.read(f"{name}.actions")
+    assert applied("acknowledge", "press-7", "--by", "shift-a", "--incident", incident[:6])
     assert (worker.metric("monitor_acknowledged"), worker.metric("monitor_acknowledge_by_timestamp_seconds")) == (1, 0)
     assert applied("reset", "press-7")
     assert applied("note", "press-7", "punch replaced", "--incident", incident, "--cause", "tool wear")
@@ -131,6 +134,22 @@ def test_an_incident_is_acknowledged_reset_and_given_its_cause(broker, configure
     ]
     for message in broker.read(f"{name}.actions"):
         assert json.loads(dict(message.headers())[AFTER_HEADER]) == {name: broker.end_offsets(name)}
+
+
+def test_a_worker_with_no_file_is_operated_with_no_file(private_broker, start_worker, tmp_path):
+    broker = private_broker()
+    where = "--bootstrap", broker.bootstrap
+    broker.create_topic("inspections", 1)  # not the worker's, though it has the default name
+    broker.produce(broker.create_topic("hall-b", 1), ['{"machine": "press-7", "result": "pass"}', "junk"])
+    worker = start_worker(write_config(tmp_path / "m.toml", bootstrap=broker.bootstrap, topics=["hall-b"]))
+    worker.wait_events(1)
+    assert "has applied it" in monitor("pause", "press-7", *where, "--wait", 60).stdout
+    assert AFTER_HEADER not in dict(broker.read("line-monitor.actions")[0].headers())
+    assert "not_json: 1" in monitor("invalid", "--since", "1h", env={"MONITOR_BOOTSTRAP": broker.bootstrap}).stdout
+    assert "(paused)" in monitor("watch", *where, "--url", worker.url, "--seconds", 0).stdout
+    assert monitor("backup", tmp_path / "backup", *where).returncode == 0
+    assert "are running" in monitor("restore", tmp_path / "backup", *where, "--topic", "hall-b").stderr
+    assert "say which monitor" in monitor("reset", "press-7").stderr
 
 
 def test_simulate_runs_until_it_is_stopped_and_then_delivers_the_rest(broker, configure):

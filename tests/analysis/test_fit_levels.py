@@ -59,6 +59,7 @@ def test_nothing_near_bad_is_good(wander):
         assert good_band(profile)[1] <= 0.025
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [40, 120, 1000])
 def test_a_stable_history_has_nothing_left_out(size):
     for seed in range(40):

@@ -134,5 +134,8 @@ def warm_up() -> None:
             Events.of(["m"], outcome, kind=kind, amount=1 if kind == Kind.VALUE else 50, id=np.arange(900).astype(str))
         )
         (status,) = plant.status()
-        marked = {"incident": [status.last_incident], "cause": ["false alarm"]}
-        plant.apply(Events.of(["m"], [0, 0], kind=[Kind.NOTE, Kind.RESET], **marked))
+        plant.apply(
+            Events.of(
+                ["m"], [0, 0], kind=[Kind.NOTE, Kind.RESET], incident=status.last_incident or "", cause="false alarm"
+            )
+        )

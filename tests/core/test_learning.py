@@ -219,6 +219,16 @@ def test_a_changed_profile_keeps_what_was_learnt(random):
     assert after.limits == (None, approx(10.4, abs=0.05))
 
 
+def test_starting_to_learn_does_not_end_an_incident_or_learn_its_fault(random):
+    judge = plant(target=10, sigma=0.1, bad_shift=0.2)
+    (opened,) = openings(judge.apply(readings(random.normal(10.3, 0.1, 50))).decisions)
+    judge.configure([AUTO], judge.max_tracks)
+    judge.apply(readings(random.normal(10.3, 0.1, 500)))
+    assert (only(judge).profile, only(judge).incident) == ("auto", opened.id)
+    assert verdicts(judge.apply(readings(random.normal(10, 0.1, 1000))).decisions) == ["good"]
+    assert only(judge).baseline.level == approx(10, abs=0.02)
+
+
 def test_batches_and_snapshots_change_nothing(random):
     events, whole, cut = learning_events(5, 6000), Plant([LEARNING]), Plant([LEARNING])
     wanted, found = whole.apply(events).decisions, []

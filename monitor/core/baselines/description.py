@@ -22,7 +22,7 @@ def describe(baseline: Record, kind: Kind) -> Baseline | None:
     if not (baseline["width"] if kind == Kind.VALUE else baseline["total"][AMOUNT]):
         return None
     rung = Rung(*baseline["rung"].tolist())
-    common = {"provisional": bool(baseline["stage"] != SETTLED), "dispersion": rung.dispersion}
+    common: dict[str, Any] = {"provisional": bool(baseline["stage"] != SETTLED), "dispersion": rung.dispersion}
     if kind == Kind.VALUE:
         return _of_readings(baseline, rung, common)
     return Baseline(

@@ -36,7 +36,7 @@ def begin(baseline: Record, at_end: bool, scratch: np.ndarray) -> None:
     if baseline.learnt:  # its first change may be a fault, so that waits like any other reading
         baseline.finest = _least_change(baseline)
     else:
-        learn_oldest(baseline, np.int64(baseline.queued), np.bool_(False))
+        learn_oldest(baseline, baseline.queued, False)
 
 
 @inner

@@ -35,11 +35,12 @@ def learn(
     baseline["anchor_at"] = ANCHOR_AT
     if kind == Kind.VALUE and profile.budget is None:
         baseline["budget"] = start.shared_budget(characteristics)
-    numbers = [np.full(size, np.nan if given is None else given, float) for given in (amount, outcome, sample_sd)]
+    amounts, outcomes = np.full(size, amount, float), np.full(size, outcome, float)
+    sds = np.full(size, np.nan if sample_sd is None else sample_sd, float)
     is_below = np.full(size, False if below is None else below, bool)
     index = 0
     for stop in [*np.flatnonzero(() if gaps is None else gaps).tolist(), size]:
-        while (index := _observe(baseline, int(kind), *numbers, is_below, index, stop)) < 0:
+        while (index := _observe(baseline, int(kind), amounts, outcomes, sds, is_below, index, stop)) < 0:
             index = -index
             start.refit_due(baseline, kind)
         _learn_waiting(baseline, kind, stop == size)

@@ -30,6 +30,7 @@ PRIOR_ODDS = 0.3  # on any wander
 BRIEF = 6.0  # wander that is no longer makes readings worth less; longer wander widens the good band
 FREEDOM_A_TERM = 0.42  # second differences overlap, within an octave and between octaves
 MOST_FREEDOM = 150.0  # no real process follows a hypothesis more closely than this
+MOST_TERMS = 1e5  # beyond this the older ones count for half, or the sums would lose digits
 SURPRISING = 9.0  # during an incident, a term counts as at most this many times its octave's mean
 
 
@@ -63,6 +64,9 @@ def add(baseline: Record, mean: float, weight: float, noise_slope: float, noise_
             term = (older - 2 * newer + mean) ** 2 / (1 / octave[OLDER_WEIGHT] + 4 / newer_weight + 1 / weight) / noise
             octave[CURVATURE] += min(term, SURPRISING * _usual_term(baseline, row)) if wary else term
             octave[TERMS] += 1
+            if octave[TERMS] > MOST_TERMS:
+                octave[CURVATURE] /= 2
+                octave[TERMS] /= 2
         octave[OLDER], octave[OLDER_WEIGHT] = newer, newer_weight
         octave[NEWER], octave[NEWER_WEIGHT] = mean, weight
         octave[FILLED] = 2 if octave[FILLED] == 3 else octave[FILLED] + 1

@@ -8,11 +8,13 @@ from monitor.core.filter import kernel, learning
 from monitor.core.filter.estimate import TAIL
 from monitor.core.kinds import Kind
 from monitor.core.results import Decision, Estimate
+from monitor.core.rules import Rule
 from monitor.core.tracks import announce
 from monitor.core.tracks.announce import Moment
 from monitor.core.tracks.table import Tracks
 
 FALSE_ALARM = "false alarm"
+BORROWED_DEFECTS = 100  # what a stated rate counts as
 GAIN_BLOCKS = 10  # what the data of a gain count as, in blocks
 
 
@@ -22,6 +24,9 @@ def after_event(tracks: Tracks, row: int, is_due: bool) -> bool:
     if not rule.profile.learns:
         return False
     baseline = tracks.store.baselines[row]
+    if track.incident and not record["verdict"] and track.has_borrowed:
+        rebase(tracks, row)
+        return False
     if track.incident and not record["verdict"]:
         incidents.on_unaided_end(baseline, track.kind == Kind.VALUE, record["parts"])
     elif not is_due:
@@ -71,15 +76,29 @@ def _rate_of(amount: float, defects: float) -> Estimate:
     return Estimate((defects + 0.5) / amount, low, high, 0.0)
 
 
+def borrow(tracks: Tracks, row: int, stated: Rule) -> None:
+    """A track starts to learn during an incident. Until that ends it is judged by the level that was stated."""
+    track, baseline = tracks.by_row[row], tracks.store.baselines[row]
+    track.has_borrowed = True
+    if track.kind == Kind.VALUE:
+        baseline["given_target"], baseline["given_sigma"] = stated.model.target, stated.model.sigma
+    else:
+        baseline["total"][[AMOUNT, OUTCOME]] = BORROWED_DEFECTS / stated.model.usual, BORROWED_DEFECTS
+        start.refit(baseline, track.kind)
+
+
 def rebase(tracks: Tracks, row: int) -> None:
     """Forget all that a track has learnt. Its evidence restarts too, and nothing is announced."""
+    tracks.by_row[row].has_borrowed = False
     tracks.start_baseline(row, tracks.rule(row))
     tracks.assign(row, tracks.rule(row))
     kernel.restart(tracks.store, row)
 
 
 def on_reset(tracks: Tracks, row: int) -> None:
-    if tracks.rule(row).profile.learns:
+    if tracks.by_row[row].has_borrowed and tracks.rule(row).profile.learns:
+        rebase(tracks, row)
+    elif tracks.rule(row).profile.learns:
         incidents.forget_waiting(tracks.store.baselines[row])
 
 

@@ -11,7 +11,7 @@ from monitor.core.filter import kernel
 from monitor.core.profiles import Profile
 from monitor.core.results import Change, Decision
 from monitor.core.rules import Rule, Rules
-from monitor.core.tracks import announce
+from monitor.core.tracks import announce, baselines
 from monitor.core.tracks.announce import Moment
 from monitor.core.tracks.table import Tracks
 from monitor.core.tracks.track import Key, Track
@@ -67,6 +67,8 @@ def adopt(tracks: Tracks, row: int, rule: Rule, moment: Moment) -> list[Decision
     track, old = tracks.by_row[row], tracks.rule(row)
     if rule.profile.learns and not old.profile.learns:
         tracks.start_baseline(row, rule)
+        if track.verdict:
+            baselines.borrow(tracks, row, old)
     elif rule.profile.learns and old.fingerprint != rule.fingerprint:  # what it has learnt stays
         start.restate(tracks.store.baselines[row], rule.profile, track.kind)
     tracks.assign(row, rule)

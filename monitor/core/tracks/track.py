@@ -66,6 +66,7 @@ class Track(msgspec.Struct, omit_defaults=True, gc=False):
     generation: int = 0
     per_product: bool = False  # its profile learns, so no other product shares it
     has_asides: bool = False  # it has made decisions that `decisions` does not count: see `announce.aside`
+    has_borrowed: bool = False  # see `baselines.borrow`
     false_alarm: str | None = None  # the last incident from which it has learnt as such
 
     def key_under(self, rule: Rule) -> Key:

@@ -40,6 +40,11 @@ def inner(function: Function) -> Function:
     return cast(Function, numba.njit(function, **options))
 
 
+def pasted(function: Function) -> Function:
+    """For a large function with one caller. Numba would otherwise optimise it, and all that it calls, once more."""
+    return cast(Function, numba.njit(function, inline="always", **_OPTIONS))
+
+
 def anywhere(function: Function) -> Function:
     """For a small function that Python runs as it stands, and that compiled code can call too."""
     return cast(Function, register_jitable(error_model="numpy", _nrt=False, forceinline=True)(function))

@@ -229,6 +229,38 @@ def test_starting_to_learn_does_not_end_an_incident_or_learn_its_fault(random):
     assert only(judge).baseline.level == approx(10, abs=0.02)
 
 
+@pytest.mark.parametrize(("clean", "rate"), [(2000, 0.045), (200, 0.15)])
+def test_a_clean_run_is_a_baseline(clean, rate, random):
+    results = np.hstack([np.zeros((20, clean)), random.random((20, 1000)) < rate])
+    assert len({decision.machine for decision in openings(plant().apply(fleet(results)).decisions)}) >= 19
+
+
+def test_a_move_to_the_middle_of_the_specification_is_a_gain_and_one_away_from_it_a_fault(random):
+    judge = plant(lsl=9.95, usl=10.05)
+    decisions = judge.apply(readings(np.repeat([10.03, 10.0], 200) + random.normal(0, 0.005, 400))).decisions
+    assert "improved" in kinds(decisions) and not verdicts(decisions)
+    assert openings(judge.apply(readings(random.normal(10.03, 0.005, 20))).decisions)
+
+
+def test_a_changeover_that_shows_only_in_the_limits_is_no_fault(random):
+    nominal = np.repeat([10, 12, 10, 7], 150)
+    events = readings(random.normal(nominal, 0.01), lsl=nominal - 0.05, usl=nominal + 0.05)
+    assert kinds(plant().apply(events).decisions) == ["baseline"]
+
+
+def test_a_baseline_says_where_a_machine_really_runs(random):
+    baseline = plant(usl=10.05).apply(readings(random.normal(10.06, 0.01, 20))).decisions[-1]
+    assert baseline.baseline.measured == approx(10.06, abs=0.01) and "cannot be called good" in baseline.summary
+    (opened,) = openings(plant(usl=10.05).apply(readings(random.normal(10.06, 0.01, 200))).decisions)
+    assert opened.suspect.since_part == 1
+    assert "WARNING" in plant().apply(one(random.random(500) < 0.5)).decisions[-1].summary
+
+
+def test_a_gauge_that_never_moved_is_suspect_from_its_first_change():
+    (opened,) = openings(plant().apply(readings(np.repeat([10, 10.03], [600, 50]))).decisions)
+    assert 580 < opened.suspect.since_part <= 601
+
+
 def test_batches_and_snapshots_change_nothing(random):
     events, whole, cut = learning_events(5, 6000), Plant([LEARNING]), Plant([LEARNING])
     wanted, found = whole.apply(events).decisions, []
@@ -260,9 +292,12 @@ def test_odd_series_break_nothing(seed):
     values += (random.random(values.shape) < random.random((30, 1))) * random.standard_normal(values.shape) * (seed % 2)
     amount = np.repeat(random.choice([1, 7, 1e6, 1e12], (10, 12)), 10, axis=1)
     failed = np.floor(amount * np.repeat(random.choice([0, 0.01, 0.5, 1], (10, 12)), 10, axis=1))
-    counts = [fleet(failed, amount=amount, kind=Kind.COUNT), fleet(failed, amount=amount / 1e3, kind=Kind.DEFECTS)]
+    results = random.random((10, 3000)) < np.repeat(random.choice([0, 0, 0.01, 0.3, 1], (10, 10)), 300, axis=1)
+    limits = {"lsl": values - random.choice([1e-9, 1, 1e9], values.shape), "usl": np.full(values.shape, 2e30)}
+    counts = [fleet(results), fleet(values, kind=Kind.VALUE, **limits)]
+    counts += [fleet(failed, amount=amount, kind=Kind.COUNT), fleet(failed, amount=amount / 1e3, kind=Kind.DEFECTS)]
     for events in (fleet(values, kind=Kind.VALUE), *counts):
         judge = plant()
-        judge.apply(events)
+        judge.apply(events, trace=True)
         for status in stored.load(stored.dump(judge)).status():
             assert not np.isnan(list(status.evidence_db.values())).any()

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from monitor.core.events import Events
 from monitor.core.kinds import Kind
 from tests.core.making import GAUGE, PRESS, action, one, only, plant, readings, verdicts
 
@@ -89,3 +90,11 @@ def test_subgroups_show_a_grown_spread_and_need_no_deviation():
     judge = plant(**GAUGE)
     assert judge.apply(one([10.01, 9.98] * 50, kind=Kind.SUBGROUP, amount=5)).decisions == []
     assert verdicts(judge.apply(one([10.3] * 3, kind=Kind.SUBGROUP, amount=5)).decisions) == ["bad"]
+
+
+def test_an_open_incident_is_told_once_that_its_events_are_refused():
+    judge = plant(products="a", good=0.01, bad=0.03)
+    refused = one([0, 0], product="b")
+    judged = judge.apply(Events.join([refused, one([1] * 20, product="a"), refused, refused]))
+    (noted,) = (decision for decision in judged.decisions if decision.kind == "noted")
+    assert noted.reason == "no_profile" and noted.incident == judged.decisions[0].id and len(judged.refused) == 6

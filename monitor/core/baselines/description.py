@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from monitor.core.baselines.reading_fit import WIDEST_BAND, lower_spec
-from monitor.core.baselines.record import AMOUNT, SETTLED, Record
+from monitor.core.baselines.record import AMOUNT, OUTCOME, SETTLED, SUM, Record
 from monitor.core.kinds import Kind
 from monitor.core.models import RATE_ALLOWANCE, SHIFT_ALLOWANCE, model_of
-from monitor.core.models.learnt import Rung, correlation_for
+from monitor.core.models.learnt import Rung, correlation_for, within_bounds
 from monitor.core.models.scale import Scale, mean_of_score
 from monitor.core.profiles import Profile, Shape, rounded
 from monitor.core.results import Baseline
@@ -21,12 +21,13 @@ def describe(baseline: Record, kind: Kind) -> Baseline | None:
     """None until there is something to tell."""
     if not (baseline["width"] if kind == Kind.VALUE else baseline["total"][AMOUNT]):
         return None
-    rung = Rung(*baseline["rung"].tolist())
+    rung = within_bounds(Rung(*baseline["rung"].tolist()), kind)
     common: dict[str, Any] = {"provisional": bool(baseline["stage"] != SETTLED), "dispersion": rung.dispersion}
     if kind == Kind.VALUE:
         return _of_readings(baseline, rung, common)
     return Baseline(
         level=float(baseline["rate"]),
+        measured=float(baseline["total"][OUTCOME] / baseline["total"][AMOUNT]),
         good=(rung.low, rung.high),
         limits=(None, rung.upper_limit),
         learnt_from=float(baseline["total"][AMOUNT]),
@@ -34,6 +35,10 @@ def describe(baseline: Record, kind: Kind) -> Baseline | None:
         false_alarm_every=rung.budget,
         **common,
     )
+
+
+def measured_mean(baseline: Record) -> float:
+    return float(baseline["origin"] + baseline["unit"] * baseline["bins"][:, SUM].sum() / baseline["learnt"])
 
 
 def _of_readings(baseline: Record, rung: Rung, common: dict[str, Any]) -> Baseline:
@@ -50,6 +55,7 @@ def _of_readings(baseline: Record, rung: Rung, common: dict[str, Any]) -> Baseli
     tails = scale.lower_tail, scale.upper_tail
     return Baseline(
         level=scale.target,
+        measured=measured_mean(baseline),
         sigma=float(baseline["sigma"]) * math.sqrt(size),
         good=(mean_of_score(scale, rung.low), mean_of_score(scale, rung.high)),
         limits=(lower, upper),

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from monitor.core.baselines import shape
-from monitor.core.baselines.readings import FIRST, is_dropout, learn_oldest
+from monitor.core.baselines.readings import BLOCK, FIRST, is_dropout, learn_oldest
 from monitor.core.baselines.record import WAITING, Record
 from monitor.core.compiled import compiled, inner
 
@@ -35,6 +35,8 @@ def begin(baseline: Record, at_end: bool, scratch: np.ndarray) -> None:
         return
     if baseline.learnt:  # its first change may be a fault, so that waits like any other reading
         baseline.finest = _least_change(baseline)
+        if baseline.queued == WAITING:
+            learn_oldest(baseline, BLOCK, False)
     else:
         learn_oldest(baseline, baseline.queued, False)
 

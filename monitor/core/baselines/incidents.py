@@ -79,7 +79,8 @@ def _is_wear(baseline: Record, level: float) -> bool:
     if not math.copysign(1.0, level) * slope * math.sqrt(spread) > SURE:
         return False
     baseline.drifts += 1
-    if baseline.drifts < DRIFTS_OF_WEAR:
+    has_limits = math.isfinite(baseline.lsl) and math.isfinite(baseline.usl)  # they bound what can be learnt
+    if baseline.drifts < DRIFTS_OF_WEAR and not has_limits:
         return False
     _allow(baseline, mean_of_score(baseline, level + slope * count / 2))
     return True

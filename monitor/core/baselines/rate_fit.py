@@ -18,11 +18,12 @@ from monitor.core.baselines.record import (
 from monitor.core.compiled import compiled, inner
 
 BLOCK_DEFECTS = 2.0  # a block ends once it usually holds this many
+FEWEST_BLOCKS = 4  # in the amount that the rate rests on
 FIRST_PARTS = 8  # the least amount of a block of parts
 KNOWN_AT, SETTLED_AT = 10, 100  # defects
 KNOWN_BLOCKS, SETTLED_BLOCKS = 5, 40  # for large counts, of which a few hold that many defects
 LEVEL_DOUBT = 0.4  # standard errors of the rate that the good band allows for
-UNSEEN_DEFECTS = 6.0  # it also allows for this many more defects, which matters while there are few
+UNSEEN_DEFECTS = 4.5  # it also allows for this many more defects, which matters while there are few
 DEFECTS_TO_A_FALSE_ALARM = 10_000  # by default
 EVENTS_TO_A_FALSE_ALARM = 1000  # by default and at least
 BAD_TIMES = 3.0  # the odds of a defect, where no limit is stated
@@ -44,7 +45,8 @@ def refit(baseline: Record, of_parts: bool, scratch: np.ndarray) -> None:
     highest = _highest_good(baseline, of_parts)
     rate = defects / (amount + of_parts) if amount else min(highest, 1.0) / 2
     baseline.rate = rate = min(max(rate, LOWEST_RATE), highest)
-    baseline.block_size = max(BLOCK_DEFECTS / rate, FIRST_PARTS * of_parts) if amount else FIRST_PARTS * of_parts
+    # While defects are few, blocks are shorter, so that a clean run soon tightens the band.
+    baseline.block_size = max(min(BLOCK_DEFECTS / rate, amount / FEWEST_BLOCKS), FIRST_PARTS * of_parts)
     budget = baseline.budget
     if math.isnan(budget):
         budget = ladder.up(max(DEFECTS_TO_A_FALSE_ALARM / rate, EVENTS_TO_A_FALSE_ALARM * baseline.event_size), 2)
@@ -101,14 +103,14 @@ def _times_odds(rate: float, times: float, of_parts: bool) -> float:
 def _choose_rung(baseline: Record, of_parts: bool, dispersion: float, scatter: float, budget: float) -> None:
     """The better a rate is known, the finer its ladder."""
     band, rate = baseline.band, baseline.rate
-    steps = 1 if band > 1 else 4 if band > 0.25 else 16
+    steps = 2 if band > 1 else 4 if band > 0.25 else 16
     high = min(ladder.up(rate * math.exp(band), steps), 1.2 * _highest_good(baseline, of_parts))
     low = high / ladder.up(max(high / rate, 1.0), min(2 * steps, 16))
     limit = baseline.bad
     if math.isnan(limit):
         limit = max(_times_odds(low, BAD_TIMES, of_parts), _times_odds(high, LEAST_BAD_TIMES, of_parts))
-    dispersion = ladder.nearest(min((1 + BURSTINESS * (dispersion - 1)) * baseline.caution, 100.0), 4)
-    scatter = ladder.up(min(scatter, 10.0), 2) if scatter else 0.0
+    dispersion = ladder.nearest((1 + BURSTINESS * (dispersion - 1)) * baseline.caution, 4)
+    scatter = ladder.up(scatter, 2) if scatter else 0.0
     ladder.step_to(baseline, (low, high, 1.0 * (baseline.stage != UNKNOWN), limit, dispersion, scatter, budget))
 
 

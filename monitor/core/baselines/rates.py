@@ -17,7 +17,7 @@ from monitor.core.baselines.record import (
 from monitor.core.compiled import compiled, inner
 
 ANCHOR_BLOCKS = 200  # for large counts, of which a few hold all the defects that anchor a rate
-LONGEST_HOLD = 2.0  # times what the rate rests on. Beyond that, it is the rate that is in doubt
+LONGEST_HOLD = 3.0  # times what the rate rests on. Beyond that, it is the rate that is in doubt
 SMALL_RISE, RISE_IN_DOUBT = 1.4, 0.7  # times the rate, and nats of evidence for it
 SIZE_MEMORY = 20  # blocks
 
@@ -54,7 +54,7 @@ def _end_block(baseline: Record, of_parts: bool, standing: int) -> bool:
     """The filter is slow to see a small rise, which would be learnt meanwhile. So blocks also wait for a CUSUM."""
     expected = baseline.rate * baseline.block[AMOUNT]
     step = (baseline.block[OUTCOME] * math.log(SMALL_RISE) - (SMALL_RISE - 1) * expected) / baseline.dispersion
-    baseline.rise = max(baseline.rise + step, 0.0) if baseline.stage != UNKNOWN else 0.0
+    baseline.rise = max(baseline.rise + step, 0.0) if baseline.total[AMOUNT] else 0.0
     calm = standing == TRUSTED or (standing == CALM and baseline.rise < RISE_IN_DOUBT)
     in_incident = standing == IN_INCIDENT
     baseline.waiting[2 * baseline.queued] = baseline.block[AMOUNT]

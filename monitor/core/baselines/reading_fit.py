@@ -7,7 +7,7 @@ import numpy as np
 from monitor.core.baselines import ladder, shape, wander
 from monitor.core.baselines.readings import BLOCK, count_dropouts
 from monitor.core.baselines.record import PROVISIONAL, SETTLED, Record
-from monitor.core.baselines.scores import score_of_shift
+from monitor.core.baselines.scores import mean_of_score, score_of_shift
 from monitor.core.compiled import anywhere, compiled, inner
 
 SETTLED_AT = 1000  # readings
@@ -22,7 +22,7 @@ CORRELATION_MARGIN = 0.5  # standard errors that are added to a larger one
 LARGEST_CORRELATION = 0.98
 BAD_SHIFT = 2.0  # in scores past the good band, where no limit says otherwise
 SAFE_ROOM = 3.0  # in scores between a mean that is just bad and the specification
-WIDEST_BAND = 0.75  # of the way to the nearest limit
+WIDEST_BAND, WIDEST_WEAR = 0.75, 0.9  # of the way to the nearest limit
 OFTEN = 0.1  # a gauge that repeats more often has a habit of it
 NEVER_STUCK = 0.999
 
@@ -53,6 +53,7 @@ def refit(baseline: Record, scratch: np.ndarray) -> None:
     doubt = LEVEL_DOUBT / math.sqrt(independent)
     baseline.dispersion = dispersion
     dispersion *= 1 + DOUBTED_READINGS * strictness / baseline.learnt
+    band = _centre_on_wear(baseline, band)
     doubt = _apply_given(baseline, doubt)
     _choose_rung(baseline, band, doubt, dispersion)
     _advance(baseline)
@@ -89,7 +90,7 @@ def _movement(baseline: Record, spread: float, least: float, scratch: np.ndarray
     correlation = cautious * ladder.belief(correlation / error, CORRELATION_DOUBT)
     noise = min(near / (1 - correlation), spread**2) if alike > 0 else near
     band, brief, long_run = wander.estimate(baseline, float(BLOCK), noise, correlation, baseline.budget, scratch)
-    short_term = max(min(noise * (1 + brief), spread**2), least**2) if band else spread**2
+    short_term = max(min(noise * (1 + brief), spread**2), least**2) if band or baseline.drifts else spread**2
     dispersion = noise * ((1 + correlation) / (1 - correlation) + long_run) / short_term
     dispersion = max(dispersion, 1.0) if correlation > 0.02 or long_run else 1.0
     return math.sqrt(short_term), band * math.sqrt(noise / short_term), dispersion
@@ -102,6 +103,19 @@ def _learn_gauge(baseline: Record, is_coarse: bool) -> None:
     habit = max(repeats / baseline.learnt, (runs + 1) / (repeats + 2) if runs else 0.0)
     baseline.habit = NEVER_STUCK if is_coarse else min(habit, NEVER_STUCK) if habit > OFTEN else 0.0
     count_dropouts(baseline)
+
+
+@inner
+def _centre_on_wear(baseline: Record, band: float) -> float:
+    """A wearing tool moves one way from where it was learnt. Put the level in the middle, and return the band."""
+    if not baseline.drifts or math.isnan(baseline.reach[0]):
+        return band
+    low = min(score_of_shift(baseline, baseline.reach[0] - baseline.target), -band)
+    high = max(score_of_shift(baseline, baseline.reach[1] - baseline.target), band)
+    shift = mean_of_score(baseline, (low + high) / 2) - baseline.target
+    baseline.target += shift
+    baseline.centre += shift
+    return (high - low) / 2
 
 
 @inner
@@ -155,7 +169,7 @@ def _choose_rung(baseline: Record, band: float, doubt: float, dispersion: float)
     lower, upper = _bad_shift(baseline, -1, band), _bad_shift(baseline, 1, band)
     least, steps = doubt / WIDEST_BAND, 4 if baseline.learnt >= SETTLED_AT else 2
     lower, upper = _limit_rung(max(lower, least), steps), _limit_rung(max(upper, least), steps)
-    baseline.band = min(band, WIDEST_BAND * min(lower, upper))
+    baseline.band = min(band, (WIDEST_WEAR if baseline.drifts else WIDEST_BAND) * min(lower, upper))
     dispersion = ladder.nearest(dispersion * baseline.caution, 4)
     ladder.step_to(baseline, (-baseline.band, baseline.band, lower, upper, dispersion, 0.0, baseline.budget))
 

@@ -74,10 +74,12 @@ def observe(baseline: Record, value: float, sd: float, standing: int) -> bool:
         baseline.within[1] += freedom
     baseline.waiting[baseline.queued] = value
     baseline.queued += 1
+    if not baseline.width and baseline.learnt:  # the gauge has shown only one value
+        return value != baseline.origin or baseline.queued == WAITING
     if baseline.queued % BLOCK:
         return False
     if not baseline.width:
-        return baseline.queued >= FIRST or baseline.learnt > 0
+        return baseline.queued >= FIRST
     return baseline.queued > STRIDE and _learn_if_safe(baseline, standing)
 
 

@@ -5,7 +5,7 @@ import math
 from monitor.core.baselines import readings, scores
 from monitor.core.baselines.reading_fit import NEVER_STUCK
 from monitor.core.baselines.record import AMOUNT, UNKNOWN
-from monitor.core.compiled import inner
+from monitor.core.compiled import inner, pasted
 from monitor.core.filter import forward, learning, signals, update, verdicts
 from monitor.core.filter.records import Record, Store
 from monitor.core.kinds import Kind
@@ -15,7 +15,7 @@ VERDICT, CONFIRMED, OUT_OF_SPEC, OUTLIER, IMPROVED, REFIT = (64 << bit for bit i
 BAD = 2  # the index of that hypothesis
 
 
-@inner
+@pasted
 def judge(
     store: Store, model: Record, row: int, time: int, amount: float, outcome: float, sd: float, below: bool
 ) -> int:
@@ -30,8 +30,11 @@ def judge(
     elif below:
         outcome = scores.stand_in(model, outcome)
 
+    update.leave_mark(track, time, store.marks[row])
+    if not can_weigh and model.kind == Kind.VALUE:  # for the suspect range, it counts as a usual reading
+        track.amount += 1
+        track.squares += 1
     if can_weigh:
-        update.leave_mark(track, time, store.marks[row])
         if track.has_powers:
             forward.clear_tiny_cells(model, track, weights, powers)
         if model.kind == Kind.VALUE:
@@ -45,7 +48,7 @@ def judge(
     return to_do
 
 
-@inner
+@pasted
 def _conclude(store: Store, model: Record, row: int, amount: float, outcome: float, seen: float, good: float) -> int:
     """After weighing. `seen` is the event's score or its defects, and NaN for a dropout."""
     track, weights, powers = store.tracks[row], store.weights[row], store.powers[row]
@@ -68,7 +71,7 @@ def _has_no_scale(baseline: Record) -> bool:
     return not baseline.total[AMOUNT] and math.isnan(baseline.bad)
 
 
-@inner
+@pasted
 def _weigh_count(store: Store, model: Record, row: int, amount: float, outcome: float) -> float:
     track, weights, powers = store.tracks[row], store.weights[row], store.powers[row]
     if model.kind == Kind.COUNT and amount == 1 and model.all_entered:
@@ -78,7 +81,7 @@ def _weigh_count(store: Store, model: Record, row: int, amount: float, outcome: 
     return outcome
 
 
-@inner
+@pasted
 def _weigh_reading(store: Store, model: Record, row: int, size: float, value: float, sd: float, below: bool) -> float:
     """Returns the score, or NaN for a dropout."""
     track, weights, powers = store.tracks[row], store.weights[row], store.powers[row]

@@ -5,12 +5,12 @@ and the reason. `tracks.batch_run` deals with it, and starts the loop again.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.core.compiled import compiled, inner, prefetch
+from monitor.core.compiled import compiled, inner, pasted, prefetch
 from monitor.core.filter import estimate, forward, judging, learning, repeats, rings, signals, update
 from monitor.core.filter.records import APPLIED, IDS, REPEATED, RETESTED, SERIALS, Floats, Record, Store
 from monitor.core.kinds import IS_WEIGHED, Kind
@@ -90,7 +90,7 @@ def _is_out_of_spec(batch: Batch, model: Record, i: int) -> bool:
     return not lsl <= batch.outcome[i] <= usl
 
 
-@inner
+@pasted
 def _apply(store: Store, batch: Batch, model: Record, row: int, i: int) -> int:
     """Count event `i` on its track, and weigh it unless it is start-up scrap. Returns the reasons to stop."""
     track, amount, outcome = store.tracks[row], batch.amount[i], batch.outcome[i]
@@ -138,7 +138,7 @@ def _prefetch_track(store: Store, batch: Batch, i: int) -> None:
             prefetch(store.baselines, row, OFTEN_USED)
 
 
-@inner
+@pasted
 def _trace(store: Store, trace: Tracing, row: int, i: int) -> None:
     track, models, tracks, baselines = store.tracks[row], store.models, store.tracks, store.baselines
     trace.row[i], trace.events[i], trace.parts[i], trace.verdict[i] = row, track.events, track.parts, track.verdict
@@ -156,7 +156,7 @@ def advance(store: Store, batch: Batch, trace: Tracing, start: int, stop: int) -
         kind = batch.kind[i]
         if not IS_WEIGHED[kind]:
             return i, NOT_WEIGHABLE
-        row = batch.rows[kind, batch.subject[i]]
+        row: Any = np.int64(batch.rows[kind, batch.subject[i]])  # as from Python, so that nothing is compiled twice
         if row < 0:
             return i, NO_TRACK
         model = store.models[store.tracks[row].model]

@@ -4,7 +4,7 @@ import math
 
 from monitor.core.baselines import incidents, rates, readings, scores
 from monitor.core.baselines.record import CALM, DOUBTFUL, IN_INCIDENT, SETTLED
-from monitor.core.compiled import compiled, inner
+from monitor.core.compiled import compiled, inner, pasted
 from monitor.core.filter import forward, signals
 from monitor.core.filter.records import Floats, Record, Store
 from monitor.core.kinds import Kind
@@ -15,7 +15,7 @@ SETTLED_LENGTH = 10
 DRIFTING = 1  # the index of that hypothesis
 
 
-@inner
+@pasted
 def learn(
     store: Store, model: Record, row: int, before: int, amount: float, outcome: float, sd: float, good: float
 ) -> bool:
@@ -52,7 +52,13 @@ def _add_to_incident(baseline: Record, of_readings: bool, opens: bool, amount: f
 
 @inner
 def take_limits(baseline: Record, detail: Record) -> None:
-    """Take an event's own limits and nominal. When the nominal changes, the whole baseline moves with it."""
+    """Take an event's own limits and nominal. When the nominal changes, the whole baseline moves with it.
+
+    Without a nominal, two limits that both move the same way say as much.
+    """
+    lower_move, upper_move = detail.lsl - baseline.lsl, detail.usl - baseline.usl
+    if math.isnan(detail.nominal) and 0 < lower_move * upper_move < math.inf:
+        readings.move(baseline, (lower_move + upper_move) / 2)
     if not math.isnan(detail.nominal):
         if detail.nominal != baseline.nominal and not math.isnan(baseline.nominal):
             readings.move(baseline, detail.nominal - baseline.nominal)
@@ -72,14 +78,16 @@ def rescore(tracks: Record, baselines: Record, row: int) -> None:
 
 
 @compiled
-def change_model(models: Record, tracks: Record, weights: Floats, powers: Floats, row: int, index: int) -> None:
+def change_model(
+    models: Record, tracks: Record, weights: Floats, powers: Floats, row: int, index: int, is_first: bool
+) -> None:
     """Move a track to another learnt model. Each hypothesis keeps its probability, spread over its new cells."""
     track, cells = tracks[row], weights[row]
     old, new = models[track.model], models[index]
     if track.has_powers:
         forward.clear_tiny_cells(old, track, cells, powers[row])
     good = forward.add_up(cells, 0, old.end[0])
-    if new.kind == Kind.VALUE and not track.weighed:  # its first baseline was made to fit it, so it starts healthy
+    if new.kind == Kind.VALUE and is_first:  # its first baseline was made to fit it, so it starts healthy
         for i in range(new.cells):
             cells[i] = new.prior[i] if i < new.healthy_cells else SETTLED_LENGTH * new.entry[i]
     else:

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 from monitor.core.kinds import Kind
 from monitor.core.models import measurements, rates, standard
-from monitor.core.models.model import Cell, Model
-from monitor.core.profiles import Profile
+from monitor.core.models.model import Model
+from monitor.core.profiles import LARGEST_RATE, SMALLEST_RATE, Profile
 
 # The bound on false alarms is cautious: a steady machine has about a quarter of those that it allows. With onsets
 # this much likelier it has about half, and every fault is found sooner.
 BOLDNESS = 2.0
+NEGLIGIBLE = 1e-6
 
 
 class Rung(NamedTuple):
@@ -41,11 +42,34 @@ def correlation_for(dispersion: float) -> float:
     return min((dispersion - 1) / (dispersion + 1), 0.99)
 
 
+def within_bounds(rung: Rung, kind: Kind) -> Rung:
+    """Whatever the data were, every number is then one that a profile may state. NaN becomes the lower bound."""
+    budget, dispersion = _clamped(rung.budget, 1e-5, 1e18), _clamped(rung.dispersion, 1, 100)
+    if kind == Kind.VALUE:
+        lower, upper = (x if x == math.inf else _clamped(x, 0.02, 1e6) for x in (rung.lower_limit, rung.upper_limit))
+        upper = min(upper, 1e6) if lower == math.inf else upper
+        band = _clamped(rung.high, 0, 0.9 * min(lower, upper))
+        return Rung(-band, band, lower, upper, dispersion, 0.0, budget)
+    limit = _clamped(rung.upper_limit, 10 * SMALLEST_RATE, 0.999 if kind == Kind.COUNT else LARGEST_RATE)
+    high = _clamped(rung.high, SMALLEST_RATE, limit / 1.05)
+    scatter = _clamped(rung.scatter, 0.001, _most_scatter(kind, high)) if rung.scatter else 0.0
+    return Rung(_clamped(rung.low, SMALLEST_RATE, high), high, rung.lower_limit, limit, dispersion, scatter, budget)
+
+
+def _clamped(x: float, low: float, high: float) -> float:
+    return min(x, high) if x >= low else low
+
+
+def _most_scatter(kind: Kind, rate: float) -> float:
+    return min(0.9 * math.sqrt((1 - rate) / rate), 100) if kind == Kind.COUNT else 100
+
+
 def build(profile: Profile, kind: Kind, rung: Rung) -> Model:
     """What the profile states about correlation, scatter and wild events takes the place of what was learnt."""
+    rung = within_bounds(rung, kind)
     common: dict[str, Any] = {
         "name": profile.name,
-        "false_alarm_every": min(max(rung.budget / BOLDNESS, 1e-6), 1e18),
+        "false_alarm_every": rung.budget / BOLDNESS,
         "alarm_db": profile.alarm_db,
         "blind": profile.blind,
     }
@@ -70,9 +94,7 @@ def _of_readings(profile: Profile, rung: Rung, common: dict[str, Any]) -> Model:
 
 
 def _of_rates(profile: Profile, kind: Kind, rung: Rung, common: dict[str, Any]) -> Model:
-    scatter = rung.scatter if profile.scatter is None else profile.scatter
-    if kind == Kind.COUNT:
-        scatter = min(scatter, 0.9 * math.sqrt((1 - rung.high) / rung.high))
+    scatter = rung.scatter if profile.scatter is None else min(profile.scatter, _most_scatter(kind, rung.high))
     stated = Profile(
         good=(rung.low, rung.high),
         bad=rung.upper_limit,
@@ -87,7 +109,9 @@ def _of_rates(profile: Profile, kind: Kind, rung: Rung, common: dict[str, Any]) 
 
 
 def _never_blind(model: Model) -> Model:
-    """At the lowest good rate `blind` can never win, and the hypotheses stay the same five."""
+    """The hypotheses stay the same five, but `blind` is a copy of a healthy cell, and far too improbable to win."""
     *others, blind = model.hypotheses
-    lowest = min(cell.level for cell in others[0].cells)
-    return replace(model, hypotheses=(*others, replace(blind, cells=(Cell(lowest, 1),))))
+    unlikely = replace(
+        blind, cells=others[0].cells[-1:], prior=NEGLIGIBLE * blind.prior, entry=NEGLIGIBLE * blind.entry
+    )
+    return replace(model, hypotheses=(*others, unlikely))

@@ -9,6 +9,7 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
     """Levels are in the unit of the readings, or are rates."""
 
     level: float  # the usual mean or rate
+    measured: float  # that of the data. `level` differs where this is too near a limit, or a tool wears
     sigma: float | None = None  # of single readings, in the short term
     good: tuple[float, float]  # a level in this range is healthy
     limits: tuple[float | None, float | None]  # a level past these is bad; None for a side that is not watched

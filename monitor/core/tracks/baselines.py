@@ -1,20 +1,26 @@
 """What Python does for tracks that learn: starting a baseline, giving it its model, and saying what was learnt."""
 
+import math
+
 from scipy.special import gammaincinv
 
 from monitor.core.baselines import incidents, start
+from monitor.core.baselines.description import measured_mean
+from monitor.core.baselines.reading_fit import lower_spec
 from monitor.core.baselines.record import AMOUNT, OUTCOME, UNKNOWN
-from monitor.core.filter import kernel, learning
+from monitor.core.filter import kernel, learning, records
 from monitor.core.filter.estimate import TAIL
 from monitor.core.kinds import Kind
 from monitor.core.results import Decision, Estimate
 from monitor.core.rules import Rule
 from monitor.core.tracks import announce
 from monitor.core.tracks.announce import Moment
+from monitor.core.tracks.readout import posterior
 from monitor.core.tracks.table import Tracks
 
 FALSE_ALARM = "false alarm"
 BORROWED_DEFECTS = 100  # what a stated rate counts as
+OFF_CENTRE = 1.5  # sigmas
 GAIN_BLOCKS = 10  # what the data of a gain count as, in blocks
 
 
@@ -41,14 +47,41 @@ def _refit(tracks: Tracks, row: int) -> None:
     track, baseline, rule = tracks.by_row[row], tracks.store.baselines[row], tracks.rule(row)
     if track.kind == Kind.VALUE and rule.profile.budget is None:
         baseline["budget"] = start.shared_budget(tracks.characteristics(track.machine))
+    is_first = bool(baseline["stage"] == UNKNOWN)
     start.refit_due(baseline, track.kind)
     if track.kind == Kind.VALUE:
         learning.rescore(tracks.store.tracks, tracks.store.baselines, row)
+        if is_first and baseline["width"]:
+            _count_first_readings(tracks, row)
     index = tracks.learnt_rule(row, rule).index
     if index != rule.index:
         tracks.record_rules()
         store = tracks.store
-        learning.change_model(store.models, store.tracks, store.weights, store.powers, row, index)
+        learning.change_model(store.models, store.tracks, store.weights, store.powers, row, index, is_first)
+
+
+def _count_first_readings(tracks: Tracks, row: int) -> None:
+    """They stand in the sums with a mean score of 0. If their level cannot be called good, they are suspect too."""
+    baseline, record, marks = tracks.store.baselines[row], tracks.store.tracks[row], tracks.store.marks[row]
+    score = (measured_mean(baseline) - baseline["target"]) / baseline["width"]
+    marks[:, records.SUM] += score * marks[:, records.AMOUNT]
+    marks[:, records.SQUARES] += score**2 * marks[:, records.AMOUNT]
+    record["sum"] += score * record["amount"]
+    record["squares"] += score**2 * record["amount"]
+
+
+def has_centred(tracks: Tracks, row: int) -> bool:
+    """Is the incident that the filter is opening only a move to the nominal, or the middle of the specification?"""
+    track, rule = tracks.by_row[row], tracks.rule(row)
+    if track.incident or track.kind != Kind.VALUE or not rule.profile.learns or rule.profile.target is not None:
+        return False
+    baseline, (_, estimate) = tracks.store.baselines[row], posterior(tracks.store, row, rule)
+    target, nominal, lsl, usl = (float(baseline[name]) for name in ("target", "nominal", "lsl", "usl"))
+    centre = (lower_spec(lsl, target, usl) + usl) / 2 if math.isnan(nominal) else nominal
+    off = abs(target - centre)
+    if estimate is None or not OFF_CENTRE * baseline["sigma"] < off < math.inf:
+        return False
+    return abs(estimate.mean - centre) < off / 3 and not estimate.low <= target <= estimate.high
 
 
 def improved(tracks: Tracks, row: int, moment: Moment) -> Decision:
@@ -56,6 +89,7 @@ def improved(tracks: Tracks, row: int, moment: Moment) -> Decision:
     kind, record = tracks.by_row[row].kind, tracks.store.tracks[row]
     gained = float(record["gain_amount"]), float(record["gain_outcome"])
     stated = {} if kind == Kind.VALUE else {"estimate": _rate_of(*gained)}
+    record["verdict"] = 0
     decision = announce.aside(tracks, row, moment, "improved", **stated)
     if tracks.rule(row).profile.learns:
         event_size = tracks.store.baselines["event_size"][row]

@@ -93,6 +93,10 @@ class BatchRun:
 
     def _announce(self, index: int, reasons: int) -> None:
         row, decisions = self._row(index), self.judged.decisions
+        if reasons & judging.VERDICT and baselines.has_centred(self.tracks, row):
+            reasons = reasons & judging.OUT_OF_SPEC | judging.IMPROVED
+            if self.tracer:
+                self.tracer.arrays.verdict[index] = 0
         is_news = False
         if reasons & (judging.REFIT | judging.VERDICT):
             is_news = baselines.after_event(self.tracks, row, bool(reasons & judging.REFIT))
@@ -105,6 +109,7 @@ class BatchRun:
             event = float(self.batch.amount[index]), float(self.batch.outcome[index]), self.events.extra("part", index)
             decisions.append(announce.outlier(self.tracks, row, moment, *event))
         if reasons & judging.VERDICT:
+            self._problems.clear()  # a refusal must now be noted on the incident, however the batches are cut
             decisions += announce.verdict(self.tracks, row, moment)
         if reasons & judging.CONFIRMED:
             decisions.append(announce.decide(self.tracks, row, moment, "confirmed"))
@@ -176,7 +181,8 @@ class BatchRun:
             decisions += [] if rows else [actions.remark_without_track(self.tracks, action)]
         else:
             if problem := actions.no_effect_reason(self.tracks, action, rows):
-                detail = f"{problem}, so the {action.kind.name.lower()} changed nothing: check the name"
+                detail = f"{problem}, so the {action.kind.name.lower()} changed nothing"
+                detail += ": check the name" if problem.startswith("there is no track") or action.lot else ""
                 self.judged.unmatched.append(Refusal(index, "no_track", detail))
             rows = [row for row in rows if not self._is_repeat(index, row)]
         for row in rows:

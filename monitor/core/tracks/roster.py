@@ -40,6 +40,7 @@ class Roster:
         subject = Subject.of(key)
         rule = self.tracks.find_rule(self.tracks.rules, subject, kind)
         if rule is None:
+            decisions += self._note_refusal(subject, kind, moment)
             return "no_profile", self._why_no_profile(subject, kind)
         row = self._existing(key_of(subject, rule), rule, moment, decisions)
         if row is None:
@@ -62,6 +63,16 @@ class Roster:
         if self._waiting:
             self._in_use.add(self.tracks.by_row[row].key)
         return row
+
+    def _note_refusal(self, subject: Subject, kind: Kind, moment: Moment) -> list[Decision]:
+        """Tell each open incident of this source, once, that its hold list now lacks parts."""
+        decisions = []
+        for row in self.tracks.in_order(self.tracks.in_incident(subject.machine)):
+            track = self.tracks.by_row[row]
+            if track.source == subject[:3] and track.kind == kind and track.incident and not track.incident.has_refused:
+                track.change_incident(has_refused=True)
+                decisions.append(announce.aside(self.tracks, row, moment, "noted", reason="no_profile"))
+        return decisions
 
     def _existing(self, key: Key, rule: Rule, moment: Moment, decisions: list[Decision]) -> int | None:
         """The track that has this key, or else one that has waited to take it since the profiles changed."""

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from monitor.core.kinds import UNITS, Kind
 from monitor.core.profiles import percent_or_ppm, rounded
-from monitor.core.results import Decision, Estimate
+from monitor.core.results import Baseline, Decision, Estimate
 from monitor.core.rules import Rule
 
 MANY_OUTLIERS = "many outliers"  # the reason of a verdict that they have caused
+HIGH_SCRAP = 0.2
 STANDARD = {
     "good": "is good again",
     "drifting": "is drifting",
@@ -43,6 +44,9 @@ def summary(decision: Decision, rule: Rule, level: float | None, sigma: float | 
     match decision.kind:
         case "verdict" if decision.reason == MANY_OUTLIERS:
             return f"{who} is bad: it has many outliers.{_advice(decision, rule)}"
+        case "noted" if decision.reason == "no_profile" and not decision.by:
+            refused = f"Events of {who} are being refused, since no profile matches them."
+            return f"{refused} Its hold list lacks those parts: `monitor invalid` has them."
         case "baseline":
             return f"{who} {_learnt(decision, rule, usual)}"
         case "improved":
@@ -110,17 +114,29 @@ def _learnt(decision: Decision, rule: Rule, usual: _Usual) -> str:
     source = f"from {baseline.learnt_from:,.0f} {UNITS[kind]}s"
     what = f"has a provisional baseline {source}" if baseline.provisional else f"has learnt its baseline {source}"
     what = "has learnt from a false alarm" if decision.reason else what
-    if kind != Kind.VALUE:
-        rate, top, limit = _rates(kind, baseline.level, baseline.good[1], baseline.limits[1] or 0.0)
-        return f"{what}: about {rate} {_defects(kind)}. Up to {top} is good, and {limit} is bad."
-    mean, sigma, low, high = map(usual.written, (baseline.level, usual.sigma, *baseline.good))
-    good = f" A mean from {low} to {high} is good." if low != high else ""
-    dropouts = ""
+    return f"{what}: {_learnt_mean(baseline, usual) if kind == Kind.VALUE else _learnt_rate(baseline, rule)}"
+
+
+def _learnt_rate(baseline: Baseline, rule: Rule) -> str:
+    kind = rule.model.kind
+    rate, top, limit = _rates(kind, baseline.measured, baseline.good[1], baseline.limits[1] or 0.0)
+    text = f"about {rate} {_defects(kind)}. Up to {top} is good, and {limit} is bad."
+    if kind == Kind.COUNT and baseline.measured >= HIGH_SCRAP and rule.profile.bad is None:
+        text += " WARNING: that is a great deal of scrap to call normal. If it is not, state `bad` in a profile."
+    return text
+
+
+def _learnt_mean(baseline: Baseline, usual: _Usual) -> str:
+    mean, sigma, low, high = map(usual.written, (baseline.measured, usual.sigma, *baseline.good))
+    text = f"a mean of {mean} and a sigma of {sigma}."
+    if not baseline.good[0] - usual.sigma / 2 <= baseline.measured <= baseline.good[1] + usual.sigma / 2:
+        text += f" That cannot be called good, so it is judged against {usual.written(baseline.level)}."
+    elif low != high:
+        text += f" A mean from {low} to {high} is good."
     if baseline.shape and baseline.shape.dropouts:
-        dropouts = (
-            f" There are two populations: {100 * baseline.shape.dropouts:.0f} % of readings are 0, and are left out."
-        )
-    return f"{what}: a mean of {mean} and a sigma of {sigma}.{good}{dropouts}"
+        share = f"{100 * baseline.shape.dropouts:.0f} %"
+        text += f" There are two populations: {share} of the readings are 0, and are left out."
+    return text
 
 
 def _outlier(decision: Decision, rule: Rule, usual: _Usual) -> str:

@@ -139,6 +139,9 @@ class Tracks:
         elif not verdicts:
             del self._open_verdicts[track.machine]
 
+    def in_incident(self, machine: str) -> list[int]:
+        return list(self._open_verdicts.get(machine, ()))
+
     def machine_verdict(self, row: int) -> str:
         """The most severe verdict among all the tracks of this track's machine."""
         verdicts = self._open_verdicts.get(self.by_row[row].machine)

@@ -27,6 +27,7 @@ class Incident(msgspec.Struct, omit_defaults=True):
     resurrected: tuple[str, ...] = ()  # the dead hypotheses that have been its verdict
     since: int = 0  # `Events.received` when it opened
     acknowledged: bool = False
+    has_refused: bool = False  # events of its machine were refused for want of a profile, and that was noted
 
 
 class Alerts(msgspec.Struct, frozen=True, omit_defaults=True):

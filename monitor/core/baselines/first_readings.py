@@ -9,6 +9,7 @@ from monitor.core.baselines.readings import BLOCK, FIRST, is_dropout, learn_olde
 from monitor.core.baselines.record import WAITING, Record
 from monitor.core.compiled import compiled, inner
 
+LEAST_UNIT = 1e-30  # the least sigma that a profile may state
 FEWEST_OTHERS = 10  # readings other than 0, from which that can be told
 ROUGH_SHARE, ROUGH_SIGMAS = 0.8, 1.3  # this share of normal readings lies within so many sigmas
 
@@ -24,6 +25,7 @@ def begin(baseline: Record, at_end: bool, scratch: np.ndarray) -> None:
             return
         baseline.origin = _ranked(baseline, 0.5, math.nan, False, scratch[0])
     baseline.unit = _rough_sigma(baseline, baseline.origin, False, scratch[0]) or _least_change(baseline)
+    baseline.unit = baseline.unit and max(baseline.unit, LEAST_UNIT)
     baseline.target = baseline.centre = baseline.origin
     baseline.width = 1.5 * baseline.unit
     if not baseline.width:  # the gauge has shown one value so far, which gives no scale

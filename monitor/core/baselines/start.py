@@ -7,10 +7,12 @@ import numpy as np
 from monitor.core.baselines import first_readings, rate_fit, reading_fit
 from monitor.core.baselines.record import BASELINE, Record
 from monitor.core.kinds import Kind
+from monitor.core.models.scale import Scale
 from monitor.core.profiles import Profile, rate
 
 READINGS_TO_A_FALSE_ALARM = 1e6  # by default, for a machine with all its characteristics together
 ANCHOR_READINGS, ANCHOR_DEFECTS = 4000, 1000  # after which the level stays as it is, so that no drift moves it
+EXTREME = 1e100
 SCRATCH = (2, 64)  # the working space that the estimator needs
 
 _EMPTY = np.zeros(1, BASELINE)
@@ -49,7 +51,17 @@ def refit(baseline: Record, kind: Kind) -> None:
     if kind != Kind.VALUE:
         rate_fit.refit(baseline, kind == Kind.COUNT, np.empty(SCRATCH))
     elif baseline["width"]:
+        before = baseline.copy()
         reading_fit.refit(baseline, np.empty(SCRATCH))
+        if not _is_sound(baseline):  # readings of wildly different sizes have overflowed the sums
+            for name in ("sigma", "band", "dispersion", "rung", *Scale._fields):
+                baseline[name] = before[name]
+            baseline["sigma"] = baseline["sigma"] or baseline["width"]
+
+
+def _is_sound(baseline: Record) -> bool:
+    total = sum(baseline[name] for name in ("target", "centre", "lower_tail", "upper_tail", "freedom", "dispersion"))
+    return math.isfinite(total) and all(1 / EXTREME < baseline[name] < EXTREME for name in ("width", "sigma"))
 
 
 def refit_due(baseline: Record, kind: Kind, at_end: bool = False) -> None:

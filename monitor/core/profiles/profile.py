@@ -99,10 +99,10 @@ class Shape(Table, frozen=True):
     dropouts: float = 0.0
 
     def __post_init__(self) -> None:
-        within("centre", self.centre, -2 * LARGEST_VALUE, 2 * LARGEST_VALUE)
-        within("width", self.width, 1e-300, 2 * LARGEST_VALUE)
+        within("centre", self.centre, -1e300, 1e300)
+        within("width", self.width, 5e-324, 1e300)
         for tail in self.tails:
-            within("tails", tail, 0, 100)
+            within("tails", tail, 0, 1e300)
         within("repeats", self.repeats, 0, 0.999)
         within("dropouts", self.dropouts, 0, 1)
 

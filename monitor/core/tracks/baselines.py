@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from scipy.special import gammaincinv
 
 from monitor.core.baselines import incidents, start
@@ -21,6 +22,7 @@ from monitor.core.tracks.table import Tracks
 FALSE_ALARM = "false alarm"
 BORROWED_DEFECTS = 100  # what a stated rate counts as
 OFF_CENTRE = 1.5  # sigmas
+FARTHEST_SCORE = 10
 GAIN_BLOCKS = 10  # what the data of a gain count as, in blocks
 
 
@@ -64,6 +66,7 @@ def _count_first_readings(tracks: Tracks, row: int) -> None:
     """They stand in the sums with a mean score of 0. If their level cannot be called good, they are suspect too."""
     baseline, record, marks = tracks.store.baselines[row], tracks.store.tracks[row], tracks.store.marks[row]
     score = (measured_mean(baseline) - baseline["target"]) / baseline["width"]
+    score = np.clip(np.nan_to_num(score), -FARTHEST_SCORE, FARTHEST_SCORE)
     marks[:, records.SUM] += score * marks[:, records.AMOUNT]
     marks[:, records.SQUARES] += score**2 * marks[:, records.AMOUNT]
     record["sum"] += score * record["amount"]

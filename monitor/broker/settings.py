@@ -189,6 +189,10 @@ class Http(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
     @property
     def url(self) -> str:
         """Where a client on the same host finds the worker."""
-        host, port = self.address
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        return local_url(*self.address)
+
+
+def local_url(host: str, port: int) -> str:
+    """Where a client on the same host finds a server that listens at this address."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -6,7 +6,7 @@ that spans partitions would be judged far out of order, and one fault would look
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from monitor.pipeline.packets import Origin
-from monitor.pipeline.records import KEY, VALUE, Header, bounds_of, column, headers, scan
+from monitor.pipeline.records import KEY, VALUE, Header, bounds_of, column, headers
 from monitor.pipeline.routers import UNLIMITED
 
 FETCH_TIMEOUT = 5_000_000  # microseconds for which a partition that does not deliver holds up the others
@@ -27,22 +27,20 @@ class Message(NamedTuple):
     headers: list[Header]
 
 
-def _no_numbers() -> NDArray[np.int64]:
-    return np.empty(0, np.int64)
-
-
 @dataclass(frozen=True)
 class RawMessages:
     """Some messages of Kafka, as columns."""
 
-    records: pa.LargeBinaryArray = field(default_factory=lambda: scan(b"", 0).records)  # see `records`
-    offsets: NDArray[np.int64] = field(default_factory=_no_numbers)
-    timestamps: NDArray[np.int64] = field(default_factory=_no_numbers)  # microseconds
+    records: pa.LargeBinaryArray  # see `records`
+    offsets: NDArray[np.int64]
+    timestamps: NDArray[np.int64]  # microseconds
 
     def __len__(self) -> int:
         return len(self.offsets)
 
-    def __getitem__(self, part: slice | NDArray[np.intp]) -> Self:
+    def __getitem__(self, part: slice | NDArray[np.intp]) -> "RawMessages":
+        if isinstance(part, slice) and (size := len(range(len(self))[part])) in (0, len(self)):
+            return self if size else NO_MESSAGES  # an empty slice would keep the bytes of all the messages alive
         some = self.records[part] if isinstance(part, slice) else self.records.take(part)
         return type(self)(some, self.offsets[part], self.timestamps[part])
 
@@ -77,6 +75,9 @@ class RawMessages:
         return [Message(key, value, found.get(at, [])) for at, (key, value) in enumerate(pairs)]
 
 
+NO_MESSAGES = RawMessages(pa.array([], pa.large_binary()), np.empty(0, np.int64), np.empty(0, np.int64))
+
+
 class Piece(Protocol):
     """Fetched offsets, still packed, so that a backlog takes little memory. Some may hold no message."""
 
@@ -97,8 +98,8 @@ class PartitionBuffer:
         self.disorder = 0  # microseconds: the furthest that a timestamp has fallen behind an earlier one
         self._unpacked = self._last_fetch = start
         self._pieces: deque[Piece] = deque()
-        self._run = RawMessages()
-        self._order = _no_numbers()  # timestamps, but never falling: a partition's own order comes first
+        self._run = NO_MESSAGES
+        self._order = NO_MESSAGES.timestamps  # timestamps, but never falling: a partition's own order comes first
         self._latest = 0  # timestamp so far
         self._empty_since: int | None = None
 
@@ -125,6 +126,8 @@ class PartitionBuffer:
 
     def fill(self, max_bytes: int, now: int) -> None:
         """Unpack pieces until this many bytes are ready."""
+        if not self._pieces:
+            return
         runs, messages, size = [self._run], len(self._run), self._run.size
         while self._pieces and size < max_bytes:
             piece = self._pieces[0]
@@ -159,8 +162,7 @@ class PartitionBuffer:
         return self._run[:cut], self._order[:cut]
 
     def drop(self, count: int) -> None:
-        # A slice would keep the bytes of all the messages alive.
-        self._run, self._order = self._run[count:] if count < len(self._run) else RawMessages(), self._order[count:]
+        self._run, self._order = self._run[count:], self._order[count:]
 
     def forget_disorder(self) -> None:
         self.disorder = self._latest = 0

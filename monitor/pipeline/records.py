@@ -23,7 +23,11 @@ Header = tuple[str, bytes | None]
 
 KEY, VALUE, HEADERS = range(3)  # the fields of a record, in order
 BROKEN = -2  # in place of a position, where bytes do not follow the layout
+# The columns of `find_batches`: where a batch lies in the fetch, and fields of its header.
+START, END, BASE_OFFSET, ATTRIBUTES, LAST_DELTA, BASE_TIMESTAMP, MAX_TIMESTAMP, COUNT = range(8)
 LENGTH_END = 12  # a record batch begins with 8 bytes of offset, and 4 that give the length of the rest
+BATCH_HEADER = 61  # bytes
+LOG_APPEND_TIME = 0x08  # in the attributes: the broker gave the whole batch its greatest timestamp
 
 _OPTIONS: dict[str, Any] = {"_nrt": False}  # nothing here allocates
 _INLINE: dict[str, Any] = {"forceinline": True}
@@ -42,30 +46,38 @@ def _inlined(function: Function) -> Function:
 
 class Scanned(NamedTuple):
     records: pa.LargeBinaryArray  # the bytes of each, shared with what was scanned
-    offset_deltas: Numbers
-    timestamp_deltas: Numbers
+    offsets: Numbers
+    timestamps: Numbers  # milliseconds
 
 
-def batch_bounds(data: bytes) -> Numbers:
-    """Where each record batch of a fetch starts, and where the last whole one ends."""
-    bounds = np.zeros(len(data) // LENGTH_END + 1, np.int64)
-    return bounds[: _find_batches(np.frombuffer(data, np.uint8), bounds) + 1].copy()
+def find_batches(data: bytes) -> Numbers:
+    """A row for each whole record batch of a fetch, with the columns from START to COUNT."""
+    view = np.frombuffer(data, np.uint8)
+    batches = np.empty((_find_batches(view, np.empty((0, COUNT + 1), np.int64)), COUNT + 1), np.int64)
+    _find_batches(view, batches)
+    return batches
 
 
-def pieces(data: bytes, starts: Numbers, ends: Numbers) -> memoryview:
-    """Some stretches of the data, which are in order and do not overlap, joined."""
-    bounds = pa.py_buffer(np.column_stack([starts, ends]).ravel())
-    every = pa.Array.from_buffers(pa.large_binary(), 2 * len(starts) - 1, [None, bounds, pa.py_buffer(data)])
-    return _data(every.take(np.arange(0, len(every), 2)))[: (ends - starts).sum()].data
+def joined_bodies(data: bytes, batches: Numbers, sizes: Numbers) -> bytes | memoryview:
+    """What follows the header of each batch. `sizes` are those of these bodies."""
+    if len(batches) == 1:
+        return memoryview(data)[batches[0, START] + BATCH_HEADER : batches[0, END]]
+    out = np.empty(sizes.sum(), np.uint8)
+    _join_bodies(np.frombuffer(data, np.uint8), batches, out)
+    return out.data.toreadonly()
 
 
-def scan(data: bytes | memoryview, count: int) -> Scanned:
-    """Find up to `count` records that follow one another. It stops before one that breaks the layout."""
-    count = max(0, min(count, len(data)))
+def scan(body: bytes | memoryview, batches: Numbers, sizes: Numbers) -> Scanned | None:
+    """The records of some batches, whose bodies are decompressed and joined, and have these sizes.
+
+    None unless each batch's records follow the layout, fill its body exactly, and have rising offsets within its range.
+    """
+    count = max(0, min(int(batches[:, COUNT].sum()), len(body)))
     bounds, offsets, timestamps = np.zeros(count + 1, np.int64), np.empty(count, np.int64), np.empty(count, np.int64)
-    found = _scan(np.frombuffer(data, np.uint8), bounds, offsets, timestamps)
-    records = pa.Array.from_buffers(pa.large_binary(), found, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
-    return Scanned(records, offsets[:found], timestamps[:found])
+    if not _scan(np.frombuffer(body, np.uint8), batches, sizes, bounds, offsets, timestamps):
+        return None
+    records = pa.Array.from_buffers(pa.large_binary(), count, [None, pa.py_buffer(bounds), pa.py_buffer(body)])
+    return Scanned(records, offsets, timestamps)
 
 
 def bounds_of(records: pa.LargeBinaryArray) -> Numbers:
@@ -145,37 +157,84 @@ def _position_of(data: Bytes, at: int, end: int, field: int) -> int:
     return at
 
 
+@_inlined
+def _big_endian(data: Bytes, at: int, size: int) -> int:
+    number = 0
+    for byte in range(at, at + size):
+        number = 256 * number + data[byte]
+    return number
+
+
+@_inlined
+def _copy(data: Bytes, start: int, length: int, out: Bytes, at: int) -> None:
+    source, target = np.uint64(start), np.uint64(at)  # unsigned, so that the loop is vectorised
+    for step in range(length):
+        out[target + np.uint64(step)] = data[source + np.uint64(step)]
+
+
+@_inlined
+def _record(data: Bytes, at: int, limit: int) -> tuple[int, int, int]:
+    """A record's timestamp delta and offset delta, and where it ends, which is BROKEN unless its lengths agree."""
+    at, length, end = _field(data, at, limit)
+    timestamp, at = _varint(data, at + 1, end)
+    offset, at = _varint(data, at, end)
+    at = _field(data, _field(data, at, end)[2], end)[2]
+    count, at = _varint(data, at, end)
+    for _ in range(2 * min(count, length)):
+        at = _field(data, at, end)[2]
+    return timestamp, offset, end if at == end else BROKEN
+
+
 @_compiled
-def _find_batches(data: Bytes, bounds: Numbers) -> int:
-    for found in range(len(bounds) - 1):
-        end = bounds[found] + LENGTH_END
+def _find_batches(data: Bytes, batches: Numbers) -> int:
+    """Count the batches. While `batches` has room, give each its row. One of an old format gets only its bounds."""
+    start = 0
+    for found in range(len(data)):
+        end = start + LENGTH_END
+        end += _big_endian(data, end - 4, 4) if end <= len(data) else 0
         if end > len(data):
             return found
-        length = 0
-        for at in range(end - 4, end):
-            length = 256 * length + data[at]
-        if end + length > len(data):
-            return found
-        bounds[found + 1] = end + length
-    return len(bounds) - 1
+        if found < len(batches):
+            batches[found, START], batches[found, END] = start, end
+        if found < len(batches) and end - start >= BATCH_HEADER:
+            batches[found, BASE_OFFSET] = _big_endian(data, start, 8)
+            batches[found, ATTRIBUTES] = _big_endian(data, start + 21, 2)
+            batches[found, LAST_DELTA] = _big_endian(data, start + 23, 4)
+            batches[found, BASE_TIMESTAMP] = _big_endian(data, start + 27, 8)
+            batches[found, MAX_TIMESTAMP] = _big_endian(data, start + 35, 8)
+            batches[found, COUNT] = _big_endian(data, start + 57, 4)
+        start = end
+    return 0
 
 
 @_compiled
-def _scan(data: Bytes, bounds: Numbers, offsets: Numbers, timestamps: Numbers) -> int:
-    for index in range(len(offsets)):
-        at, length, end = _field(data, bounds[index], len(data))
-        if length <= 0:
-            return index
-        timestamps[index], at = _varint(data, at + 1, end)
-        offsets[index], at = _varint(data, at, end)
-        at = _field(data, _field(data, at, end)[2], end)[2]
-        count, at = _varint(data, at, end)
-        for _ in range(2 * min(count, length)):
-            at = _field(data, at, end)[2]
-        if at != end:
-            return index
-        bounds[index + 1] = end
-    return len(offsets)
+def _join_bodies(data: Bytes, batches: Numbers, out: Bytes) -> None:
+    at = 0
+    for batch in range(len(batches)):
+        start = batches[batch, START] + BATCH_HEADER
+        _copy(data, start, batches[batch, END] - start, out, at)
+        at += batches[batch, END] - start
+
+
+@_compiled
+def _scan(data: Bytes, batches: Numbers, sizes: Numbers, bounds: Numbers, offsets: Numbers, stamps: Numbers) -> bool:
+    index = 0
+    for batch in range(len(batches)):
+        limit, previous, count = bounds[index] + sizes[batch], -1, batches[batch, COUNT]
+        by_broker = batches[batch, ATTRIBUTES] & LOG_APPEND_TIME
+        if count > len(offsets) - index:
+            return False
+        for _ in range(count):
+            timestamp, offset, end = _record(data, bounds[index], limit)
+            if end == BROKEN or not previous < offset <= batches[batch, LAST_DELTA]:
+                return False
+            offsets[index], previous = batches[batch, BASE_OFFSET] + offset, offset
+            stamps[index] = batches[batch, MAX_TIMESTAMP] if by_broker else batches[batch, BASE_TIMESTAMP] + timestamp
+            index += 1
+            bounds[index] = end
+        if bounds[index] != limit:
+            return False
+    return True
 
 
 @_compiled
@@ -184,9 +243,7 @@ def _copy_field(data: Bytes, bounds: Numbers, field: int, out: Bytes, ends: Numb
         end = bounds[index + 1]
         start, length, _ = _field(data, _position_of(data, bounds[index], end, field), end)
         present[index] = length >= 0
-        source, target = np.uint64(start), np.uint64(ends[index])  # unsigned, so that the loop is vectorised
-        for step in range(max(length, 0)):
-            out[target + np.uint64(step)] = data[source + np.uint64(step)]
+        _copy(data, start, length, out, ends[index])
         ends[index + 1] = ends[index] + max(length, 0)
 
 

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from itertools import pairwise
 from typing import Any, Protocol, TypeVar
 
 import aiokafka
@@ -28,7 +27,7 @@ from faust.transport.drivers import aiokafka as stock
 from faust.types import TP, Message
 
 from monitor.pipeline.merge import RawMessages
-from monitor.pipeline.records import batch_bounds
+from monitor.pipeline.records import END, START, find_batches
 from monitor.worker.fetched import Fetched, Polled, batch_of
 
 T = TypeVar("T")
@@ -70,7 +69,7 @@ class _WholeBatches(fetcher.PartitionRecords):
             raise CorruptRecordException(f"a record batch of {self._tp} has a wrong checksum")
         void = [n for n, batch in enumerate(batches) if batch.is_transactional and self._is_marker_or_aborted(batch)]
         if set(map(type, batches)) != {DefaultRecordBatch}:
-            data = b"".join(map(_in_format_2, batches, (data[a:b] for a, b in pairwise(batch_bounds(data)))))
+            data = b"".join(map(_in_format_2, batches, (data[a:b] for a, b in find_batches(data)[:, [START, END]])))
         self.next_fetch_offset = end = max(start, batches[-1].next_offset)
         if start < end:
             yield Fetched.of(start, end, data, void)

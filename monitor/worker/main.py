@@ -112,7 +112,7 @@ def _compile() -> None:
     plant = Plant([Profile(name="any", good=0.01, bad=0.03)])
     plant.apply(Events.of(["any"], [1] * 50))
     list(plant.status())
-    Fetched.of(0, 1, batch_of([(0, 0, None, b"")], 0)).unpack().messages()
+    Fetched.of(0, 1, batch_of([(0, 0, None, b"")], 0) * 2).unpack().messages()
 
 
 async def _work(worker: Worker, stopped: asyncio.Future) -> None:

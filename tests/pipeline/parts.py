@@ -16,9 +16,8 @@ from monitor.pipeline.batches import Batch
 from monitor.pipeline.judge import Judge, JudgeOutput
 from monitor.pipeline.merge import RawMessages
 from monitor.pipeline.packets import Configure, Origin, decode, encode
-from monitor.pipeline.records import scan
 from monitor.pipeline.route import Router
-from monitor.worker.fetched import HEADER
+from monitor.worker.fetched import Fetched
 
 PARSER = MessageParser(Mapping())
 # For a message that is an array of counts.
@@ -37,10 +36,11 @@ class Piece:
 
     def unpack(self, max_bytes):
         builder, self.start = DefaultRecordBatchBuilder(2, 0, 0, -1, -1, -1, 1 << 30), self.end
-        for _, _, value, *more in self.messages:
-            builder.append(0, 0, more[0] if more else None, value, list(more[1]) if more else [])
+        for number, (_, _, value, *more) in enumerate(self.messages):
+            builder.append(number, 0, more[0] if more else None, value, list(more[1]) if more else [])
         offsets, stamps = (np.array([each[n] for each in self.messages], np.int64) for n in (0, 1))
-        return RawMessages(scan(bytes(builder.build()[HEADER.itemsize :]), len(offsets)).records, offsets, stamps)
+        records = Fetched.of(0, len(offsets), bytes(builder.build())).unpack().records
+        return RawMessages(records, offsets, stamps)
 
 
 def make_router(starts, shards=1, parser=PARSER, others=()):

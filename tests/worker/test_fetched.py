@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from monitor.pipeline import records
 from monitor.worker import driver
-from monitor.worker.fetched import HEADER, LOG_APPEND_TIME, Fetched
+from monitor.worker.fetched import Fetched
 
 CONTENT = st.none() | st.binary(max_size=200)
 HEADERS = st.lists(st.tuples(st.sampled_from(["", "a", "ab", "größe"]), CONTENT), max_size=3)
@@ -55,7 +55,7 @@ def test_it_reads_what_aiokafka_reads_in_steps_of_any_size(batches, max_bytes):
 def test_a_damaged_batch_gives_one_message_an_offset_and_spoils_no_other(messages, changes):
     damaged = bytearray(batch(messages, 2))
     for at, byte in changes:
-        damaged[HEADER.itemsize + at % (len(damaged) - HEADER.itemsize)] = byte
+        damaged[records.BATCH_HEADER + at % (len(damaged) - records.BATCH_HEADER)] = byte
     run = Fetched.of(0, 12, numbered(2) + damaged + numbered(2, 10)).unpack()
     values = [each.value for each in run.messages()]
     assert values[:2] + values[-2:] == [b"0", b"1", b"10", b"11"]
@@ -87,7 +87,7 @@ def test_a_timestamp_that_is_missing_or_no_date_becomes_the_present():
 
 def test_the_brokers_own_timestamp_holds_for_a_whole_batch():
     data = bytearray(batch([(1000, None, b"", []), (3000, None, b"", [])]))
-    data[22] |= LOG_APPEND_TIME
+    data[22] |= records.LOG_APPEND_TIME
     assert Fetched.of(0, 2, bytes(data)).unpack().timestamps.tolist() == [3_000_000] * 2
 
 

@@ -20,9 +20,7 @@ from aiokafka.errors import (
 from monitor.broker.errors import BrokerError, Unreachable, missing_acl
 from monitor.broker.settings import Kafka
 from monitor.config import Config
-from monitor.core.events import Events
-from monitor.core.plant import Plant
-from monitor.core.profiles import Profile
+from monitor.core.plant import warm_up
 from monitor.metrics.worker import WorkerMetrics
 from monitor.worker.fetched import Fetched, batch_of
 from monitor.worker.http import HttpServer
@@ -109,9 +107,7 @@ async def _start(config: Config, metrics: WorkerMetrics, problems: Problems) -> 
 
 def _compile() -> None:
     """Load the compiled code, or compile it on a first run, before others wait for this worker."""
-    plant = Plant([Profile(name="any", good=0.01, bad=0.03)])
-    plant.apply(Events.of(["any"], [1] * 50))
-    list(plant.status())
+    warm_up()
     Fetched.of(0, 1, batch_of([(0, 0, None, b"")], 0) * 2).unpack().messages()
 
 

@@ -7,14 +7,13 @@ import numpy as np
 
 from monitor import config
 from monitor.core import stored
-from monitor.core.plant import Plant, warm_up
+from monitor.core.plant import Plant
 from monitor.demo.machines import CYCLE
 from monitor.demo.plant import PROFILES, simulate
 from monitor.events.messages import MessageParser, Messages
-from monitor.worker.main import _compile
+from monitor.worker.main import compile_all
 
-_compile()
-warm_up()
+compile_all()
 settings = config.loads(PROFILES)
 values = [msgspec.json.encode(event) for events in itertools.islice(simulate(1), CYCLE) for event in events]
 offsets = np.arange(len(values))

@@ -30,7 +30,7 @@ def console(
     """Serve the console for a running monitor, whose history it also stores, or read-only for a file."""
     from msgspec.structs import replace
 
-    from monitor.broker.settings import split_address
+    from monitor.broker.settings import local_url, split_address
     from monitor.config import ConfigError
     from monitor.console.access import Access
     from monitor.console.server import serve
@@ -45,7 +45,7 @@ def console(
     except (ValueError, ConfigError, UsersError) as error:
         fail(str(error), WRONG_CALL)
     with _listener(host, port) as listener, _site(file, loaded) as site:
-        typer.echo(f"console: {_url(host, listener.getsockname()[1])}")
+        typer.echo(f"console: {local_url(host, listener.getsockname()[1])}")
         serve(site, access, listener)
 
 
@@ -75,12 +75,6 @@ def _listener(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         fail(f"cannot listen on {host}:{port}: {error.strerror}; choose another address with --bind")
-
-
-def _url(host: str, port: int) -> str:
-    from monitor.broker.settings import Http
-
-    return Http(bind=f"[{host}]:{port}" if ":" in host else f"{host}:{port}").url
 
 
 @contextmanager

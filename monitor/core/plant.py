@@ -92,13 +92,12 @@ class Plant:
         rows = self.tracks.in_order(self._idle_rows(now))
         return [decision for row in rows for decision in self.roster.retire(row, Moment(now, now), "idle for too long")]
 
-    def configure(self, profiles: Sequence[Profile], max_tracks: int, time: int = 0) -> list[Decision]:
+    def configure(self, profiles: Sequence[Profile], max_tracks: int) -> None:
         """Change the profiles. This decides nothing: see `tracks.changes`."""
         self.max_tracks = max_tracks
         if msgspec.json.encode(tuple(profiles)) != msgspec.json.encode(self.profiles):  # the order of hypotheses counts
             changes.configure(self.tracks, profiles)
             self.roster.profiles_changed()
-        return []
 
     def preview(self, profiles: Sequence[Profile]) -> list[Change]:
         """The tracks that `configure` would affect, in the order of their names. Nothing is changed."""

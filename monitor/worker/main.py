@@ -89,7 +89,7 @@ async def _serve(config: Config) -> None:
 
 
 async def _start(config: Config, metrics: WorkerMetrics, problems: Problems) -> Worker:
-    compiled = asyncio.create_task(asyncio.to_thread(_compile))
+    compiled = asyncio.create_task(asyncio.to_thread(compile_all))
     while True:
         try:
             topics = await asyncio.to_thread(Topics, config.kafka)
@@ -105,7 +105,7 @@ async def _start(config: Config, metrics: WorkerMetrics, problems: Problems) -> 
     return Worker(config, topics, inputs, metrics, problems)
 
 
-def _compile() -> None:
+def compile_all() -> None:
     """Load the compiled code, or compile it on a first run, before others wait for this worker."""
     warm_up()
     Fetched.of(0, 1, batch_of([(0, 0, None, b"")], 0) * 2).unpack().messages()

@@ -45,8 +45,10 @@ def refit(baseline: Record, of_parts: bool, scratch: np.ndarray) -> None:
     highest = _highest_good(baseline, of_parts)
     rate = defects / (amount + of_parts) if amount else min(highest, 1.0) / 2
     baseline.rate = rate = min(max(rate, LOWEST_RATE), highest)
-    # While defects are few, blocks are shorter, so that a clean run soon tightens the band.
-    baseline.block_size = max(min(BLOCK_DEFECTS / rate, amount / FEWEST_BLOCKS), FIRST_PARTS * of_parts)
+    # While defects are few, blocks are shorter, so that a clean run soon tightens the band. A whole series has no
+    # need of that, and blocks with hardly a defect in them overstate its dispersion.
+    longest = math.inf if baseline.is_whole and amount else amount / FEWEST_BLOCKS
+    baseline.block_size = max(min(BLOCK_DEFECTS / rate, longest), FIRST_PARTS * of_parts)
     budget = baseline.budget
     if math.isnan(budget):
         budget = ladder.up(max(DEFECTS_TO_A_FALSE_ALARM / rate, EVENTS_TO_A_FALSE_ALARM * baseline.event_size), 2)

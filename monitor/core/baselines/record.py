@@ -47,6 +47,7 @@ _COMMON = [
     ("seen", FLOAT),  # the same for wander, which also learns from mild incidents
     ("refit_at", FLOAT),  # the value of `seen` at which the baseline is next worked out
     ("anchor_at", FLOAT),  # readings or defects after which the level stays as it is
+    ("is_whole", INT),  # 1 where it learns from a whole series, and judges nothing meanwhile
     ("band", FLOAT),  # how far a healthy level may be from the usual one: in scores, or as the log of a ratio
     ("dispersion", FLOAT),  # so many readings or parts are worth one independent one
 ]

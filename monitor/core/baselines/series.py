@@ -32,7 +32,7 @@ def learn(
     For a subgroup, `amount` is its size, and `sample_sd` may give its standard deviation.
     """
     baseline, size = start.empty(profile, kind)[0], np.size(outcome)
-    baseline["anchor_at"] = ANCHOR_AT
+    baseline["anchor_at"], baseline["is_whole"] = ANCHOR_AT, 1
     if kind == Kind.VALUE and profile.budget is None:
         baseline["budget"] = start.shared_budget(characteristics)
     amounts, outcomes = np.full(size, amount, float), np.full(size, outcome, float)

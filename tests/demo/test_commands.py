@@ -10,6 +10,7 @@ from monitor.demo.plant import PROFILES
 from tests.support.kafka import fresh
 from tests.support.needs import free_port, wait_for
 from tests.support.worker import MONITOR, PROFILE, monitor, write_config
+from tests.worker.site import by_machine
 
 MAPPED = (
     PROFILE
@@ -49,7 +50,7 @@ def test_a_sent_file_gives_the_decisions_of_its_replay(broker, configure, start_
     worker = start_worker(config)
     worker.wait_events(2999)
     worker.wait_until(lambda: len(decisions(broker, name)) >= len(replayed) > 5)
-    assert decisions(broker, name) == sorted(replayed, key=lambda decision: decision["machine"])
+    assert by_machine(decisions(broker, name)) == by_machine(replayed)
 
 
 def test_actions_reach_a_worker_whatever_its_mapping(broker, configure, start_worker):

@@ -61,7 +61,7 @@ def test_two_are_kept_and_so_is_what_another_writer_may_yet_finish(taken):
 
 
 def test_what_the_first_release_stored_is_still_read():
-    stored = sample.load()
+    stored = sample.load(1)
     judge, _ = restore({ChunkKey.decode(key): value for key, value in stored.chunks}, "log", 2, 6)
     assert {status.machine: status.events for status in judge.plant.status()} == {"m1": 70, "m2": 1}
     outcome = feed(judge, stored.log[judge.offset :])
@@ -69,3 +69,12 @@ def test_what_the_first_release_stored_is_still_read():
     assert [(each.machine, each.kind) for each in outcome.decisions][-2:] == [("m1", "retired"), ("m2", "retired")]
     from_the_start = feed(Judge(), stored.log)
     assert from_the_start.applied == 102 and from_the_start.decisions[-1] == outcome.decisions[-1]
+
+
+def test_format_2_is_still_read():
+    stored = sample.load(2)
+    judge, _ = restore({ChunkKey.decode(key): value for key, value in stored.chunks}, "log", 2, 3)
+    outcome = feed(judge, stored.log[judge.offset :])
+    assert (outcome.applied, outcome.repeats, outcome.gaps) == (31, 1, [])
+    assert {status.machine: status.events for status in judge.plant.status()} == {"m1": 100, "m2": 2}
+    assert feed(Judge(), stored.log).decisions == outcome.decisions != []

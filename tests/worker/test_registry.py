@@ -4,8 +4,12 @@ import json
 
 from tests.codecs.registry import Registry
 from tests.codecs.serialisers import avro, record
-from tests.support.worker import PROFILE
+from tests.support.worker import PROFILE, fetch
 from tests.worker.site import by_machine, shift
+
+
+def health(worker):
+    return json.loads(fetch(f"{worker.url}/health") or "{}").get("status")
 
 
 def test_the_worker_waits_for_the_registry_and_then_decides_as_on_json(site):
@@ -21,10 +25,11 @@ def test_the_worker_waits_for_the_registry_and_then_decides_as_on_json(site):
         worker.wait_events(1000)
         registry.status = 503
         site.produce(framed[1000:])
-        worker.wait_until(lambda: "waiting for the schema registry" in worker.log and not worker.healthy())
+        worker.wait_until(lambda: health(worker) == "registry", "the registry to be missed", 60)
+        assert "waiting for the schema registry" in worker.log
         assert worker.metric("monitor_events_total") == 1000
         registry.status = None
         worker.wait_events(3000)
-        worker.wait_healthy()
+        worker.wait_until(lambda: health(worker) == "ok")
     assert site.read("invalid") == []
     assert by_machine(site.read("decisions")) == by_machine(site.replay(value for _, value in events)) != []

@@ -7,7 +7,7 @@ import typer
 
 from monitor.cli import history as shared
 from monitor.cli.common import WRONG_CALL, OptionalConfig, fail, load_config, printable
-from monitor.cli.history import AsJson, Machine, OptionalFile, Since, Until
+from monitor.cli.history import AsJson, IncidentId, Machine, OptionalFile, Since, Until
 
 if TYPE_CHECKING:
     from monitor.history import History, Incident, Period
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def explain(
     file: OptionalFile = None,
     config: OptionalConfig = None,
-    incident: Annotated[str | None, typer.Option(metavar="ID", help="Only this one; its id's start will do.")] = None,
+    incident: IncidentId = None,
     machine: Machine = None,
     since: Since = None,
     until: Until = None,

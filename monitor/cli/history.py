@@ -23,6 +23,7 @@ OptionalFile = Annotated[
     Path | None, typer.Argument(metavar="[FILE]", help=f"{FILE_HELP} Without it, the history.", show_default=False)
 ]
 Machine = Annotated[str | None, typer.Option(metavar="NAME", help="Only this machine.")]
+IncidentId = Annotated[str | None, typer.Option(metavar="ID", help="Only this one; its id's start will do.")]
 Since = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2027-01-02T06:00, or 8h for 8 hours ago.")]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Like --since.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]

@@ -6,7 +6,7 @@ import typer
 
 from monitor.cli import history as shared
 from monitor.cli.common import WRONG_CALL, OptionalConfig, fail, load_config
-from monitor.cli.history import Machine, OptionalFile, Since, Until
+from monitor.cli.history import IncidentId, Machine, OptionalFile, Since, Until
 
 if TYPE_CHECKING:
     import polars as pl
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def hold(
     file: OptionalFile = None,
     config: OptionalConfig = None,
-    incident: Annotated[str | None, typer.Option(metavar="ID", help="Only this one; its id's start will do.")] = None,
+    incident: IncidentId = None,
     machine: Machine = None,
     since: Since = None,
     until: Until = None,

@@ -16,6 +16,7 @@ _LOOKALIKES = str.maketrans("\xa0\u2007\u202f", "   ", "\xad\u200b\u200e\u200f\u
 SEPARATOR = "\x1f"
 MAX_TRACKS = 200_000  # by default
 RECENT = 1000  # ids, and serial numbers, that a track remembers
+FALSE_ALARM = "false alarm"  # the `cause` by which a person marks an incident as false
 LARGEST_COUNT = 10**12
 LARGEST_VALUE = 1e30
 

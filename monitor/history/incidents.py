@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from monitor.core.events import FALSE_ALARM
 from monitor.history.names import Period, TrackKey
 
-FALSE_ALARM = "false alarm"
 Document = dict[str, Any]  # a decision, as it was on the topic
 
 

@@ -9,6 +9,7 @@ from monitor.core.baselines import incidents, start
 from monitor.core.baselines.description import measured_mean
 from monitor.core.baselines.reading_fit import lower_spec
 from monitor.core.baselines.record import AMOUNT, OUTCOME, UNKNOWN
+from monitor.core.events import FALSE_ALARM
 from monitor.core.filter import kernel, learning, records
 from monitor.core.filter.estimate import TAIL
 from monitor.core.kinds import Kind
@@ -19,7 +20,6 @@ from monitor.core.tracks.announce import Moment
 from monitor.core.tracks.readout import posterior
 from monitor.core.tracks.table import Tracks
 
-FALSE_ALARM = "false alarm"
 BORROWED_DEFECTS = 100  # what a stated rate counts as
 OFF_CENTRE = 1.5  # sigmas
 FARTHEST_SCORE = 10

@@ -26,6 +26,7 @@ LAYERS = [
 CORE = [
     "arrays",
     "kinds",
+    "extras",
     "events",
     "profiles",
     "results",

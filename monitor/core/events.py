@@ -6,8 +6,10 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
+from monitor.core.extras import Extras, joined, taken
 from monitor.core.kinds import Kind
 
 NO_TIME = np.iinfo(np.int64).min
@@ -79,12 +81,12 @@ class Events:
     time: NDArray[np.int64]  # microseconds since 1970 by the machine's clock, else the Kafka timestamp, else NO_TIME
     received: NDArray[np.int64]  # microseconds: when the monitor got it; 0 for a file
     position: NDArray[np.int64]  # the Kafka offset or the line; the events of one message share it
-    # Further columns, only those that some event has, with None where one does not. The core reads these:
+    # Further columns, only those that some event has, with null where one does not. The core reads these:
     # text: id, part, lot, reason, by, cause, incident
     # numbers: lot_size, lsl, usl, nominal, sample_sd
     # True: below (the reading is a detection limit), untimed (`time` is not the event's own), and good_counter (the
     # running totals were sent as good and defective parts)
-    extras: dict[str, NDArray[np.object_]] = field(default_factory=dict)
+    extras: Extras = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.subject)
@@ -96,7 +98,7 @@ class Events:
         defaults = {"subject": 0, "kind": Kind.COUNT, "amount": 1, "time": NO_TIME, "received": 0}
         given = {**defaults, "position": np.arange(1, size + 1), "outcome": outcome, **given}
         columns = {name: np.full(size, given.pop(name), dtype) for name, dtype in COLUMNS.items()}
-        extras = {name: np.full(size, np.asarray(values, object)) for name, values in given.items()}
+        extras = {name: pa.array(np.full(size, np.asarray(values, object)).tolist()) for name, values in given.items()}
         return cls(list(subjects), **columns, extras=extras)
 
     @classmethod
@@ -108,19 +110,16 @@ class Events:
         columns["subject"] = np.concatenate(
             [np.array(new, np.int32)[batch.subject] for new, batch in zip(renumbered, batches, strict=True)]
         )
-        extras = {
-            name: np.concatenate([batch.extras.get(name, np.full(len(batch), None)) for batch in batches])
-            for name in sorted({name for batch in batches for name in batch.extras})
-        }
+        extras = joined([batch.extras for batch in batches], list(map(len, batches)))
         return cls(list(numbers), **columns, extras=extras)
 
     def take(self, which: NDArray | slice) -> Self:
         """The events at some indices, in a slice, or under a mask. `subjects` stays as it is."""
         columns = {name: getattr(self, name)[which] for name in COLUMNS}
-        return type(self)(self.subjects, **columns, extras={name: x[which] for name, x in self.extras.items()})
+        return type(self)(self.subjects, **columns, extras=taken(self.extras, which))
 
     def extra(self, name: str, index: int) -> Any:
-        return self.extras[name][index] if name in self.extras else None
+        return self.extras[name][index].as_py() if name in self.extras else None
 
 
 class Refusal(NamedTuple):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from monitor.core.events import MAX_TRACKS, Events
@@ -69,7 +70,7 @@ class Plant:
         `backfill` marks the events that were already in Kafka when the monitor first started.
         """
         if backfill is not None:
-            events = replace(events, extras={**events.extras, "backfill": backfill})  # type: ignore[dict-item]
+            events = replace(events, extras={**events.extras, "backfill": pa.array(backfill)})
         return BatchRun(self.roster, events, Tracer(self.tracks, len(events), estimate_at) if trace else None).run()
 
     def status(self, limit: int | None = None, machine: str | None = None) -> Iterator[TrackStatus]:

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from monitor.core.events import NO_TIME, Events, Refusal
+from monitor.core.extras import present, where
 from monitor.events import native
 from monitor.events.decoding.batch import Messages, SavedMessage, as_list
 from monitor.events.decoding.decoder import Decoder
@@ -15,7 +16,6 @@ from monitor.events.decoding.members import Members
 from monitor.events.decoding.packed import GZIP, unpacked
 from monitor.events.limits import MOST_EVENTS
 from monitor.events.mapping import FieldSource, Layout, Mapping
-from monitor.events.validation import columns
 from monitor.events.validation.build import Parsed, build
 from monitor.events.validation.message_table import MessageTable
 from monitor.events.validation.rows import Rows
@@ -62,7 +62,7 @@ class MessageParser:
         time, position = np.where(untimed, received, events.time), messages.offsets[events.position]
         extras = events.extras
         if "id" in extras and untimed.any():  # a copy that is sent again gets another timestamp
-            extras = extras | {"untimed": columns.objects(untimed, untimed & extras["id"].astype(bool))}
+            extras = extras | {"untimed": where(untimed & present(extras["id"]), untimed)}
         events = dataclasses.replace(events, time=time, received=received, position=position, extras=extras)
         return Parsed(events, refused, skipped)
 

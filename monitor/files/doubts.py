@@ -48,7 +48,7 @@ def _require_no_totals(events: Events) -> None:
 
 def _require_few_repeats(events: Events, profiles: Sequence[Profile]) -> None:
     most = max(_FEWEST_REPEATS, len(events) / 2)
-    if len(events) - len(set(events.extras["id"])) < most:
+    if len(events) - len(events.extras["id"].unique()) < most:
         return
     if (repeats := Plant([*profiles, *_ANY_OTHER], MAX_TRACKS).apply(events).repeats) >= most:
         problem = f"taken as each event's own id, `id` would drop {repeats:,} of the first {len(events):,} events."

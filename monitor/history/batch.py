@@ -3,6 +3,7 @@
 import msgspec
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from monitor.core.arrays import Floats
@@ -128,9 +129,9 @@ def _null_where(column: NDArray, absent: NDArray[np.bool_]) -> pl.Series:
     return series.scatter(np.flatnonzero(absent), None) if absent.any() else series
 
 
-def _extra(name: str, values: list) -> pl.Series:
+def _extra(name: str, values: pa.Array) -> pl.Series:
     dtype = pl.String if name.startswith(FACTOR) else (EVENTS | OPTIONAL).get(name)
-    column = pl.Series(name, values, dtype, strict=False)
+    column = pl.Series(name, values).cast(dtype, strict=False) if dtype else pl.Series(name, values)
     return column.cast(pl.Float64) if column.dtype.is_numeric() else column
 
 

@@ -4,12 +4,16 @@ from dataclasses import replace
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 from monitor.core.events import Events
+from monitor.core.extras import Extras
 
 MIN_NARROWED = 64  # below this, looking at a column costs more than sending it
 WIDTHS = ((1, 1 << 8), (2, 1 << 16), (4, 1 << 32))
+
+PackedExtras = dict[str, list[str | bool | int | float | None]] | bytes
 
 
 class PackedColumn(msgspec.Struct, array_like=True, gc=False):
@@ -40,6 +44,23 @@ def widen(column: PackedColumn, dtype: DTypeLike, size: int) -> NDArray:
     wide = np.frombuffer(column.data, f"<u{column.width}").astype(dtype)
     wide += column.base
     return wide
+
+
+def pack_extras(extras: Extras) -> PackedExtras:
+    """Few events are smaller and quicker as lists, and many as an Arrow IPC stream."""
+    if not any(len(column) >= MIN_NARROWED for column in extras.values()):
+        return {name: column.to_pylist() for name, column in extras.items()}
+    batch, sink = pa.record_batch(extras), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, batch.schema) as stream:
+        stream.write_batch(batch)
+    return sink.getvalue().to_pybytes()
+
+
+def unpack_extras(packed: PackedExtras) -> Extras:
+    if isinstance(packed, dict):
+        return {name: pa.array(values) for name, values in packed.items()}
+    batch = pa.ipc.open_stream(packed).read_next_batch()
+    return dict(zip(batch.column_names, batch.columns, strict=True))
 
 
 def _as_integers(column: NDArray) -> NDArray | None:

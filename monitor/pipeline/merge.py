@@ -106,7 +106,8 @@ class PartitionBuffer:
     @property
     def position(self) -> int:
         """Every message before this offset has been taken."""
-        return int(self._run.offsets[0]) if len(self._run) else self._unpacked
+        offsets = self._run.offsets  # read once, since a scrape may ask while route runs
+        return int(offsets[0]) if len(offsets) else self._unpacked
 
     @property
     def packed(self) -> bool:

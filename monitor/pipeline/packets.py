@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from monitor.core.events import COLUMNS, Events
 from monitor.core.stored import ProfileRecord
-from monitor.pipeline.columns import PackedColumn, narrow, widen
+from monitor.pipeline.columns import PackedColumn, PackedExtras, narrow, pack_extras, unpack_extras, widen
 
 MAGIC = b"LMP"
 VERSION = 2
@@ -115,18 +115,17 @@ class PackedEvents(msgspec.Struct):
     size: int  # the number of events
     subjects: str  # joined by line breaks, which no name holds
     columns: list[PackedColumn]  # those of `COLUMNS`, then the others
-    extras: dict[str, list[str | bool | int | float | None]]  # `Events.extras`: for each name, one value an event
+    extras: PackedExtras
 
     @classmethod
     def of(cls, events: Events, others: Iterable[NDArray], **fields: Any) -> Self:
         columns = [narrow(column) for column in (*(getattr(events, name) for name in COLUMNS), *others)]
-        extras = {name: values.tolist() for name, values in events.extras.items()}
-        return cls(len(events), "\n".join(events.subjects), columns, extras, **fields)
+        return cls(len(events), "\n".join(events.subjects), columns, pack_extras(events.extras), **fields)
 
     def events(self) -> Events:
         typed = zip(COLUMNS.items(), self.columns, strict=False)
         columns = {name: widen(column, dtype, self.size) for (name, dtype), column in typed}
-        extras = {name: np.array(values, object) for name, values in self.extras.items()}
+        extras = unpack_extras(self.extras)
         return Events(self.subjects.split("\n") if self.size else [], **columns, extras=extras)
 
     def other(self, number: int, dtype: DTypeLike = np.int64) -> NDArray:

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from monitor.core.arrays import Floats
 from monitor.core.events import Events
+from monitor.core.extras import Extras, taken
 from monitor.core.kinds import IS_ACTION, TRACK_KIND
 from monitor.core.plant import Plant
 from monitor.core.results import Judged, Trace
 from monitor.core.rules import Rule
-from monitor.pipeline.columns import PackedColumn, narrow, renumber, widen
+from monitor.pipeline.columns import PackedColumn, PackedExtras, narrow, pack_extras, renumber, unpack_extras, widen
 from monitor.pipeline.packets import SPLIT_BYTES, PipelineError
 
 MAGIC = b"LMH"
@@ -69,7 +70,7 @@ class Rows(NamedTuple):
     judgements: list[Judgement]
     columns: dict[str, NDArray]  # `at` counts from `start.number`; `judgement` is -1 for an action
     tables: dict[str, Floats]  # NaN for none
-    extras: dict[str, list]
+    extras: Extras
 
 
 class _Packed(msgspec.Struct):
@@ -80,7 +81,7 @@ class _Packed(msgspec.Struct):
     judgements: list[Judgement]
     columns: dict[str, tuple[str, PackedColumn]]  # each with its NumPy type
     tables: dict[str, bytes]
-    extras: dict[str, list]
+    extras: PackedExtras
 
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -124,10 +125,9 @@ def rows_of(plant: Plant, events: Events, judged: Judged, start: Start) -> Rows:
         "levels": level_rows,
     }
     which = slice(None) if kept.all() else np.flatnonzero(kept)
-    extras = {name: values[which].tolist() for name, values in events.extras.items()}
     columns = {name: column[which] for name, column in columns.items()}
     tables = {"estimates": estimates, "levels": levels}
-    return Rows(start, len(events), events.subjects, judgements, columns, tables, extras)
+    return Rows(start, len(events), events.subjects, judgements, columns, tables, taken(events.extras, which))
 
 
 def encode(plant: Plant, events: Events, judged: Judged, start: Start) -> list[bytes]:
@@ -147,7 +147,8 @@ def decode(data: bytes | None) -> Rows | None:
         return None
     columns = {name: widen(column, dtype, packed.size) for name, (dtype, column) in packed.columns.items()}
     tables = {name: np.frombuffer(packed.tables[name], "<f8").reshape(-1, len(TABLES[name])) for name in TABLES}
-    return Rows(packed.start, packed.covered, packed.subjects, packed.judgements, columns, tables, packed.extras)
+    extras = unpack_extras(packed.extras)
+    return Rows(packed.start, packed.covered, packed.subjects, packed.judgements, columns, tables, extras)
 
 
 def _records(rows: Rows) -> list[bytes]:
@@ -181,7 +182,7 @@ def _piece(rows: Rows, first: int, end: int) -> Rows:
         [rows.judgements[n] for n in judgements],
         columns,
         tables,
-        {name: values[first:end] for name, values in rows.extras.items()},
+        taken(rows.extras, slice(first, end)),
     )
 
 
@@ -195,7 +196,8 @@ def _pack(rows: Rows) -> bytes:
     columns = {name: (column.dtype.str, _narrow(column)) for name, column in rows.columns.items()}
     size = len(rows.columns["at"])
     tables = {name: table.astype("<f8").tobytes() for name, table in rows.tables.items()}
-    packed = _Packed(rows.start, rows.covered, size, rows.subjects, rows.judgements, columns, tables, rows.extras)
+    extras = pack_extras(rows.extras)
+    packed = _Packed(rows.start, rows.covered, size, rows.subjects, rows.judgements, columns, tables, extras)
     return MAGIC + bytes((VERSION,)) + _encode(packed)
 
 

@@ -3,9 +3,12 @@
 import asyncio
 import logging
 import math
+import os
 import time
 import uuid
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain
 
 from aiokafka import TopicPartition
@@ -33,6 +36,8 @@ log = logging.getLogger(__name__)
 MAX_REPLAY = 20.0  # seconds of judging, for all shards together, that a recovery may have to do again
 OUTPUT_BYTES = 4 << 20  # that wait before they are published
 STEP_SECONDS = 0.5  # after which a step takes no more records, so that a flood holds up nothing else
+THREADS = min(os.cpu_count() or 1, 4)  # that judge a shard each; the filter does not hold the GIL
+SHARED_FROM = 16 << 10  # bytes of a record, below which another thread costs more than it saves
 
 
 class Judging:
@@ -50,6 +55,7 @@ class Judging:
         self.shards: dict[int, Shard] = {}
         self._writer = uuid.uuid4().hex[:12]
         self._log_id = ""
+        self._threads = ThreadPoolExecutor(THREADS, "judge")
         self.published = 0.0  # when output was last acknowledged, in seconds since 1970
 
     def keep(self, numbers: Collection[int]) -> None:
@@ -108,14 +114,23 @@ class Judging:
         """Judge what was fetched, and have the output acknowledged. Only then may a snapshot be taken."""
         output, deadline = JudgeOutput(), time.monotonic() + STEP_SECONDS
         while (shards := [shard for shard in self.shards.values() if shard.unread]) and time.monotonic() < deadline:
-            for shard in shards:
-                for more in shard.read_next():
-                    output += more
-                    if output.size > OUTPUT_BYTES:
-                        await self._publish(output)
-                        output = JudgeOutput()
+            for more in self._read_next(shards):
+                output += more
+                if output.size > OUTPUT_BYTES:
+                    await self._publish(output)
+                    output = JudgeOutput()
             self.metrics.records.labels("judge").inc(len(shards))
         await self._publish(output)
+
+    def _read_next(self, shards: list[Shard]) -> Iterator[JudgeOutput]:
+        """Judge each shard's next record. The event loop waits for the threads, so no scrape sees half a batch."""
+        is_large = any(len(shard.unread[0][1] or b"") >= SHARED_FROM for shard in shards)
+        run = self._threads.map if is_large else map
+        readers = [shard.read_next() for shard in shards]
+        while readers:
+            found = list(run(partial(_gather, limit=OUTPUT_BYTES // len(readers)), readers))
+            readers = [reader for reader, (_, has_more) in zip(readers, found, strict=True) if has_more]
+            yield from (output for output, _ in found)
 
     async def count_tracks(self) -> None:
         """Tell every shard how many tracks this worker's shards hold, once that has changed by a hundredth."""
@@ -214,3 +229,13 @@ class Judging:
             log.error(
                 "skipped records that the monitor did not write: nothing else may write to %s", self.kafka.packets
             )
+
+
+def _gather(outputs: Iterator[JudgeOutput], limit: int) -> tuple[JudgeOutput, bool]:
+    """The next outputs, until they have so many bytes, and whether more may follow."""
+    total = JudgeOutput()
+    for output in outputs:
+        total += output
+        if total.size > limit:
+            return total, True
+    return total, False

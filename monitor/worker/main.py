@@ -32,7 +32,7 @@ from monitor.worker.worker import Worker
 log = logging.getLogger(__name__)
 
 STOP_TIMEOUT, LEAVE_TIMEOUT = 25.0, 3.0  # seconds
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from malloc.h
 
 
 class CannotListen(Exception):
@@ -65,6 +65,7 @@ def _tune_interpreter() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, 32 << 20)
         mallopt(M_TRIM_THRESHOLD, 128 << 20)
+        mallopt(M_ARENA_MAX, 1)  # or each thread would keep free memory of its own
 
 
 async def _serve(config: Config) -> None:

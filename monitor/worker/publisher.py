@@ -5,7 +5,7 @@ import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import msgspec
 from aiokafka.errors import (
@@ -16,7 +16,6 @@ from aiokafka.errors import (
     TopicAuthorizationFailedError,
     UnknownTopicOrPartitionError,
 )
-from faust.exceptions import ProducerSendError
 from faust.types import ProducerT
 
 from monitor.broker.errors import BrokerError, missing_acl
@@ -26,6 +25,7 @@ from monitor.metrics.worker import WorkerMetrics
 from monitor.pipeline.invalid import KEPT_BYTES, Invalid
 from monitor.pipeline.packing import Wave
 from monitor.pipeline.snapshots import ChunkKey
+from monitor.worker.driver import Outgoing, send
 from monitor.worker.topics import Topics
 
 log = logging.getLogger(__name__)
@@ -34,12 +34,6 @@ DELIVERY_TIMEOUT = 120.0  # seconds
 BATCH_BYTES = 512 << 10  # for one partition at a time
 
 T = TypeVar("T")
-
-
-class Outgoing(NamedTuple):
-    key: bytes | None
-    value: bytes | None
-    partition: int | None = None
 
 
 class TooLarge(BrokerError):
@@ -133,10 +127,10 @@ class Publisher:
     async def _attempt(self, topic: str, records: Sequence[Outgoing]) -> BaseException | None:
         receipts, refused = [], None
         try:
-            for key, value, partition in records:
-                receipts.append(await self.producer.send(topic, key, value, partition, None, None))
-        except ProducerSendError as error:
-            refused = error.__cause__
+            async for receipt in send(self.producer, topic, records):
+                receipts.append(receipt)
+        except KafkaError as error:
+            refused = error
         results = await asyncio.gather(*receipts, return_exceptions=True)
         return next((result for result in results if isinstance(result, BaseException)), refused)
 

@@ -96,7 +96,7 @@ class Routing:
         """
         if time.monotonic() < self._retry_at or self.router.pace.must_wait(views) or not await self._unchanged():
             return
-        routed = self.router.route(now())
+        routed = await asyncio.to_thread(self.router.route, now())  # most of it, and of judging, frees the GIL
         self.unavailable = routed.unavailable
         if routed.unavailable:
             log.warning("waiting for the schema registry: %s", routed.unavailable)

@@ -4,6 +4,7 @@ import dataclasses
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from pytest import approx
 
@@ -205,7 +206,7 @@ def test_totals_repeats_and_retests_are_taken_as_the_monitor_takes_them():
     totals = [np.append(0, column).cumsum() for column in (events.outcome, events.amount)]
     assert fitted(Events.of(["m"], totals[0], amount=totals[1], kind=Kind.TOTALS)).text == plain
     for extra in ("id", "part"):
-        named = dataclasses.replace(events, extras={extra: np.arange(300).astype(str).astype(object)})
+        named = dataclasses.replace(events, extras={extra: pa.array(np.arange(300).astype(str))})
         assert fitted(named, named).text == plain
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from monitor.core import stored
+from monitor.core.extras import present
 from monitor.core.kinds import Kind
 from monitor.core.plant import Plant
 from tests.core.making import one
@@ -51,11 +52,11 @@ def test_format_1_opens_whole_and_goes_on_as_it_would_have():
 
 def test_format_1_keeps_its_ids_serial_numbers_and_running_totals():
     plant, events = stored.load(sample("state-1.gz")), mixed_events(1, 1500)
-    last = events.take(np.flatnonzero(events.extras["id"].astype(bool) & (events.kind == Kind.VALUE))[-1:])
+    last = events.take(np.flatnonzero(present(events.extras["id"]) & (events.kind == Kind.VALUE))[-1:])
     assert plant.apply(last).repeats == 1
     last = events.take(
         np.flatnonzero(
-            events.extras["part"].astype(bool)
+            present(events.extras["part"])
             & (events.kind == Kind.DEFECTS)
             & (events.subject == events.subjects.index("d"))
         )[-1:]

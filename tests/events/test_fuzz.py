@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from monitor.core.events import COLUMNS, LARGEST_COUNT, LARGEST_VALUE, Subject
 from monitor.core.kinds import Kind
-from monitor.events.decoding.joined import decode_joined
+from monitor.events.decoding.joined import Lines, decode_lines
 from monitor.events.fields import NATIVE
 from monitor.events.limits import LONGEST_NAME
 from monitor.events.messages import MessageParser
@@ -152,7 +152,7 @@ def test_values_in_one_buffer_are_read_as_those_in_a_list_are(how, values):
 @pytest.mark.parametrize("kind", [pa.binary(), pa.large_binary()])
 def test_sound_messages_are_decoded_in_one_call(kind):
     values = pa.array([b"x", b'{"a":1}', b'{"a":\n2}'], kind)[1:]
-    assert decode_joined(msgspec.json.Decoder(), values) == [{"a": 1}, {"a": 2}]
+    assert decode_lines(msgspec.json.Decoder(), Lines(values)) == [{"a": 1}, {"a": 2}]
 
 
 @settings(max_examples=100)

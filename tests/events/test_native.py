@@ -35,8 +35,8 @@ def test_each_form_becomes_its_columns():
     assert events.outcome[:5].tolist() == [1, 6, 61, 14, 74.003]
     assert events.time[:2].tolist() == [1_798_876_800_000_000, NO_TIME]
     assert events.subjects[events.subject[-1]] == "press-7\x1f\x1f2\x1fhinge"
-    assert [events.extras[key][-1] for key in ("lot", "lot_size", "part", "id")] == ["L1", 80, "SN1", "e1"]
-    assert events.extras["id"][0] is None
+    assert [events.extra(key, -1) for key in ("lot", "lot_size", "part", "id")] == ["L1", 80, "SN1", "e1"]
+    assert events.extra("id", 0) is None
 
 
 def test_writing_events_gives_back_the_messages():

@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pyarrow.dataset
 import pytest
 from msgspec.structs import replace
@@ -30,7 +31,9 @@ ESTIMATES = ["estimate", "estimate_low", "estimate_high"]  # which events have o
 def mixed():
     """Two machines in turn, with a fault, a repeated id, a retest, a refused event, an action and a retirement."""
     press = events(results(300, 60), id=[str(n) for n in range(360)])
-    press.extras["id"][20], press.extras["part"][50] = "19", "SN-50"
+    ids, parts = press.extras["id"].to_pylist(), press.extras["part"].to_pylist()
+    ids[20], parts[50] = "19", "SN-50"
+    press.extras.update(id=pa.array(ids), part=pa.array(parts))
     both = Events.join([press, bores(np.random.default_rng(2).normal(10, 0.1, 360), **{"factor:tool": "T1"})])
     refused = events(1, 361, "oven", kind=Kind.DEFECTS, amount=0.5, part=None)
     in_turn = both.take(np.arange(720).reshape(2, -1).T.ravel())

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.pipeline import records
-from monitor.worker import driver
+from monitor.worker.driver import fetching
 from monitor.worker.fetched import Fetched
 
 CONTENT = st.none() | st.binary(max_size=200)
@@ -33,7 +33,7 @@ def numbered(count, base=0, timestamp=1000, **options):
 
 
 def from_a_fetch(data):
-    reader = driver._WholeBatches(TopicPartition("in", 0), driver._Records(data), [], 0, None, None, True, 1)
+    reader = fetching.WholeBatches(TopicPartition("in", 0), fetching.Records(data), [], 0, None, None, True, 1)
     return next(reader)
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from monitor.core.arrays import Floats
 from monitor.core.events import LARGEST_VALUE, MAX_TRACKS, NO_TIME, Events, Subject
+from monitor.core.extras import as_numbers
 from monitor.core.kinds import IS_ACTION, TRACK_KIND, Kind
 from monitor.core.plant import Plant
 from monitor.core.profiles import Hypothesis, Profile
@@ -164,4 +165,4 @@ def indices_by_number(numbers: NDArray) -> list[NDArray]:
 
 def _numbers(events: Events, name: str) -> Floats:
     """An extra as numbers, with NaN where an event lacks it."""
-    return events.extras[name].astype(float) if name in events.extras else np.broadcast_to(np.nan, len(events))
+    return as_numbers(events.extras[name]) if name in events.extras else np.broadcast_to(np.nan, len(events))

@@ -47,24 +47,32 @@ def rescale(model: Record, track: Record, weights: Floats, powers: Floats) -> fl
     """Bring the best cell near 1, and return the logarithm of what was divided out. No bit is lost."""
     top = -math.inf
     for i in range(model.cells):
-        weights[i], power = math.frexp(weights[i])
-        powers[i] += power
-        top = max(top, powers[i])
+        top = max(top, powers[i] + math.frexp(weights[i])[1])
     track.has_powers = False
     for i in range(model.cells):
-        powers[i] -= top
-        if powers[i] > -DEPTH:
-            weights[i], powers[i] = math.ldexp(weights[i], int(powers[i])), 0.0
+        weights[i], exponent = math.frexp(weights[i])
+        power = powers[i] + exponent - top
+        if power > -DEPTH:
+            weights[i], power = math.ldexp(weights[i], int(power)), 0.0
         else:
             track.has_powers = True
+        _set_power(powers, i, power)
     return top * LN2
+
+
+@inner
+def _set_power(powers: Floats, cell: int, power: float) -> None:
+    """Most tracks never have one, and memory that is never written costs nothing."""
+    if powers[cell] != power:
+        powers[cell] = power
 
 
 @inner
 def start(model: Record, track: Record, weights: Floats, powers: Floats) -> None:
     """Set the weights to the prior."""
     for i in range(model.cells):
-        weights[i], powers[i] = model.prior[i], 0.0
+        weights[i] = model.prior[i]
+        _set_power(powers, i, 0.0)
     rescale(model, track, weights, powers)
     track.total = mass(track, weights, powers, 0, model.cells)
 

@@ -74,9 +74,12 @@ def restart(store: Store, row: int) -> None:
 @compiled
 def is_repeat(store: Store, batch: Batch, row: int, i: int) -> bool:
     """True if event `i`, which has an id, has come to this track before. The track's ring must have room."""
-    untimed = len(batch.details) and batch.details[i].untimed
-    time = 0 if untimed else batch.time[i]
-    return repeats.is_repeated_id(store, row, batch.ids[i], time, batch.outcome[i], batch.received[i])
+    return repeats.is_repeated_id(store, row, batch.ids[i], _own_time(batch, i), batch.outcome[i], batch.received[i])
+
+
+@inner
+def _own_time(batch: Batch, i: int) -> int:
+    return 0 if len(batch.details) and batch.details[i].untimed else batch.time[i]
 
 
 @inner
@@ -127,13 +130,31 @@ def _apply(store: Store, batch: Batch, model: Record, row: int, i: int) -> int:
 
 
 @inner
+def _row(batch: Batch, i: int) -> int:
+    return batch.rows[batch.kind[i], batch.subject[i]] if IS_WEIGHED[batch.kind[i]] else -1
+
+
+@inner
+def _prefetch_rest(store: Store, batch: Batch, i: int) -> None:
+    """What can be found only once the track itself has come."""
+    row = _row(batch, i)
+    if row < 0:
+        return
+    prefetch(store.marks[row], update.slot_of_mark(store.tracks[row].weighed + 1), store.marks.strides[0])
+    if len(batch.ids):
+        repeats.prefetch_id(store, row, batch.ids[i], _own_time(batch, i))
+    if len(batch.serials):
+        rings.prefetch_for(store, row, SERIALS, store.tracks[row].serials, batch.serials[i])
+
+
+@inner
 def _prefetch_track(store: Store, batch: Batch, i: int) -> None:
     """With many tracks, waiting for memory costs several times as much as the filter."""
-    row = batch.rows[batch.kind[i], batch.subject[i]] if IS_WEIGHED[batch.kind[i]] else -1
+    row = _row(batch, i)
     if row >= 0:
+        prefetch(store.rings, row, store.rings.strides[0])
         prefetch(store.tracks, row, store.tracks.strides[0])
         prefetch(store.weights, row, store.weights.strides[0])
-        prefetch(store.marks, row, 6 * store.marks.strides[1])  # seven events in eight write to these marks
         if len(store.baselines):
             prefetch(store.baselines, row, OFTEN_USED)
 
@@ -153,6 +174,7 @@ def advance(store: Store, batch: Batch, trace: Tracing, start: int, stop: int) -
     for i in range(start, stop):
         if i + AHEAD < stop:
             _prefetch_track(store, batch, i + AHEAD)
+            _prefetch_rest(store, batch, i + AHEAD // 2)
         kind = batch.kind[i]
         if not IS_WEIGHED[kind]:
             return i, NOT_WEIGHABLE

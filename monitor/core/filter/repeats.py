@@ -7,7 +7,7 @@ tracks share, holds far more, so that a gateway can send its whole buffer again.
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.core.compiled import compiled, inner
+from monitor.core.compiled import compiled, inner, prefetch
 from monitor.core.events import RECENT
 from monitor.core.filter import rings
 from monitor.core.filter.records import AT, BEGUN, FILLED, FILLING, IDS, SERIALS, WINDOW_BITS, Store
@@ -25,13 +25,26 @@ RESULT_UNKNOWN = 0xFF  # the tag of a serial number from state format 1
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # multiplying by it spreads a number over all bits
 
 
+@inner
+def _key(store: Store, row: int, id: np.uint64, time: int) -> np.uint64:
+    """Under which the window keeps an id."""
+    return id ^ np.uint64(store.tracks[row].salt) ^ (np.uint64(time) * _ODD)
+
+
+@inner
+def prefetch_id(store: Store, row: int, id: np.uint64, time: int) -> None:
+    rings.prefetch_for(store, row, IDS, store.tracks[row].ids, id)
+    for which in range(2):
+        prefetch(store.window[which], _first_slot(_key(store, row, id, time)), 16)
+
+
 @compiled
 def is_repeated_id(store: Store, row: int, id: np.uint64, time: int, outcome: float, received: int) -> bool:
     """True if the event has come before. A new id is remembered. `time` is the event's own, or 0."""
     track = store.tracks[row]
     if rings.find(store, row, IDS, track.ids, id, np.uint64(0)) >= 0:
         return True
-    key = id ^ np.uint64(track.salt) ^ (np.uint64(time) * _ODD)
+    key = _key(store, row, id, time)
     tag = (np.float64(outcome).view(np.uint64) * _ODD) >> np.uint64(56)
     stored = add_to_window(store, (key & ~TAG) | tag, received)
     if stored and stored & TAG != tag:  # the same id with another outcome: this source uses its ids again
@@ -73,10 +86,15 @@ def fill_table(table: NDArray[np.uint64], entries: NDArray[np.uint64]) -> None:
 @inner
 def _slot(table: NDArray[np.uint64], entry: np.uint64) -> int:
     """Where the entry is, or else the empty place for it."""
-    slot = np.int64(entry >> np.uint64(64 - WINDOW_BITS))
+    slot = _first_slot(entry)
     while table[slot] and table[slot] ^ entry > TAG:
         slot = (slot + 1) & (len(table) - 1)
-    return slot  # type: ignore[return-value]
+    return slot
+
+
+@inner
+def _first_slot(entry: np.uint64) -> int:
+    return int(np.int64(entry >> np.uint64(64 - WINDOW_BITS)))
 
 
 @inner

@@ -216,14 +216,20 @@ def _stuck_odds(track: Record, repeated: bool, gauge_step: float, habit: float) 
 
 
 @inner
-def leave_mark(track: Record, time: int, marks: Floats) -> None:
-    """Store the track's sums as a mark. The tier is the lowest set bit of the event's number, and has two slots."""
-    track.weighed += 1
-    number, tier = track.weighed, 0
+def slot_of_mark(number: int) -> int:
+    """The tier is the lowest set bit of the event's number, and has two slots."""
+    tier = 0
     while not number & 1 and tier < MARK_TIERS - 1:
         number >>= 1
         tier += 1
-    mark = marks[2 * tier + ((number >> 1 if tier < MARK_TIERS - 1 else number) & 1)]
+    return 2 * tier + ((number >> 1 if tier < MARK_TIERS - 1 else number) & 1)
+
+
+@inner
+def leave_mark(track: Record, time: int, marks: Floats) -> None:
+    """Store the track's sums as a mark."""
+    track.weighed += 1
+    mark = marks[slot_of_mark(track.weighed)]
     mark[PARTS], mark[TIME] = track.parts, time
     mark[AMOUNT], mark[SUM], mark[SQUARES] = track.amount, track.sum, track.squares
 
@@ -235,7 +241,8 @@ def note_time(track: Record, time: int, marks: Floats) -> None:
         return
     if time < track.last_time:
         for i in range(len(marks)):
-            marks[i, TIME] = min(marks[i, TIME], time)
+            if time < marks[i, TIME]:
+                marks[i, TIME] = time
     track.last_time = time
     track.earliest = time if track.earliest == NO_TIME else min(track.earliest, time)
 

@@ -1,5 +1,6 @@
 """A track's lots, from their first result to their one decision."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
@@ -40,17 +41,27 @@ class LotBook(msgspec.Struct, omit_defaults=True):
             self.plans = dict.fromkeys(self.open, plan.text) | self.plans
 
     def add(
-        self, present: LotPlan | None, lot: str, inspected: int, defective: int, size: int | None
-    ) -> Finished | None:
-        """Add results to a lot, and return the lot that this decides, if any. Results for a decided lot are ignored."""
+        self, present: LotPlan | None, lot: str, size: int | None, results: Iterable[tuple[int, int, int]]
+    ) -> Iterator[tuple[int, Finished]]:
+        """Add results to a lot. Each is a number of the caller's, the parts inspected and the defective ones.
+
+        Yields each lot that this decides, after the number of the result that did. A decided lot takes no results.
+        """
         plan = self.plan_of(lot, present)
-        if plan is None or lot in self.finished or not inspected:
-            return None
-        before = self.open.pop(lot, (0, 0, None))
-        self.open[lot] = sample = (before[0] + inspected, before[1] + defective, size or before[2])
-        if decided := plan.outcome(*sample):
-            return self._finish(plan, lot, *decided)
-        return self.close(present, next(iter(self.open)), "too_many_open") if len(self.open) > MOST_LOTS else None
+        if plan is None or lot in self.finished:
+            return
+        inspected, defective, known_size = self.open.pop(lot, (0, 0, None))
+        size, is_crowded = size or known_size, len(self.open) >= MOST_LOTS
+        for number, parts, failed in results:
+            inspected, defective = inspected + parts, defective + failed
+            if decided := plan.outcome(inspected, defective, size):
+                self.open[lot] = inspected, defective, size
+                yield number, self._finish(plan, lot, *decided)
+                return
+            if is_crowded:
+                is_crowded = False
+                yield number, self.close(present, next(iter(self.open)), "too_many_open")
+        self.open[lot] = inspected, defective, size
 
     def close(self, present: LotPlan | None, lot: str, reason: str) -> Finished:
         """Decide an open lot now, by the better guess."""

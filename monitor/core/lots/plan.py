@@ -39,6 +39,7 @@ class LotPlan:
         self._log_priors = np.log(self.model.priors)
         self._starts = np.cumsum([0, *(len(hypothesis.cells) for hypothesis in self.model.hypotheses[:-1])])
         self.evidence_db = lru_cache(maxsize=20_000)(self._evidence_db)
+        self.outcome = lru_cache(maxsize=20_000)(self._outcome)
         self.prior_db = -self.evidence_db(0, 0, None)[0]
         if lots.costs:
             good, bad = self._levels
@@ -52,7 +53,7 @@ class LotPlan:
             self.accept_db, self.reject_db = lots.accept_db or 0.0, lots.reject_db or 0.0
             self.even_db = (self.accept_db + self.reject_db) / 2
 
-    def outcome(self, inspected: int, defective: int, size: int | None = None) -> tuple[Outcome, str] | None:
+    def _outcome(self, inspected: int, defective: int, size: int | None = None) -> tuple[Outcome, str] | None:
         """The outcome and the reason for it, or None if testing goes on."""
         against = -self.evidence_db(inspected, defective, size)[0]
         if against > self.reject_db:

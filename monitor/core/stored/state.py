@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.core.arrays import fill
 from monitor.core.baselines.record import BASELINE
 from monitor.core.filter import repeats, rings
 from monitor.core.filter.records import APPLIED, TRACK, Store
@@ -64,10 +65,12 @@ def _restore(state: State) -> Plant:
     for name, column in state.columns.items():
         tracks.store.tracks[name][rows] = _array(column, TRACK[name])
     marks = tracks.store.marks
-    marks[rows] = _array(state.arrays["marks"], marks.dtype).reshape(-1, *marks.shape[1:])
-    for name in BY_CELL:
-        array = getattr(tracks.store, name)
-        array[: len(rows)][_cells(tracks.store, rows)] = _array(state.arrays[name], array.dtype)
+    fill(marks[: len(rows)], _array(state.arrays["marks"], marks.dtype).reshape(-1, *marks.shape[1:]))
+    cells = _cells(tracks.store, rows)
+    tracks.store.weights[: len(rows)][cells] = _array(state.arrays["weights"], marks.dtype)
+    powers = np.zeros(cells.shape)
+    powers[cells] = _array(state.arrays["powers"], marks.dtype)
+    np.copyto(tracks.store.powers[: len(rows)], powers, where=tracks.store.powers[: len(rows)] != powers)
     for ring, name in enumerate(rings.NAMES):
         tracks.store = tracks.pool.fill(tracks.store, rows, ring, _array(state.arrays[name], tracks.store.hashes.dtype))
     tracks.store.tally[APPLIED] = state.turn

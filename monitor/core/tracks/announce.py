@@ -126,7 +126,7 @@ def decide(
     `then` gives the events and parts to report, for a decision about an earlier event of the batch.
     """
     track, rule, record = tracks.by_row[row], tracks.rule(row), tracks.store.tracks[row]
-    evidence, estimate = posterior(tracks.store, row, rule)
+    evidence, estimate = (None, None) if kind == "lot" else posterior(tracks.store, row, rule)
     events, parts = then or (record["events"], record["parts"])
     fields = {
         **_when(moment),
@@ -150,7 +150,8 @@ def decide(
     }
     track.decisions += 1
     decision = Decision(kind=kind, summary="", **fields | stated)
-    return replace(decision, summary=summary(decision, rule, *levels(tracks.store, row)[:2]))
+    level, sigma = (None, None) if kind == "lot" else levels(tracks.store, row)[:2]
+    return replace(decision, summary=summary(decision, rule, level, sigma))
 
 
 def without_track(tracks: Tracks, subject: Subject, moment: Moment, kind: Any, **stated: Any) -> Decision:

@@ -1,10 +1,12 @@
 """Running one batch of events through the compiled kernel, and doing in Python what the kernel stops for."""
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from monitor.core.events import COLUMNS, Events, Refusal, Subject
+from monitor.core.extras import as_numbers
 from monitor.core.filter import judging, kernel, repeats, rings
 from monitor.core.filter.records import APPLIED, DETAIL, IDS, REPEATED, RETESTED, SERIALS
 from monitor.core.kinds import KIND_NAMES, TRACK_KIND, Kind
@@ -208,16 +210,21 @@ class BatchRun:
 
 
 def _hashed(events: Events, extra: str) -> NDArray[np.uint64]:
-    return np.array(
-        [xxh3_64_intdigest(text.encode()) if text else 0 for text in events.extras.get(extra, ())], np.uint64
-    )
+    """0 where an event has none."""
+    if (column := events.extras.get(extra)) is None:
+        return np.empty(0, np.uint64)
+    texts = column.cast(pa.binary()).fill_null(b"").to_numpy(zero_copy_only=False).tolist()
+    hashes = np.fromiter(map(xxh3_64_intdigest, texts), np.uint64, len(texts))
+    hashes[hashes == xxh3_64_intdigest(b"")] = 0
+    return hashes
 
 
 def _details(events: Events) -> NDArray[np.void]:
     names = DETAIL.names or ()
     details = np.zeros(len(events) if events.extras.keys() & names else 0, DETAIL)
-    for name in names:
-        details[name] = events.extras.get(name, np.array(None)).astype(DETAIL[name])
+    for name in names if len(details) else ():
+        values = as_numbers(events.extras[name]) if name in events.extras else np.nan
+        details[name] = values == 1 if DETAIL[name] == np.bool_ else values
     return details
 
 

@@ -148,6 +148,7 @@ def _statuses(
             skipped_intervals=numbers["skipped_intervals"][row],
             product=track.own_product,
             baseline=learnt,
+            learnt=rule.profile.learns,
             learning=rule.profile.learns and (learnt is None or learnt.provisional),
             names_reused=numbers["reuse"][row] > REUSED_FROM,
         )

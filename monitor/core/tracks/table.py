@@ -5,7 +5,7 @@ from zlib import crc32
 
 import numpy as np
 
-from monitor.core.arrays import grown
+from monitor.core.arrays import fill, grown, zeros
 from monitor.core.baselines import start
 from monitor.core.baselines.record import BASELINE
 from monitor.core.events import NO_TIME, Subject
@@ -29,7 +29,6 @@ from monitor.core.rules import Rule, Rules
 from monitor.core.tracks.track import Key, Track, key_of
 
 BY_CELL = ("weights", "powers")
-BY_TRACK = ("tracks", *BY_CELL, "marks", "rings")
 
 
 class Tracks:
@@ -52,11 +51,11 @@ class Tracks:
             tracks=np.zeros(0, TRACK),
             weights=np.zeros((0, 0)),
             powers=np.zeros((0, 0)),
-            marks=np.zeros((0, 2 * MARK_TIERS, 5)),
+            marks=_marks(1),
             rings=np.zeros((0, 2, 2), np.int64),
             baselines=np.zeros(0, BASELINE),
             hashes=np.zeros(0, np.uint64),
-            window=np.zeros((2, 1 << WINDOW_BITS), np.uint64),
+            window=zeros((2, 1 << WINDOW_BITS), np.uint64),
             window_state=np.zeros(4, np.int64),
             models=np.zeros(0, MODEL),
             long_moves=np.zeros(0),
@@ -148,9 +147,14 @@ class Tracks:
         return max(verdicts.values())[-1] if verdicts else self.rule(row).names[0]
 
     def reserve(self, rows: int) -> None:
-        if rows > len(self.store.tracks):
-            self.store = self.store._replace(**{name: grown(getattr(self.store, name), rows) for name in BY_TRACK})
-            if len(self.store.baselines):
+        store = self.store
+        if rows > len(store.tracks):
+            tracks = grown(store.tracks, rows)
+            marks = _marks(len(tracks))
+            fill(marks[: len(store.marks)], store.marks)
+            self.store = store._replace(tracks=tracks, rings=grown(store.rings, rows), marks=marks)
+            self._resize_cells(store.weights.shape[1])
+            if len(store.baselines):
                 self._reserve_baselines()
 
     def _reserve_baselines(self) -> None:
@@ -180,7 +184,8 @@ class Tracks:
         for new in self.rules.built[self._recorded :]:
             self.store = self.store._replace(models=grown(self.store.models, new.index + 1))
             self.store.models[new.index] = record_of(new.model, new.profile)[0]
-            self._widen(len(new.model.cells))
+            if len(new.model.cells) > self.store.weights.shape[1]:
+                self._resize_cells(len(new.model.cells))
             self._recorded += 1
 
     def rename(self, rules: dict[int, Rule]) -> None:
@@ -212,19 +217,18 @@ class Tracks:
         if not self._by_machine[track.machine]:
             del self._by_machine[track.machine]
         self.store.tracks[row : row + 1] = 0
-        self.store.marks[row] = 0
+        marks = self.store.marks[row]
+        marks[marks != 0] = 0
         self._characteristics.pop(track.machine, None)
         for ring in (IDS, SERIALS):
             self.pool.release(self.store, row, ring)
         self._free.append(row)
 
-    def _widen(self, width: int) -> None:
+    def _resize_cells(self, width: int) -> None:
         for name in BY_CELL:
-            old = getattr(self.store, name)
-            if old.shape[1] < width:
-                wider = np.zeros((len(old), width), old.dtype)
-                wider[:, : old.shape[1]] = old
-                self.store = self.store._replace(**{name: wider})
+            old, new = getattr(self.store, name), zeros((len(self.store.tracks), width), float)
+            fill(new[: len(old), : old.shape[1]], old)
+            self.store = self.store._replace(**{name: new})
 
     def enlarge_ring(self, row: int, ring: int) -> None:
         self.store = self.pool.enlarge(self.store, row, ring)
@@ -238,6 +242,11 @@ class Tracks:
         self.store = self.store._replace(long_moves=grown(self.store.long_moves, self._long_moves_used))
         self.store.long_moves[start : self._long_moves_used] = long_moves
         model["long_moves_at"], model["long_move_bits"] = start, bits
+
+
+def _marks(rows: int) -> np.ndarray:
+    """In memory they lie slot by slot, so that the tiers which no track has reached yet take none."""
+    return zeros((2 * MARK_TIERS, max(rows, 2), 5), float).transpose(1, 0, 2)
 
 
 def _slot(machine: str) -> int:

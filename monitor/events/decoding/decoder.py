@@ -7,12 +7,14 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.core.events import Refusal
 from monitor.events.decoding.batch import Values, as_list
+from monitor.events.decoding.columnar import FEWEST_LINES, ColumnDocuments, ColumnReader
 from monitor.events.decoding.documents import Documents, attribute
-from monitor.events.decoding.joined import decode_joined
+from monitor.events.decoding.joined import Lines, decode_lines
 from monitor.events.decoding.members import Members, is_plain
 from monitor.events.decoding.wide import field_names
 from monitor.events.limits import DEEPEST_NESTING, MOST_EVENTS
@@ -37,6 +39,8 @@ class Decoder:
     The quick decoder starts strict: it fails on any field that it does not know. So it learns the names of foreign
     fields too, and those of `members`. If there are too many, it passes over all, which costs more for each, and fails
     only if an unseen field is not null.
+
+    A large batch goes to `ColumnReader` first, unless the fields lie in lists or in a wrapper.
     """
 
     def __init__(
@@ -50,6 +54,7 @@ class Decoder:
         members: Members | None = None,
     ) -> None:
         self.largest, self.unwrap = largest, unwrap
+        self._harmless = min(largest, 2 * DEEPEST_NESTING)  # bytes; a message that is no longer is past no limit
         self.tree = paths.tree(map(paths.parse, fields))
         self.rows_at = max((paths.lists_of(paths.parse(field)) for field in fields), key=len, default=())
         self.unseen = {paths.parse(field) for field in optional}
@@ -59,10 +64,19 @@ class Decoder:
         self._full = self._compile({}, strict=False)
         self._quick = self._compile(dict.fromkeys(self.unseen), self._strict)
         self._without_lenient = self._compile(dict.fromkeys(map(paths.parse, lenient), _IGNORED), strict=False)
+        in_lists = any(step == EACH or isinstance(step, int) for field in fields for step in paths.parse(field))
+        factors = [(members.field,)] if members else []
+        self._columns = None if in_lists or unwrap is not None else ColumnReader(self.tree, factors, self._leaves)
 
-    def decode(self, values: Values) -> Documents:
-        refused = self._past_limits(values)
-        documents = None if refused or isinstance(values, list) else decode_joined(self._quick, values)
+    def decode(self, values: Values) -> Documents | ColumnDocuments:
+        if isinstance(values, list) and len(values) >= FEWEST_LINES:
+            values = pa.array(values, pa.large_binary())
+        longest = _longest(values)
+        lines = None if isinstance(values, list) or not 0 < longest <= self.largest else Lines(values)
+        if lines and (found := self._as_columns(values, lines)):
+            return found
+        refused = self._past_limits(values) if longest > self._harmless else {}
+        documents = decode_lines(self._quick, lines) if lines and len(lines) == len(values) and not refused else None
         failed: list[int] = []
         if documents is None:
             documents, failed = self._one_by_one(as_list(values), refused)
@@ -72,6 +86,18 @@ class Decoder:
             ]
             failed = [at for at, document in enumerate(documents) if document is None]
         return Documents(self.tree, self.rows_at, self.unseen, documents, failed, refused)
+
+    def _as_columns(self, values: pa.Array, lines: Lines) -> ColumnDocuments | None:
+        """The messages that are no lines are nearly always junk or tombstones. None if one is not."""
+        if not self._columns or (rows := self._columns.read(lines)) is None:
+            return None
+        left = np.flatnonzero(~lines.usable)
+        others = values.take(left).to_pylist()
+        refused = self._past_limits(others)
+        if any(document is not None for document in self._one_by_one(others, refused)[0]):
+            return None
+        renumbered = {int(left[at]): one._replace(at=int(left[at])) for at, one in refused.items()}
+        return ColumnDocuments(rows, lines.usable, renumbered)
 
     def _one_by_one(self, values: list[Any], refused: dict[int, Refusal]) -> tuple[list[Any], list[int]]:
         """The documents, and the indices of those that the quick decoder failed on. Adds to `refused`."""
@@ -129,15 +155,12 @@ class Decoder:
         return True
 
     def _past_limits(self, values: Values) -> dict[int, Refusal]:
-        harmless = min(self.largest, 2 * DEEPEST_NESTING)
-        if _longest(values) <= harmless:
-            return {}
         refused = {}
         for at, value in enumerate(as_list(values)):
             if value and len(value) > self.largest:
                 detail = f"the message has {len(value):,} bytes, and [input] largest_message is {self.largest:,}"
                 refused[at] = Refusal(at, "too_large", detail)
-            elif value and len(value) > harmless and _too_deep(value):
+            elif value and len(value) > self._harmless and _too_deep(value):
                 refused[at] = Refusal(at, "too_deep", f"the JSON is nested more than {DEEPEST_NESTING} levels deep")
         return refused
 

@@ -1,4 +1,9 @@
-"""Decoding a whole batch in one call, which spares a Python object and a call for each message."""
+"""Joining a batch of messages, so that one call can decode them all and none can change how another is read.
+
+The messages are joined by line breaks, and each must start with { and end with }. Then none can run on into the next:
+a string cannot hold a line break, and inside a list or an object a comma must stand between } and {. So each gives at
+least one document, and exactly one if their numbers agree.
+"""
 
 from typing import Any
 
@@ -6,24 +11,48 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+_BLANKS = " \t\r\n"
 
 
-def decode_joined(decoder: msgspec.json.Decoder, values: pa.Array) -> list[Any] | None:
-    """The same as decoding each message by itself. None if any fails, or if that cannot be made sure.
+class Lines:
+    """Those of the messages that start with { and end with }, each followed by a line break."""
 
-    The messages are joined by line breaks, and each must start with { and end with }. Then none can run on into the
-    next: a string cannot hold a line break, and inside a list or an object a comma must stand between } and {. So each
-    gives at least one document, and exactly one if their numbers agree.
-    """
-    if values.null_count or not len(values) or pc.min(pc.binary_length(values)).as_py() < 2:
-        return None
-    lines = pc.binary_join_element_wise(values, pa.scalar(b"", values.type), pa.scalar(b"\n", values.type))
-    ends = np.cumsum(pc.binary_length(lines).to_numpy())
-    data = np.frombuffer(lines.buffers()[2], np.uint8, ends[-1])
-    if data[0] != ord("{") or (data[ends[:-1]] != ord("{")).any() or (data[ends - 2] != ord("}")).any():
-        return None
+    def __init__(self, values: pa.Array) -> None:
+        texts = values.cast(pa.large_binary()).view(pa.large_string())  # the decoder checks the UTF-8
+        self.usable = _are_objects(texts)
+        if not self.usable.all() and _are_objects(pc.ascii_trim(texts.filter(~self.usable), _BLANKS)).any():
+            texts = pc.ascii_trim(texts, _BLANKS)
+            self.usable = _are_objects(texts)
+        if not self.usable.all():
+            texts = texts.filter(self.usable)
+        lines = pc.binary_join_element_wise(texts, pa.scalar("", texts.type), pa.scalar("\n", texts.type))
+        self._bounds, self._data = _bounds(lines), lines.buffers()[2]
+
+    def __len__(self) -> int:
+        return len(self._bounds) - 1
+
+    def text(self, start: int = 0, stop: int | None = None) -> pa.Buffer:
+        """Some of the lines."""
+        return self._data[self._bounds[start] : self._bounds[len(self) if stop is None else stop]]
+
+
+def decode_lines(decoder: msgspec.json.Decoder, lines: Lines) -> list[Any] | None:
+    """The same as decoding each line by itself. None if any fails."""
     try:
-        documents = decoder.decode_lines(data.data)
+        documents = decoder.decode_lines(lines.text())
     except (ValueError, RecursionError):
         return None
-    return documents if len(documents) == len(values) else None
+    return documents if len(documents) == len(lines) else None
+
+
+def _bounds(texts: pa.LargeStringArray) -> NDArray[np.int64]:
+    return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
+
+
+def _are_objects(texts: pa.LargeStringArray) -> NDArray[np.bool_]:
+    bounds, data = _bounds(texts), np.frombuffer(texts.buffers()[2] or b" ", np.uint8)
+    first, last = data.take(bounds[:-1], mode="clip"), data.take(bounds[1:] - 1, mode="clip")
+    are_objects = (np.diff(bounds) > 1) & (first == ord("{")) & (last == ord("}"))
+    return are_objects & texts.is_valid().to_numpy(zero_copy_only=False) if texts.null_count else are_objects

@@ -3,11 +3,12 @@
 from typing import Any
 
 import msgspec
+import pyarrow as pa
 
 from monitor.events.decoding.documents import pick
 from monitor.events.limits import LONGEST_NAME
 
-_FEW = 16  # names
+FEW_NAMES = 16
 
 
 class Members:
@@ -27,7 +28,7 @@ class Members:
         if self._names is None or value is None or (type(value) is dict and value.keys() <= set(self._names)):
             return False
         names = sorted({*self._names, *value}) if type(value) is dict else None
-        if names is None or len(names) > _FEW or not all(map(is_plain, names)):
+        if names is None or len(names) > FEW_NAMES or not all(map(is_plain, names)):
             self._names, self.shape = None, Any
         else:
             slots = [(f"f{at}", Any, msgspec.field(default=None, name=name)) for at, name in enumerate(names)]
@@ -41,8 +42,10 @@ def is_plain(name: str) -> bool:
     return 0 < len(name) <= LONGEST_NAME and name.isprintable() and not {'"', "\\"} & set(name)
 
 
-def by_name(objects: list[Any]) -> dict[str, list[Any]] | None:
-    """Each name's values, if the objects are slots of one shape, or None."""
+def by_name(objects: list[Any] | pa.StructArray) -> dict[str, Any] | None:
+    """Each name's values, if the objects are columns or slots of one shape. Else None."""
+    if isinstance(objects, pa.StructArray):
+        return dict(sorted(zip(objects.type.names, objects.flatten(), strict=True)))
     shapes = set(map(type, objects)) - {type(None)}
     if len(shapes) != 1 or not issubclass(shape := shapes.pop(), msgspec.Struct):
         return None

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from monitor.core.events import SEPARATOR
+from monitor.core.extras import joined, taken
 from monitor.events.validation.columns import Coded, Mask
 from monitor.events.validation.outcomes import Outcomes
 
@@ -26,10 +27,7 @@ def merge(found: list[Outcomes], live: Mask, named: Coded | None) -> Outcomes:
 
     names = _characteristics(found, named)
     names = names and Coded(names.codes[keep], names.texts)
-    extras = {
-        key: np.concatenate([outcomes.extras.get(key, np.full(len(outcomes.row), None)) for outcomes in found])[keep]
-        for key in sorted({key for outcomes in found for key in outcomes.extras})
-    }
+    extras = taken(joined([one.extras for one in found], [len(one.row) for one in found]), keep)
     kind, amount, outcome = gathered("kind", np.uint8), gathered("amount", float), gathered("outcome", float)
     return Outcomes(row[keep], kind, amount, outcome, extras, names)
 

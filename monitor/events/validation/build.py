@@ -10,6 +10,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from monitor.core.events import NO_TIME, Events, Refusal, Subject
+from monitor.core.extras import Extras, taken
 from monitor.core.kinds import ACTIONS, TRACK_KIND, Kind
 from monitor.events.fields import LIMITS, OUTCOMES
 from monitor.events.limits import LONGEST_NAME, LONGEST_TEXT
@@ -18,7 +19,7 @@ from monitor.events.validation import columns
 from monitor.events.validation.assemble import merge, subjects_of
 from monitor.events.validation.columns import NAME_RULE, UNKNOWN, Coded, Mask, keywords, shown_at
 from monitor.events.validation.counts import read_counts, read_defects, read_results
-from monitor.events.validation.extras import Extras, read_extras
+from monitor.events.validation.extras import read_extras
 from monitor.events.validation.measurements import read_readings, read_summaries
 from monitor.events.validation.outcomes import Outcomes, rows_with
 from monitor.events.validation.rows import Rows, Table
@@ -49,7 +50,7 @@ def build(table: Table, layout: Layout) -> Parsed:
     by_event = {key: coded and Coded(coded.codes[row], coded.texts) for key, coded in names.items()}
     subject, subjects = subjects_of(list({**by_event, "characteristic": characteristic}.values()))
     if extras and not (len(row) == rows.size and (np.diff(row) == 1).all()):
-        extras = {key: values[row] for key, values in extras.items()}
+        extras = taken(extras, row)
     extras |= own
     received = np.zeros(len(kind), np.int64)
     events = Events(subjects, subject, kind, amount, outcome, time[row], received, table.origin[row], extras)
@@ -94,14 +95,13 @@ def _own(outcomes: Outcomes, extras: Extras, layout: Layout) -> Extras:
     for key in sorted(extras.keys() & LIMITS):
         # One pair of limits can hardly be meant for several characteristics, unless the mapping says so.
         is_meant = not (outcomes.characteristic and key in layout.lenient)
-        own[key] = columns.objects(extras[key][outcomes.row], is_meant & (TRACK_KIND[outcomes.kind] == Kind.VALUE))
+        is_reading = np.full(len(outcomes.row), is_meant & (TRACK_KIND[outcomes.kind] == Kind.VALUE))
+        own[key] = pc.if_else(is_reading, extras[key].take(outcomes.row), None)
     if "id" in extras and "subgroup" in layout.groups:
-        own["id"] = extras["id"][outcomes.row]
+        own["id"] = extras["id"].take(outcomes.row)
         if outcomes.member:  # or all but the first reading would be repeats
-            members = outcomes.member.look_up(str, object)
-            own["id"] = np.array(
-                [name and _id(name, member) for name, member in zip(own["id"], members, strict=True)], object
-            )
+            pairs = zip(own["id"].to_pylist(), outcomes.member.look_up(str, object), strict=True)
+            own["id"] = pa.array([name and _id(name, member) for name, member in pairs], pa.string())
     return own
 
 

@@ -33,8 +33,10 @@ _BLOCK = 256
 _encode = msgspec.json.Encoder().encode
 
 
-def from_values(values: list[Any]) -> Column:
+def from_values(values: list[Any] | Column) -> Column:
     """A column of decoded JSON values. Mixed types become text."""
+    if not isinstance(values, list):
+        return values
     try:
         return pa.array(values, pa.string())
     except pa.ArrowException:
@@ -138,11 +140,6 @@ def keywords(column: Column, meanings: dict[str, int]) -> NDArray[np.int8]:
     """The meaning of each row's word, or ABSENT, or UNKNOWN."""
     meanings = {"": ABSENT, **meanings}
     return Coded.of(column).look_up(lambda text: meanings.get(word(text[: LONGEST_NAME + 1]), UNKNOWN), np.int8)
-
-
-def objects(values: NDArray, there: Mask) -> NDArray[np.object_]:
-    """A column for `Events.extras`: Python's own values, and None where there is none."""
-    return np.where(there, values.astype(object), np.array(None))
 
 
 def tidy_names(texts: Column) -> tuple[Column, Mask]:

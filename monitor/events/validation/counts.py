@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.core.events import LARGEST_COUNT
+from monitor.core.extras import flag
 from monitor.core.kinds import ACTIONS, Kind
 from monitor.events.fields import COUNT, COUNTS
 from monitor.events.mapping import Layout, Result, words
-from monitor.events.validation import columns
 from monitor.events.validation.columns import UNKNOWN, Mask, keywords, shown_at
 from monitor.events.validation.numbers import read_numbers
 from monitor.events.validation.outcomes import Outcomes
@@ -75,8 +75,8 @@ def read_counts(rows: Rows, layout: Layout) -> Iterator[Outcomes]:
         yield Outcomes.where(there, Kind.COUNT, inspected, defective)
         return
     apart = running & ((keys == ["defective", "good"]) | (_truth(rows, layout, "good_counter") == 1))
-    flags = columns.objects(apart, apart) if apart.any() else None
-    yield Outcomes.where(there, np.where(running, Kind.TOTALS, Kind.COUNT), inspected, defective, good_counter=flags)
+    kind = np.where(running, Kind.TOTALS, Kind.COUNT)
+    yield Outcomes.where(there, kind, inspected, defective, good_counter=flag(apart))
 
 
 def _truth(rows: Rows, layout: Layout, key: str) -> NDArray[np.int8]:

@@ -6,12 +6,14 @@ describes it is reported, and the event counts without the field.
 
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from monitor.core.extras import Extras, where
 from monitor.core.kinds import IS_ACTION, TRACK_KIND, Kind
 from monitor.events import fields
 from monitor.events.limits import LONGEST_NAME, LONGEST_TEXT, MOST_FACTOR_NAMES, MOST_FACTORS
@@ -23,21 +25,20 @@ from monitor.events.validation.numbers import read_numbers, why_not, within
 from monitor.events.validation.outcomes import Outcomes, rows_with
 from monitor.events.validation.rows import Rows
 
-Extras: TypeAlias = dict[str, NDArray[np.object_]]  # by row, with None where a row has none
 _STILL_COUNTS = "; the event counts without it"
 
 
 class _Factor(NamedTuple):
     name: str
     row: NDArray[np.int64]
-    values: NDArray[np.object_]
+    values: Column
 
 
 def read_extras(rows: Rows, layout: Layout, found: list[Outcomes]) -> Extras:
     """The extra fields that some row has."""
     extras = {}
     if (sizes := read_numbers(rows, layout, "lot_size")) and sizes.there.any():
-        extras["lot_size"] = columns.objects(sizes.values.astype(np.int64), sizes.there)
+        extras["lot_size"] = where(sizes.there, sizes.values.astype(np.int64))
     texts = dict(_texts(rows, layout, found))
     return texts | extras | _limits(rows, layout, found) | _factors(rows, layout)
 
@@ -47,7 +48,7 @@ def _report(rows: Rows, layout: Layout, key: str, which: Mask, reason: str, deta
         rows.report(np.flatnonzero(which), None, reason, lambda row: detail(row) + _STILL_COUNTS)
 
 
-def _texts(rows: Rows, layout: Layout, found: list[Outcomes]) -> Iterator[tuple[str, NDArray[np.object_]]]:
+def _texts(rows: Rows, layout: Layout, found: list[Outcomes]) -> Iterator[tuple[str, Column]]:
     for key in fields.NAMES + fields.FREE_TEXTS:
         if (column := rows.get(layout.sources.get(key))) is None:
             continue
@@ -58,7 +59,7 @@ def _texts(rows: Rows, layout: Layout, found: list[Outcomes]) -> Iterator[tuple[
         else:
             texts = _names(rows, layout, key, column)
         if (there := pc.binary_length(texts).to_numpy() > 0).any():
-            yield key, (texts if there.all() else pc.if_else(there, texts, None)).to_numpy(zero_copy_only=False)
+            yield key, texts if there.all() else pc.if_else(there, texts, None)
 
 
 def _names(rows: Rows, layout: Layout, key: str, column: Column) -> Column:
@@ -100,7 +101,7 @@ def _limits(rows: Rows, layout: Layout, found: list[Outcomes]) -> Extras:
         _report(rows, layout, key, crossed, "bad_value", lambda at: f"lsl {lsl[at]} is not below usl {usl[at]}{hint}")
         limits |= {"lsl": np.where(crossed, np.nan, lsl), "usl": np.where(crossed, np.nan, usl)}
     there = {key: within(values, fields.READING) for key, values in limits.items()}
-    return {key: columns.objects(values, there[key]) for key, values in limits.items() if there[key].any()}
+    return {key: where(there[key], values) for key, values in limits.items() if there[key].any()}
 
 
 def _limit(rows: Rows, layout: Layout, key: str, column: Column, measured: Mask) -> NDArray[np.float64]:
@@ -127,19 +128,32 @@ def _factors(rows: Rows, layout: Layout) -> Extras:
     crowded = np.bincount(np.concatenate([one.row for one in found]), minlength=rows.size) > MOST_FACTORS
     _report(rows, layout, "factors", crowded, "too_large", lambda _: f"`factors` has over {MOST_FACTORS} entries")
     if crowded.any():
-        found = [_Factor(name, row[~crowded[row]], values[~crowded[row]]) for name, row, values in found]
-    extras: Extras = {}
-    for name, row, values in sorted(found, key=lambda one: -len(one.row))[:MOST_FACTOR_NAMES]:
-        if len(row):
-            extras.setdefault(fields.FACTOR + name, np.empty(rows.size, object))[row] = values
-    return dict(sorted(extras.items()))
+        found = [_Factor(name, row[~crowded[row]], values.filter(~crowded[row])) for name, row, values in found]
+    by_name: dict[str, list[_Factor]] = {}
+    for one in sorted(found, key=lambda one: -len(one.row))[:MOST_FACTOR_NAMES]:
+        if len(one.row):
+            by_name.setdefault(fields.FACTOR + one.name, []).append(one)
+    return {key: _by_row(by_name[key], rows.size) for key in sorted(by_name)}
+
+
+def _by_row(entries: list[_Factor], size: int) -> Column:
+    """Where two spellings of a name give a row two values, the later one counts."""
+    row = np.concatenate([one.row for one in entries])
+    values = pa.concat_arrays([one.values for one in entries])
+    index = np.full(size, -1)
+    index[row] = np.arange(len(row))
+    return values if np.array_equal(index, np.arange(len(row))) else values.take(where(index >= 0, index))
 
 
 def _usable_factors(rows: Rows, layout: Layout, some: Entries) -> Iterator[_Factor]:
     """The entries that have both a name and a value, by name."""
     coded = columns.Coded.of(some.values)
     names, (values, unusable) = columns.tidy_names(some.names.texts)[0], columns.tidy_names(coded.texts)
-    named, there = columns.filled(names)[some.names.codes], columns.filled(values)[coded.codes]
+    is_name, is_value = columns.filled(names), columns.filled(values)
+    if len(names) == 1 and is_name.all() and is_value.all():  # the usual case: one name, and a value in every row
+        yield _Factor(names[0].as_py(), some.row, values.take(coded.codes))
+        return
+    named, there = is_name[some.names.codes], is_value[coded.codes]
 
     def detail(item: int) -> str:
         rule = f"a factor's name and value are text or numbers of 1 to {LONGEST_NAME} characters"
@@ -147,7 +161,7 @@ def _usable_factors(rows: Rows, layout: Layout, some: Entries) -> Iterator[_Fact
 
     if "factors" not in layout.lenient and (faulty := unusable[coded.codes] | (there & ~named)).any():
         rows.report(np.flatnonzero(faulty), some.row, "bad_name", detail)
-    items, texts = np.flatnonzero(named & there), values.to_numpy(zero_copy_only=False)
+    items = np.flatnonzero(named & there)
     items = items[np.argsort(some.names.codes[items], kind="stable")]
     for same in np.split(items, np.flatnonzero(np.diff(some.names.codes[items])) + 1) if len(items) else ():
-        yield _Factor(names[some.names.codes[same[0]]].as_py(), some.row[same], texts[coded.codes[same]])
+        yield _Factor(names[some.names.codes[same[0]]].as_py(), some.row[same], values.take(coded.codes[same]))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from monitor.core.extras import flag, where
 from monitor.core.kinds import Kind
 from monitor.events.fields import READING
 from monitor.events.limits import LONGEST_NAME
@@ -22,14 +23,10 @@ def read_readings(rows: Rows, layout: Layout) -> Iterator[Outcomes]:
         values, there, below = readings(column)
         unusable = there & ~within(values, READING)
         rows.refuse(unusable, "bad_value", lambda row: f"{source} is {why_not(column, row, READING, 'value', source)}")
-        yield Outcomes.where(there, Kind.VALUE, 1, values, below=_flag(below))
+        yield Outcomes.where(there, Kind.VALUE, 1, values, below=flag(below))
     for key in ("values", "subgroup"):
         for some in entries(rows, layout, key):
             yield _several(rows, key, some)
-
-
-def _flag(which: Mask) -> np.ndarray | None:
-    return columns.objects(which, which) if which.any() else None
 
 
 def _several(rows: Rows, key: str, some: Entries) -> Outcomes:
@@ -49,7 +46,7 @@ def _several(rows: Rows, key: str, some: Entries) -> Outcomes:
         rows.report(np.flatnonzero(there & ~named), some.row, "bad_name", bad_name)
         rows.report(np.flatnonzero(there & ~sound), some.row, "bad_value", bad_value)
     names = Coded(some.names.codes[usable], tidy)
-    found = Outcomes.where(usable, Kind.VALUE, 1, values, below=_flag(below))._replace(row=some.row[usable])
+    found = Outcomes.where(usable, Kind.VALUE, 1, values, below=flag(below))._replace(row=some.row[usable])
     return found._replace(characteristic=names) if key == "values" else found._replace(member=names)
 
 
@@ -63,5 +60,5 @@ def read_summaries(rows: Rows, layout: Layout, reported: Mask) -> Iterator[Outco
     rows.refuse(unsized, "missing_field", f"{layout.sources.get('sample_size')} has no value beside the mean")
     if sizes:
         spread = read_numbers(rows, layout, "sample_sd", means.there & (sizes.values > 1))
-        deviations = columns.objects(*spread) if spread else None
+        deviations = where(spread.there, spread.values) if spread else None
         yield Outcomes.where(means.there, Kind.SUBGROUP, sizes.values, means.values, sample_sd=deviations)

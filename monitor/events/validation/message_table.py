@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from monitor.events.decoding.batch import Messages, Values
+from monitor.events.decoding.columnar import ColumnDocuments
 from monitor.events.decoding.decoder import Decoder
 from monitor.events.decoding.documents import Documents
 from monitor.events.decoding.members import as_dict, by_name
@@ -26,7 +27,9 @@ class MessageTable:
 
     has_header = False
 
-    def __init__(self, messages: Messages, documents: Documents, keys: Decoder, layout: Layout) -> None:
+    def __init__(
+        self, messages: Messages, documents: Documents | ColumnDocuments, keys: Decoder, layout: Layout
+    ) -> None:
         self.origin, self._layout = documents.origin, layout
         self._messages, self._documents, self._key_decoder = messages, documents, keys
 
@@ -43,7 +46,7 @@ class MessageTable:
 
     def pairs(self, key: str) -> Iterator[tuple[NDArray[np.int64], Coded, Column]]:
         objects, index = self._objects(key)
-        if key == "factors" and (slots := by_name(objects)):
+        if key == "factors" and (slots := by_name(objects)) is not None:
             for name, some in slots.items():
                 yield (
                     np.arange(len(self.origin)),
@@ -63,12 +66,12 @@ class MessageTable:
             items = np.arange(len(rows)) + (np.cumsum(sizes)[index] - np.cumsum(sizes[index]))[rows]
         yield rows, Coded.of(_spread(names, items)), _spread(values, items)
 
-    def _objects(self, key: str) -> tuple[list[Any], NDArray[np.int64] | None]:
+    def _objects(self, key: str) -> tuple[Any, NDArray[np.int64] | None]:
         """The objects that hold a key's entries, with each row's index into them unless there is one a row."""
         if group := self._layout.groups.get(key):
             name_of = functools.cache(lambda field: None if field in self._layout.fields else group.name_of(field))
             decoded, unwrap = self._documents.messages, self._key_decoder.unwrap
-            values: list[Any] = [chosen(self._messages.listed[at] or b"", unwrap, name_of) for at in decoded.tolist()]
+            values: Any = [chosen(self._messages.listed[at] or b"", unwrap, name_of) for at in decoded.tolist()]
             index = None if len(decoded) == len(self.origin) else np.searchsorted(decoded, self.origin)
         else:
             values, index = self._documents.get(self._layout.sources[key].field or "") or ([], None)
@@ -81,9 +84,9 @@ class MessageTable:
         keys = self._key_decoder.decode(self._messages.keys or [])
         if not (found := keys.get(field)):
             return None
-        index = np.full(len(self._messages.values), len(keys.origin))
+        index = np.full(len(self._messages.values), -1)
         index[keys.origin] = np.arange(len(keys.origin))
-        return _spread(columns.from_values([*found[0], None]), index[self.origin])
+        return _spread(columns.from_values(found[0]), pa.array(index[self.origin], mask=index[self.origin] < 0))
 
 
 def _factors(value: Any) -> dict[str, Any]:

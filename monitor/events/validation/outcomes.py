@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.events.validation.columns import Coded, Mask
+from monitor.core.extras import Extras, taken
+from monitor.events.validation.columns import Coded, Column, Mask
 from monitor.events.validation.rows import Rows
 
 
@@ -16,16 +17,16 @@ class Outcomes(NamedTuple):
     kind: Any
     amount: Any
     outcome: Any
-    extras: dict[str, NDArray[np.object_]]  # those that belong to the event and not to its whole row
+    extras: Extras  # those that belong to the event and not to its whole row
     characteristic: Coded | None = None  # in place of the row's own
     member: Coded | None = None  # which field of a subgroup each reading is
 
     @classmethod
-    def where(cls, there: Mask, kind: Any, amount: Any, outcome: Any, **extras: NDArray | None) -> Self:
+    def where(cls, there: Mask, kind: Any, amount: Any, outcome: Any, **extras: Column | None) -> Self:
         """The events of some rows, from arrays by row."""
         keep = slice(None) if there.all() else there
         kind, amount, outcome = (x[keep] if isinstance(x, np.ndarray) else x for x in (kind, amount, outcome))
-        kept = {key: values[keep] for key, values in extras.items() if values is not None}
+        kept = taken({key: values for key, values in extras.items() if values is not None}, keep)
         return cls(np.flatnonzero(there), kind, amount, outcome, kept)
 
 

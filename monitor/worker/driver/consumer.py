@@ -1,34 +1,22 @@
-"""Every private name of Faust and aiokafka that the worker uses. Both are pinned; the fault tests guard an upgrade.
-
-Faust keeps the group, the assignment, the agents and the table's recovery. Its message loop and its acknowledgements
-are replaced: the one costs four tasks a message, and the other commits what was never written. In their place
-`Consumer.poll` is told where each partition must go on, so nothing that a rebalance drops or repeats can do harm.
-"""
+"""Faust's consumer, told at each poll where to go on."""
 
 import asyncio
 import time
 from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import aiokafka
 import faust
 from aiokafka import TopicPartition
 from aiokafka.consumer import fetcher
-from aiokafka.errors import CorruptRecordException
-from aiokafka.protocol.metadata import MetadataRequest
-from aiokafka.record.default_records import DefaultRecordBatch
-from aiokafka.record.memory_records import MemoryRecords
 from aiokafka.structs import OffsetAndMetadata
-from faust.assignor import PartitionAssignor
-from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as stock
 from faust.types import TP, Message
 
 from monitor.pipeline.merge import RawMessages
-from monitor.pipeline.records import END, START, find_batches
-from monitor.worker.fetched import Fetched, Polled, batch_of
+from monitor.worker.driver.fetching import Records, WholeBatches
+from monitor.worker.fetched import Fetched, Polled
 
 T = TypeVar("T")
 
@@ -37,67 +25,10 @@ FETCH_BYTES = 16 << 20
 BUSY_WAIT, IDLE_WAIT = 35, 400
 
 
-class GroupMember(Protocol):
-    """What the worker is told about its place in the group, in this order. A rebalance may cut in at any point."""
-
-    async def release(self) -> None: ...
-
-    def assigned(self, partitions: set[TopicPartition], continuous: bool) -> None: ...
-
-    def recovered(self) -> None: ...
-
-    def wanted_topics(self) -> set[str]: ...
-
-
-class _Records:
-    """A partition's part of a fetch. It stands in for aiokafka's MemoryRecords, which does not give its bytes back."""
-
-    def __init__(self, data: bytes) -> None:
-        self.data, self.reader = data, MemoryRecords(data)
-        self.has_next, self.size_in_bytes = self.reader.has_next, self.reader.size_in_bytes
-
-
-class _WholeBatches(fetcher.PartitionRecords):
-    """Yields all the record batches of a fetch as one piece, where aiokafka would make an object of each message."""
-
-    next_fetch_offset: int
-
-    def _unpack_records(self) -> Iterator[Fetched]:
-        start, data = self.next_fetch_offset, self._records.data
-        batches = list(iter(self._records.reader.next_batch, None))
-        if not all(batch.validate_crc() for batch in batches):
-            raise CorruptRecordException(f"a record batch of {self._tp} has a wrong checksum")
-        void = [n for n, batch in enumerate(batches) if batch.is_transactional and self._is_marker_or_aborted(batch)]
-        if set(map(type, batches)) != {DefaultRecordBatch}:
-            data = b"".join(map(_in_format_2, batches, (data[a:b] for a, b in find_batches(data)[:, [START, END]])))
-        self.next_fetch_offset = end = max(start, batches[-1].next_offset)
-        if start < end:
-            yield Fetched.of(start, end, data, void)
-
-    def _is_marker_or_aborted(self, batch: Any) -> bool:
-        """Whether a batch of a transaction is its marker, or was aborted."""
-        self._consume_aborted_up_to(batch.base_offset)
-        if batch.is_control_batch:
-            # Compaction can leave a marker's batch with no record in it.
-            with suppress(aiokafka.errors.KafkaError):
-                if self._contains_abort_marker(batch):
-                    self._aborted_producers.discard(batch.producer_id)
-            return True
-        return batch.producer_id in self._aborted_producers
-
-
-def _in_format_2(batch: Any, data: bytes) -> bytes:
-    """A topic may still hold batches in the formats from before Kafka 0.11."""
-    if isinstance(batch, DefaultRecordBatch):
-        return data
-    messages = [(each.offset, each.timestamp, each.key, each.value) for each in batch]
-    return batch_of(messages, messages[0][0])
-
-
 class _Thread(stock.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> aiokafka.AIOKafkaConsumer:
         conf = self.app.conf
-        fetcher.MemoryRecords, fetcher.PartitionRecords = _Records, _WholeBatches
+        fetcher.MemoryRecords, fetcher.PartitionRecords = Records, WholeBatches
         aiokafka.conn.READER_LIMIT = FETCH_BYTES  # or it stops and restarts reading all through a large answer
         return aiokafka.AIOKafkaConsumer(
             bootstrap_servers=stock.server_list(transport.url, transport.default_port),
@@ -127,7 +58,7 @@ class _Thread(stock.AIOKafkaConsumerThread):
 class Consumer(stock.Consumer):
     """Faust's consumer runs aiokafka's in a thread, which keeps the heartbeat going while a round computes."""
 
-    app: "App"
+    app: Any  # an `App`, which imports this module
     _generation = -2
     _last_data = 0.0
 
@@ -264,50 +195,3 @@ class Consumer(stock.Consumer):
 
     def verify_recovery_event_path(self, now: float, tp: TP) -> None:
         """Faust compares two different clocks here."""
-
-
-class _Assignor(PartitionAssignor):
-    @property
-    def _metadata(self) -> Any:
-        """Ask to keep shards only. Inputs have no state, and Faust would hand out those of a topic that has shrunk."""
-        changelogs = self.app.tables.changelog_topics
-        self._assignment.actives = {name: own for name, own in self._assignment.actives.items() if name in changelogs}
-        return super()._metadata
-
-
-class _Tables(TableManager):
-    async def on_start(self) -> None:
-        """Faust would first sleep for a second, in case a table is still to be declared."""
-        await self._update_channels()
-        await self.recovery.start()
-
-
-class _Transport(stock.Transport):
-    Consumer = Consumer
-
-
-class App(faust.App):
-    consumer: Consumer
-    tables: TableManager
-
-    def __init__(self, group: str, member: GroupMember, **settings: Any) -> None:
-        # By default every look at a topic asks the broker to create it, which would bring back a deleted input.
-        aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
-        super().__init__(group, PartitionAssignor=_Assignor, TableManager=_Tables, **settings)
-        self.member = member
-
-    @property
-    def failure(self) -> BaseException | None:
-        """Why Faust has stopped working, if it has."""
-        services = self, self.producer, self.consumer, self.consumer._thread, self.tables.recovery
-        return next((service.crash_reason for service in services if service.crash_reason), None)
-
-    def _new_transport(self) -> _Transport:
-        return _Transport(self.conf.broker_consumer, self)
-
-    def _create_directories(self) -> None:
-        """Nothing is kept on disk."""
-
-    def on_rebalance_end(self) -> None:
-        super().on_rebalance_end()
-        self.member.recovered()

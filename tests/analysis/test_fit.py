@@ -41,9 +41,7 @@ def halves(make, machines):
 @pytest.mark.parametrize("halves_a_budget", [1, 5])
 @pytest.mark.parametrize("name", HEALTHY)
 @pytest.mark.slow
-def test_fitted_on_one_half_it_keeps_within_twice_its_budget_on_the_other(name, halves_a_budget, request):
-    if halves_a_budget > 1 and name in ("slow wander", "correlation and wander"):
-        request.applymarker(pytest.mark.xfail(reason="the learnt band is too narrow for slow wander and a long budget"))
+def test_fitted_on_one_half_it_keeps_within_twice_its_budget_on_the_other(name, halves_a_budget):
     raised = allowed = 0
     for first, second in halves(HEALTHY[name], 40):
         budget = halves_a_budget * first.amount.sum()

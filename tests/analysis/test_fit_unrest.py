@@ -22,7 +22,6 @@ def test_short_spikes_keep_within_twice_the_budget():
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(reason="the learnt band is too narrow for slow wander and a long budget")
 def test_very_slow_wander_keeps_within_twice_a_long_budget_or_is_warned_of_as_a_trend():
     raised = []
     for first, second in halves(partial(readings, size=4000, wander=0.6, time=600), 200):

@@ -23,8 +23,9 @@ from monitor.core.results import Baseline
 
 ROUNDS = 4
 HISTORIES_TO_A_FALSE_ALARM = 100  # in the replay, so that chance seldom takes anything out of a stable history
-BURST_FAILURES = (5, 10, 20, 40)  # in the windows that are tried
-BURST_RATIO = 3.0  # times the highest rate that is still the usual level
+# By the failures in a window: how many times the mean rate is still usual, and how many times that makes a burst.
+# A short window must be far worse, since a spiky machine has many such when it is healthy.
+BURSTS = {5: (1.75, 3.0), 10: (1.75, 3.0), 20: (1.75, 3.0), 40: (1.25, 2.0)}
 BURST_MARGIN = 3.0  # in nats, beyond what pays for trying a window at every failure
 
 
@@ -38,12 +39,12 @@ def profile_of(keys: dict[str, Any], kind: Kind) -> Profile:
     return msgspec.convert({"name": "fitted", "kind": KIND_NAMES[kind], **keys}, Profile)
 
 
-def baseline_of(series: Series, healthy: Mask, keys: dict[str, Any], characteristics: int = 1) -> Baseline | None:
-    """What a worker would learn from the healthy events, under a profile that states only `keys`."""
+def baseline_of(series: Series, healthy: Mask, keys: dict[str, Any], **options: Any) -> Baseline | None:
+    """What a worker would learn from the healthy events, under a profile that states only `keys`. See `learn`."""
     kind, outcome, amount, below, sample_sd = series.take(healthy)
     gaps = np.append(False, ~healthy[:-1])[healthy]
     profile = profile_of(keys, kind)
-    return learn(kind, amount, outcome, profile, below, gaps, sample_sd=sample_sd, characteristics=characteristics)
+    return learn(kind, amount, outcome, profile, below, gaps, sample_sd=sample_sd, **options)
 
 
 def find(series: Series, keys: dict[str, Any], nominal: float | None = None) -> Healthy:
@@ -82,12 +83,12 @@ def _bursts(series: Series, usual: Mask) -> Mask:
     edges = np.zeros(len(usual) + 1, np.int32)
     if series.kind == Kind.COUNT and series.amount.max() == 1:
         failures = np.flatnonzero(usual & (series.outcome > 0))
-        highest = min(levels.SAME_RATE * (len(failures) + 0.5) / usual.sum(), 1.0)
-        for count in BURST_FAILURES:
+        for count, (usual_times, ratio) in BURSTS.items():
+            highest = min(usual_times * (len(failures) + 0.5) / usual.sum(), 1.0)
             first, last = failures[:-count], failures[count:]
             share = count / (last - first)
             surprise = (last - first) * (rel_entr(share, highest) + rel_entr(1 - share, 1 - highest))
-            is_burst = (share > BURST_RATIO * highest) & (surprise > math.log(len(failures) + 1) + BURST_MARGIN)
+            is_burst = (share > ratio * highest) & (surprise > math.log(len(failures) + 1) + BURST_MARGIN)
             edges[first[is_burst]] += 1
             edges[last[is_burst] + 1] -= 1
     return np.cumsum(edges[:-1], out=edges[:-1]) > 0

@@ -18,6 +18,7 @@ FEWEST = 20  # events; a shorter series is one stretch
 LASTING = 0.1  # of the history: a level must hold for so long to be the baseline
 # Stretches that differ by no more than this are at one level.
 SAME_RATE, SAME_MEAN, SAME_SPREAD = 1.75, 1.0, 1.5  # a ratio; short-term sigmas; a ratio
+NEAR_BAD = 2.5  # times the best rate: a stretch that jumps so high is never healthy, whatever wander there is besides
 SURE = 3.0  # standard errors; rates that differ by less are at one level too
 LARGEST_CORRELATION = 0.95
 TREND_BLOCKS = 24
@@ -55,6 +56,7 @@ def _of_rates(series: Series, bad: float) -> Levels:
         best |= level <= math.sqrt(SAME_RATE) * level[lowest]
         best |= level <= level[lowest] + SURE * np.sqrt(0.25 / amount + 0.25 / amount[lowest])
         best = _with_swings(best, np.log((failed + 0.5) / amount), math.log(SAME_RATE))
+        barred |= ~best & (level**2 >= NEAR_BAD * level[lowest] ** 2)
     return Levels(numbered(found.starts, len(series.outcome)), best & ~barred, barred, trend)
 
 

@@ -73,7 +73,7 @@ def propose(group: Group, settled: Keys, characteristics: int) -> Proposal:
     if timed:
         settled["parts_per_hour"] = float(np.clip(rounded(group.per_hour or 0), 1e-6, 1e12))
     found = healthy.find(series, settled, nominal)
-    baseline = healthy.baseline_of(series, found.events, settled, characteristics)
+    baseline = healthy.baseline_of(series, found.events, settled, characteristics=characteristics, to_pin=True)
     if baseline is None:
         raise ValueError("too little data: its readings never vary, so `sigma` is unknown")
     kept = series.take(found.events)

@@ -9,7 +9,8 @@ Levels are mean scores for measurements, and rates otherwise.
 
 import math
 
-from monitor.core.baselines import wander
+from monitor.core.baselines import octaves
+from monitor.core.baselines.readings import FARTHEST_WANDER
 from monitor.core.baselines.record import AMOUNT, BUDGET, DISPERSION, NUMBER, OUTCOME, Record
 from monitor.core.baselines.scores import mean_of_score
 from monitor.core.compiled import compiled, inner
@@ -31,7 +32,7 @@ def forget_waiting(baseline: Record) -> None:
     for entry in (AMOUNT, OUTCOME, NUMBER):
         baseline.block[entry] = baseline.held[entry] = 0.0
     baseline.previous = baseline.last[0] = baseline.last[1] = math.nan
-    wander.leave_gap(baseline)
+    octaves.leave_gap(baseline)
 
 
 @inner
@@ -56,6 +57,9 @@ def on_unaided_end(baseline: Record, of_readings: bool, parts: float) -> None:
     if not amount:
         return
     level = baseline.away[OUTCOME] / amount
+    if of_readings and abs(level) < baseline.band + FARTHEST_WANDER and baseline.learnt < baseline.anchor_at:
+        baseline.returned[AMOUNT] += amount
+        baseline.returned[OUTCOME] += amount * (mean_of_score(baseline, level) - baseline.origin) / baseline.unit
     if of_readings and _is_wear(baseline, level):
         return
     size = amount * (1.0 if of_readings else baseline.rate)
@@ -65,9 +69,9 @@ def on_unaided_end(baseline: Record, of_readings: bool, parts: float) -> None:
     if size < BRIEF or off * math.sqrt(size / baseline.rung[DISPERSION]) < SURE:
         _count_brief(baseline, parts)
     elif of_readings and abs(level) < baseline.band + SMALL_SHIFT:
-        _allow(baseline, mean_of_score(baseline, MARGIN * level))
+        octaves.widen(baseline.reach, mean_of_score(baseline, MARGIN * level))
     elif not of_readings and level < SMALL_RISE * _top(baseline):
-        _allow(baseline, baseline.rate * (level / baseline.rate) ** MARGIN)
+        octaves.widen(baseline.reach, baseline.rate * (level / baseline.rate) ** MARGIN)
 
 
 @inner
@@ -82,7 +86,7 @@ def _is_wear(baseline: Record, level: float) -> bool:
     has_limits = math.isfinite(baseline.lsl) and math.isfinite(baseline.usl)  # they bound what can be learnt
     if baseline.drifts < DRIFTS_OF_WEAR and not has_limits:
         return False
-    _allow(baseline, mean_of_score(baseline, level + slope * count / 2))
+    octaves.widen(baseline.reach, mean_of_score(baseline, level + slope * count / 2))
     return True
 
 
@@ -107,7 +111,7 @@ def on_false_alarm(baseline: Record, of_readings: bool) -> None:
     if not _is_near(baseline, of_readings, level):
         return
     _be_cautious(baseline)
-    _allow(baseline, mean_of_score(baseline, level) if of_readings else level)
+    octaves.widen(baseline.reach, mean_of_score(baseline, level) if of_readings else level)
 
 
 @inner
@@ -118,11 +122,3 @@ def _is_near(baseline: Record, of_readings: bool, level: float) -> bool:
 @inner
 def _top(baseline: Record) -> float:
     return baseline.rate * math.exp(baseline.band)
-
-
-@inner
-def _allow(baseline: Record, level: float) -> None:
-    if not baseline.reach[0] <= level:
-        baseline.reach[0] = level
-    if not baseline.reach[1] >= level:
-        baseline.reach[1] = level

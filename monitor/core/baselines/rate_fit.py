@@ -4,27 +4,26 @@ import math
 
 import numpy as np
 
-from monitor.core.baselines import ladder, wander
+from monitor.core.baselines import ladder, octaves, wander, youth
 from monitor.core.baselines.record import (
     AMOUNT,
-    CURVATURE,
     OUTCOME,
     PROVISIONAL,
     SETTLED,
-    TERMS,
     UNKNOWN,
     Record,
 )
 from monitor.core.compiled import compiled, inner
+from monitor.core.models.rates import DEFECTS_TO_A_FALSE_ALARM
 
 BLOCK_DEFECTS = 2.0  # a block ends once it usually holds this many
 FEWEST_BLOCKS = 4  # in the amount that the rate rests on
 FIRST_PARTS = 8  # the least amount of a block of parts
 KNOWN_AT, SETTLED_AT = 10, 100  # defects
 KNOWN_BLOCKS, SETTLED_BLOCKS = 5, 40  # for large counts, of which a few hold that many defects
-LEVEL_DOUBT = 0.4  # standard errors of the rate that the good band allows for
-UNSEEN_DEFECTS = 4.5  # it also allows for this many more defects, which matters while there are few
-DEFECTS_TO_A_FALSE_ALARM = 10_000  # by default
+LEVEL_DOUBT = 0.2  # standard errors of the rate that the good band allows for
+UNSEEN_DEFECTS = 2.5  # it also allows for this many more defects, which matters while there are few
+MORE_DOUBT = 0.45  # times both, for each unit of `youth.strictness`
 EVENTS_TO_A_FALSE_ALARM = 1000  # by default and at least
 BAD_TIMES = 3.0  # the odds of a defect, where no limit is stated
 LEAST_BAD_TIMES = 1.5  # the same against the top of the good band, and a stated limit against the usual rate
@@ -56,12 +55,13 @@ def refit(baseline: Record, of_parts: bool, scratch: np.ndarray) -> None:
     noise = (1 - rate * of_parts) / rate  # the squared relative error of a rate that rests on one part or unit
     block = max(baseline.block_size, baseline.event_size, 1e-300)
     own = _block_dispersion(baseline, baseline.event_size / noise)
-    band, _, long_run = wander.estimate(baseline, 1.0, own, 0.0, budget / block, scratch)
+    band, _, long_run = wander.estimate(baseline, 1.0, own, 0.0, budget / block, math.nan, scratch)
     band = min(band * math.sqrt(own * noise / block), WIDEST_BAND)
     baseline.highest_usual = rate * math.exp(band)
     baseline.dispersion = own * (1 + long_run)
     squared_error = baseline.dispersion * rate * noise / defects
-    doubt = math.log1p(LEVEL_DOUBT * math.sqrt(squared_error) + UNSEEN_DEFECTS * squared_error)
+    doubt = LEVEL_DOUBT * math.sqrt(squared_error) + UNSEEN_DEFECTS * squared_error
+    doubt = math.log1p(doubt * (1 + MORE_DOUBT * youth.strictness(budget * rate, youth.LENIENT_DEFECTS)))
     baseline.band = math.hypot(band, doubt)
     if not math.isnan(baseline.reach[1]):
         baseline.band = max(baseline.band, math.log(baseline.reach[1] / rate))
@@ -84,12 +84,12 @@ def _highest_good(baseline: Record, of_parts: bool) -> float:
 @inner
 def _block_dispersion(baseline: Record, event_defects: float) -> float:
     """A block's variance over the binomial or Poisson one. Until that is known, large counts are taken to scatter."""
-    freedom = wander.freedom(baseline, 0)
+    freedom = octaves.freedom(baseline, 0)
     prior = USUAL_SCATTER**2 * event_defects * (SCATTER_BLOCKS / (SCATTER_BLOCKS + freedom)) ** 2
     baseline.sure_dispersion = 1.0
     if not freedom:
         return 1 + prior
-    found, error = baseline.octaves[0, CURVATURE] / baseline.octaves[0, TERMS], math.sqrt(2 / freedom)
+    found, error = octaves.mean_term(baseline, 0), math.sqrt(2 / freedom)
     baseline.sure_dispersion = max(found / (1 + 2 * error), 1.0)
     doubted = SCATTER_DOUBT if event_defects >= 0.5 else DISPERSION_DOUBT
     excess = max(found - 1, 0.0)

@@ -2,7 +2,7 @@
 
 import math
 
-from monitor.core.baselines import wander
+from monitor.core.baselines import octaves, youth
 from monitor.core.baselines.record import (
     AMOUNT,
     CALM,
@@ -67,14 +67,13 @@ def _end_block(baseline: Record, of_parts: bool, standing: int) -> bool:
         count = baseline.queued - (baseline.stage != UNKNOWN)
     else:
         count = int(baseline.queued == WAITING // 2)
+    is_own_error = in_incident and youth.is_own_error(baseline, False)
     for i in range(count):
         amount, outcome = baseline.waiting[2 * i], baseline.waiting[2 * i + 1]
-        if not calm and not in_incident and not baseline.held[NUMBER]:
-            wander.leave_gap(baseline)
-        if not in_incident:
+        if is_own_error or not in_incident:
             _hold(baseline, amount, outcome)
-        wander.add(baseline, outcome / amount, amount, 1.0, 1.0 * of_parts, in_incident or not calm)
-    if calm or baseline.held[AMOUNT] > LONGEST_HOLD * baseline.total[AMOUNT]:
+        octaves.add(baseline, outcome / amount, amount, 1.0, 1.0 * of_parts, in_incident)
+    if calm or is_own_error or baseline.held[AMOUNT] > LONGEST_HOLD * baseline.total[AMOUNT]:
         baseline.rise *= calm
         _learn_held(baseline)
     baseline.queued -= count

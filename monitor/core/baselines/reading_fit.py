@@ -4,17 +4,20 @@ import math
 
 import numpy as np
 
-from monitor.core.baselines import ladder, shape, wander
+from monitor.core.baselines import ladder, shape, wander, youth
 from monitor.core.baselines.readings import BLOCK, count_dropouts
-from monitor.core.baselines.record import PROVISIONAL, SETTLED, Record
-from monitor.core.baselines.scores import mean_of_score, score_of_shift
+from monitor.core.baselines.record import AMOUNT, OUTCOME, PROVISIONAL, SETTLED, Record
+from monitor.core.baselines.scores import score_of_shift
 from monitor.core.compiled import anywhere, compiled, inner
 
 SETTLED_AT = 1000  # readings
 # A young baseline may be wrong in ways that cannot be seen yet, and a strict budget leaves no room for that. So for
-# each factor of e by which the budget is stricter than the first number, the first so many readings count for half.
-LENIENT_BUDGET, DOUBTED_READINGS = 1e4, 8.0
-LEVEL_DOUBT = 1.0  # standard errors of the level that the good band allows for
+# each unit of `youth.strictness`, the first so many readings count for half.
+DOUBTED_READINGS = 8.0
+LEVEL_DOUBT, MORE_DOUBT = (
+    0.5,
+    0.16,
+)  # standard errors of the level that the good band allows for, and more for each unit
 FREEDOM_A_READING = 0.5  # less than 1, since the shape is unknown too
 SURE_OF_WIDTH = 1000  # degrees of freedom
 CORRELATION_DOUBT = 1.5  # standard errors: a smaller correlation is mostly ignored
@@ -25,16 +28,22 @@ SAFE_ROOM = 3.0  # in scores between a mean that is just bad and the specificati
 WIDEST_BAND, WIDEST_WEAR = 0.75, 0.9  # of the way to the nearest limit
 OFTEN = 0.1  # a gauge that repeats more often has a habit of it
 NEVER_STUCK = 0.999
+EXTREME = 1e100
 
 
 @compiled
-def refit(baseline: Record, scratch: np.ndarray) -> None:
-    """Work out the baseline afresh."""
+def refit(baseline: Record, scratch: np.ndarray) -> bool:
+    """Work out the baseline afresh. False if its numbers have overflowed."""
     mean, variance = shape.mean_and_variance(baseline)
     sd, least = math.sqrt(variance), _least_spread(baseline)
     centre, spread, lower, upper = shape.fit(baseline, mean, sd, sd < 2 * least) if sd else (mean, 0.0, 0.0, 0.0)
     least *= spread / sd if lower or upper else 1.0
-    noise, band, dispersion = _movement(baseline, max(spread, least), least, scratch)
+    # A machine that wanders was healthy also where it went out and came back, and its level is the mean of it all.
+    returned, shift = baseline.returned[AMOUNT], baseline.returned[OUTCOME] - mean * baseline.returned[AMOUNT]
+    shift /= baseline.learnt + returned
+    noise, band, dispersion = _movement(baseline, mean + shift, max(spread, least), least, scratch)
+    if band or baseline.drifts:
+        mean, centre = mean + shift, centre + shift
 
     independent, within = baseline.learnt / dispersion, _within_subgroups(baseline)
     is_within = noise**2 < within**2 * (1 + 2 * math.sqrt(2 / independent))  # subgroups differ by no more than that
@@ -49,14 +58,15 @@ def refit(baseline: Record, scratch: np.ndarray) -> None:
     if baseline.freedom > SURE_OF_WIDTH:
         baseline.freedom = 0.0
     _learn_gauge(baseline, sd < least)
-    strictness = max(math.log(baseline.budget / LENIENT_BUDGET), 0.0)
-    doubt = LEVEL_DOUBT / math.sqrt(independent)
+    strictness = youth.strictness(baseline.budget, youth.LENIENT_READINGS)
+    doubt = (LEVEL_DOUBT + MORE_DOUBT * strictness) / math.sqrt(independent)
     baseline.dispersion = dispersion
     dispersion *= 1 + DOUBTED_READINGS * strictness / baseline.learnt
-    band = _centre_on_wear(baseline, band)
     doubt = _apply_given(baseline, doubt)
     _choose_rung(baseline, band, doubt, dispersion)
     _advance(baseline)
+    total = baseline.target + baseline.centre + lower + upper + baseline.freedom + baseline.dispersion
+    return math.isfinite(total) and 1 / EXTREME < baseline.width < EXTREME and 1 / EXTREME < baseline.sigma < EXTREME
 
 
 @inner
@@ -75,7 +85,9 @@ def _least_spread(baseline: Record) -> float:
 
 
 @inner
-def _movement(baseline: Record, spread: float, least: float, scratch: np.ndarray) -> tuple[float, float, float]:
+def _movement(
+    baseline: Record, level: float, spread: float, least: float, scratch: np.ndarray
+) -> tuple[float, float, float]:
     """The short-term spread in units, the band that wander needs, and how many readings are worth one."""
     pairs = float(baseline.lags[2])
     if not pairs or not baseline.lags[0]:
@@ -89,7 +101,9 @@ def _movement(baseline: Record, spread: float, least: float, scratch: np.ndarray
     cautious = min(correlation + CORRELATION_MARGIN * error * (1 - correlation), LARGEST_CORRELATION)
     correlation = cautious * ladder.belief(correlation / error, CORRELATION_DOUBT)
     noise = min(near / (1 - correlation), spread**2) if alike > 0 else near
-    band, brief, long_run = wander.estimate(baseline, float(BLOCK), noise, correlation, baseline.budget, scratch)
+    extent = max(baseline.extent[1] - level, level - baseline.extent[0]) / math.sqrt(noise)
+    budget = baseline.budget
+    band, brief, long_run = wander.estimate(baseline, float(BLOCK), noise, correlation, budget, extent, scratch)
     short_term = max(min(noise * (1 + brief), spread**2), least**2) if band or baseline.drifts else spread**2
     dispersion = noise * ((1 + correlation) / (1 - correlation) + long_run) / short_term
     dispersion = max(dispersion, 1.0) if correlation > 0.02 or long_run else 1.0
@@ -106,19 +120,6 @@ def _learn_gauge(baseline: Record, is_coarse: bool) -> None:
 
 
 @inner
-def _centre_on_wear(baseline: Record, band: float) -> float:
-    """A wearing tool moves one way from where it was learnt. Put the level in the middle, and return the band."""
-    if not baseline.drifts or math.isnan(baseline.reach[0]):
-        return band
-    low = min(score_of_shift(baseline, baseline.reach[0] - baseline.target), -band)
-    high = max(score_of_shift(baseline, baseline.reach[1] - baseline.target), band)
-    shift = mean_of_score(baseline, (low + high) / 2) - baseline.target
-    baseline.target += shift
-    baseline.centre += shift
-    return (high - low) / 2
-
-
-@inner
 def _apply_given(baseline: Record, doubt: float) -> float:
     """Put in what is stated, and keep the level off the limits. Return the doubt about the level that is left."""
     sigma = baseline.given_sigma / math.sqrt(baseline.event_size)
@@ -130,6 +131,7 @@ def _apply_given(baseline: Record, doubt: float) -> float:
         # A machine that starts out of specification is not learnt as good.
         target, margin = baseline.target, min(baseline.width, (baseline.usl - baseline.lsl) / 2)
         target = min(max(target, lower_spec(baseline.lsl, target, baseline.usl) + margin), baseline.usl - margin)
+        doubt = max(doubt - abs(target - baseline.target) / baseline.width, 0.0)  # a limit is not in doubt
     else:
         doubt = 0.0
     baseline.centre += target - baseline.target
@@ -165,7 +167,7 @@ def _choose_rung(baseline: Record, band: float, doubt: float, dispersion: float)
     if not math.isnan(baseline.given_band):
         band = baseline.given_band / baseline.sigma
     band = math.hypot(band, doubt)
-    band = ladder.up(band, 2 if band < 1 else 4) if band > 0.04 else 0.0
+    band = ladder.up(band, 2 if band < 0.7 else 8) if band > 0.04 else 0.0
     lower, upper = _bad_shift(baseline, -1, band), _bad_shift(baseline, 1, band)
     least, steps = doubt / WIDEST_BAND, 4 if baseline.learnt >= SETTLED_AT else 2
     lower, upper = _limit_rung(max(lower, least), steps), _limit_rung(max(upper, least), steps)

@@ -2,14 +2,14 @@
 
 import math
 
-from monitor.core.baselines import shape, wander
+from monitor.core.baselines import octaves, shape, youth
 from monitor.core.baselines.record import CALM, IN_INCIDENT, WAITING, Record
 from monitor.core.baselines.scores import level_score, stand_in
 from monitor.core.compiled import compiled, inner
 
 FIRST = 20  # readings before the first baseline
 STRIDE = 8  # readings are learnt this many at a time
-BLOCK = 4  # readings in the shortest block of `wander`
+BLOCK = 4  # readings in the shortest block of `octaves`
 FEWEST_DROPOUTS = 0.01  # as a share; fewer are outliers
 WILD = 5.0  # in scores past the good band
 WILD_SHARE = 0.03  # so many wild readings are left out; more are a heavy tail
@@ -18,7 +18,7 @@ TAMED = 4.5  # in scores past the good band; the same for correlation and wander
 DROPOUT_GAP = 10.0  # in sigmas: a 0 that is farther from the other readings is not a reading of the process
 FARTHEST_WANDER = 3.5  # in scores past the good band
 SAME_SPREAD = 2.2  # times the variance
-SUSPECT = 1.5  # standard errors past the good band
+SUSPECT, MORE_SUSPECT = 1.2, 0.15  # standard errors past the good band, and more for each unit of `youth.strictness`
 
 
 @inner
@@ -61,7 +61,7 @@ def observe(baseline: Record, value: float, sd: float, standing: int) -> bool:
     """Take a prepared reading that has been judged, and a subgroup's `sd` or NaN. True if a refit is due.
 
     Readings wait while a fault is in doubt, for as long as there is room, so that the start of a fault is
-    not learnt. During an incident they teach only wander.
+    not learnt. During an incident they teach only wander, unless it is the baseline's own error.
     """
     teaches_level = standing != IN_INCIDENT and baseline.learnt < baseline.anchor_at
     if is_dropout(baseline, value):
@@ -95,15 +95,16 @@ def _learn_if_safe(baseline: Record, standing: int) -> bool:
     is_full = baseline.queued == WAITING
     may_learn = standing == CALM or is_full
     off = _standard_errors_off(baseline) if may_learn and CALM <= standing < IN_INCIDENT else 0.0
-    if standing <= CALM and off < SUSPECT:
+    suspect = SUSPECT + MORE_SUSPECT * youth.strictness(baseline.budget, youth.LENIENT_READINGS) if off > 0 else SUSPECT
+    if standing <= CALM and off < suspect:
         count = baseline.queued - BLOCK
     elif not is_full:
         return False
-    elif off < SUSPECT * math.sqrt(baseline.dispersion) and (standing != IN_INCIDENT or _has_only_moved(baseline)):
+    elif off < suspect * math.sqrt(baseline.dispersion) and (standing != IN_INCIDENT or _has_only_moved(baseline)):
         count = STRIDE
     else:  # this is a fault, or an alarm is probably on its way
         _remove(baseline, STRIDE)
-        wander.leave_gap(baseline)
+        octaves.leave_gap(baseline)
         return False
     learn_oldest(baseline, count, standing == IN_INCIDENT)
     return baseline.seen >= baseline.refit_at
@@ -142,11 +143,11 @@ def _remove(baseline: Record, count: int) -> None:
 @compiled
 def learn_oldest(baseline: Record, count: int, in_incident: bool) -> None:
     """Learn the oldest `count` of the waiting readings."""
-    block = 0.0
+    block, teaches_level = 0.0, not in_incident or youth.is_own_error(baseline, True)
     for i in range(count):
         value = baseline.waiting[i]
         z = level_score(baseline, value)
-        if not in_incident and baseline.learnt < baseline.anchor_at:
+        if teaches_level and baseline.learnt < baseline.anchor_at:
             _learn_level(baseline, value, abs(z) > baseline.band + WILD)
         reach = baseline.band + TAMED
         tamed = (baseline.centre - baseline.origin + baseline.width * min(max(z, -reach), reach)) / baseline.unit
@@ -154,7 +155,7 @@ def learn_oldest(baseline: Record, count: int, in_incident: bool) -> None:
             _learn_neighbours(baseline, value, tamed)
         block += tamed
         if i % BLOCK == BLOCK - 1:
-            wander.add(baseline, block / BLOCK, BLOCK, 0.0, 0.0, in_incident)
+            octaves.add(baseline, block / BLOCK, BLOCK, 0.0, 0.0, in_incident)
             block = 0.0
     _remove(baseline, count)
     baseline.seen += count * (4 if in_incident else 1)  # a wrong incident should end soon

@@ -9,13 +9,13 @@ FLOAT, SHORT, INT, FLAG = np.float64, np.float32, np.int32, np.bool_
 
 WAITING = 48  # numbers that wait before they are learnt: readings, or the amounts and outcomes of half as many blocks
 BINS = 16
-OCTAVES = 8
+OCTAVES = 10
 
 # The columns of `bins`, which hold readings in `unit`s from `origin`.
 COUNT, SUM, SQUARES = range(3)
-# The columns of `octaves`: the last two block means and their weights, how many blocks have come since the last gap
-# (0, 1, and then 2 and 3 in turn), and the sum and number of the squared second differences.
-OLDER, NEWER, OLDER_WEIGHT, NEWER_WEIGHT, FILLED, CURVATURE, TERMS = range(7)
+# The columns of `by_octave`: the last two block means and their weights, how many blocks have come since the last gap
+# (0, 1, and then 2 and 3 in turn), and the sum and number of the squared differences.
+OLDER, NEWER, OLDER_WEIGHT, NEWER_WEIGHT, FILLED, DIFFERENCES, TERMS = range(7)
 # The entries of `rung`, as in `models.learnt.Rung`.
 LOW, HIGH, LOWER_LIMIT, UPPER_LIMIT, DISPERSION, SCATTER, BUDGET = range(7)
 # The entries of `total`, `held`, `block` and `away`. The last is a number of blocks or events; in `away` it is the
@@ -77,6 +77,7 @@ _GIVEN = [
 _INCIDENTS = [
     ("away", FLOAT, 3),  # the events of the open incident, or else of the last one
     ("reach", FLOAT, 2),  # the lowest and highest levels that have proved harmless; NaN if none has
+    ("returned", FLOAT, 2),  # the number and the sum, in units, of the readings of mild incidents that ended unaided
     ("brief_at", FLOAT),  # the track's parts when a brief incident last ended unaided
     ("caution", SHORT),  # 1 or more: evidence is divided by it, for a machine whose alarms have proved false
     ("drifts", INT),  # incidents that were drifts and ended unaided
@@ -88,6 +89,7 @@ _READINGS = [
     ("latest", FLOAT),  # the last reading that was judged
     ("previous", FLOAT),  # the last reading that was learnt; NaN after a gap
     ("last", SHORT, 2),  # it and the one before, tamed and in units; NaN after a gap
+    ("extent", SHORT, 2),  # the lowest and the highest local mean, in units; NaN until there is one
     ("finest", SHORT),  # the least change between two readings; NaN until there is one
     ("lags", SHORT, 3),  # sums of squared differences at lags 1 and 2, in units, and their number
     ("repeats", SHORT, 2),  # readings equal to the one before, and equal to both before
@@ -96,14 +98,16 @@ _READINGS = [
     ("wild", SHORT),  # extreme readings that were left out
     ("repeated", FLAG),  # the last two readings were equal
     ("censored", FLAG),  # a reading has been below a detection limit
+    ("is_pinned", FLAG),  # it is learnt in order to be stated in a profile
     ("spiky", FLAG),  # an incident of many outliers was marked as false
 ]
 _ARRAYS = [
     ("waiting", FLOAT, WAITING),
     ("rung", FLOAT, 7),  # which of the shared models judges the track
-    ("octaves", SHORT, (OCTAVES, 7)),
+    ("by_octave", SHORT, (OCTAVES, 7)),
     ("bins", SHORT, (BINS, 3)),
 ]
 
-# Stored by field: a change here needs a migration in `monitor.core.stored`. What each event touches comes first.
+# Stored by field: a change here needs a migration in `monitor.core.stored`, but for a new field that can start as it
+# does in a new baseline. What each event touches comes first.
 BASELINE = np.dtype([*SCALE, *_COMMON, *_RATES, *_READINGS, *_GIVEN, *_INCIDENTS, *_ARRAYS], align=True)

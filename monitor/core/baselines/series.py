@@ -24,15 +24,17 @@ def learn(
     gaps: ArrayLike | None = None,
     sample_sd: ArrayLike | None = None,
     characteristics: int = 1,
+    to_pin: bool = False,
 ) -> Baseline | None:
     """The baseline of a healthy series, or None if it has no amount or its readings are all equal.
 
     `profile` gives what is stated, such as limits and the budget; by default the machine's `characteristics` share
     that. `below` marks readings under a detection limit, and `gaps` the events before which something was cut out.
-    For a subgroup, `amount` is its size, and `sample_sd` may give its standard deviation.
+    For a subgroup, `amount` is its size, and `sample_sd` may give its standard deviation. A baseline `to_pin` allows
+    for more wander, since it will learn no more.
     """
     baseline, size = start.empty(profile, kind)[0], np.size(outcome)
-    baseline["anchor_at"], baseline["is_whole"] = ANCHOR_AT, 1
+    baseline["anchor_at"], baseline["is_whole"], baseline["is_pinned"] = ANCHOR_AT, 1, to_pin
     if kind == Kind.VALUE and profile.budget is None:
         baseline["budget"] = start.shared_budget(characteristics)
     amounts, outcomes = np.full(size, amount, float), np.full(size, outcome, float)

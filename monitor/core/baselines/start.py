@@ -12,18 +12,17 @@ from monitor.core.profiles import Profile, rate
 
 READINGS_TO_A_FALSE_ALARM = 1e6  # by default, for a machine with all its characteristics together
 ANCHOR_READINGS, ANCHOR_DEFECTS = 4000, 1000  # after which the level stays as it is, so that no drift moves it
-EXTREME = 1e100
-SCRATCH = (2, 64)  # the working space that the estimator needs
+SCRATCH = (5, 128)  # the working space that the estimator needs
 
-_EMPTY = np.zeros(1, BASELINE)
-for _name in ("nominal", "reach", "previous", "last", "finest"):
-    _EMPTY[_name] = math.nan
-_EMPTY["caution"] = _EMPTY["dispersion"] = 1.0
+BLANK = np.zeros(1, BASELINE)  # what a field holds before anything is learnt
+for _name in ("nominal", "reach", "extent", "previous", "last", "finest"):
+    BLANK[_name] = math.nan
+BLANK["caution"] = BLANK["dispersion"] = 1.0
 
 
 def empty(profile: Profile, kind: Kind) -> np.ndarray:
     """An array of one baseline that has learnt nothing."""
-    baselines = _EMPTY.copy()
+    baselines = BLANK.copy()
     baselines["anchor_at"] = ANCHOR_READINGS if kind == Kind.VALUE else ANCHOR_DEFECTS
     restate(baselines[0], profile, kind)
     return baselines
@@ -51,17 +50,13 @@ def refit(baseline: Record, kind: Kind) -> None:
     if kind != Kind.VALUE:
         rate_fit.refit(baseline, kind == Kind.COUNT, np.empty(SCRATCH))
     elif baseline["width"]:
-        before = baseline.copy()
-        reading_fit.refit(baseline, np.empty(SCRATCH))
-        if not _is_sound(baseline):  # readings of wildly different sizes have overflowed the sums
+        before = baseline.tobytes()  # a copy would go field by field
+        if not reading_fit.refit(
+            baseline, np.empty(SCRATCH)
+        ):  # readings of wildly different sizes have overflowed the sums
             for name in ("sigma", "band", "dispersion", "rung", *Scale._fields):
-                baseline[name] = before[name]
+                baseline[name] = np.frombuffer(before, BASELINE)[0][name]
             baseline["sigma"] = baseline["sigma"] or baseline["width"]
-
-
-def _is_sound(baseline: Record) -> bool:
-    total = sum(baseline[name] for name in ("target", "centre", "lower_tail", "upper_tail", "freedom", "dispersion"))
-    return math.isfinite(total) and all(1 / EXTREME < baseline[name] < EXTREME for name in ("width", "sigma"))
 
 
 def refit_due(baseline: Record, kind: Kind, at_end: bool = False) -> None:

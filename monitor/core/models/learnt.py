@@ -11,7 +11,7 @@ from monitor.core.profiles import LARGEST_RATE, SMALLEST_RATE, Profile
 
 # The bound on false alarms is cautious: a steady machine has about a quarter of those that it allows. With onsets
 # this much likelier it has about half, and every fault is found sooner.
-BOLDNESS = 2.0
+BOLDNESS = 1.7
 NEGLIGIBLE = 1e-6
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from monitor.core.arrays import fill
 from monitor.core.baselines.record import BASELINE
+from monitor.core.baselines.start import BLANK
 from monitor.core.filter import repeats, rings
 from monitor.core.filter.records import APPLIED, TRACK, Store
 from monitor.core.plant import Plant
@@ -85,8 +86,8 @@ def _restore(state: State) -> Plant:
 
 
 def _baselines(state: State) -> NDArray[np.void]:
-    baselines = np.zeros(sum(track.per_product for track in state.tracks), BASELINE)
-    for name in BASELINE.names or () if len(baselines) else ():
+    baselines = BLANK.repeat(sum(track.per_product for track in state.tracks))
+    for name in state.baselines.keys() & (BASELINE.names or ()):
         baselines[name] = _array(state.baselines[name], BASELINE[name].base).reshape(baselines[name].shape)
     return baselines
 

@@ -1,0 +1,29 @@
+"""What follows from a young baseline's own error. The rarer a false alarm is to be, the more must be allowed for."""
+
+import math
+
+from monitor.core.baselines.record import AMOUNT, BUDGET, OUTCOME, Record
+from monitor.core.compiled import inner
+
+LENIENT_READINGS, LENIENT_DEFECTS = 1e4, 1e3  # budgets, up to which nothing more is allowed for
+LASTING = 4.0  # times what the baseline rests on
+
+
+@inner
+def strictness(budget: float, lenient: float) -> float:
+    """By how many factors of e a budget is stricter than a lenient one."""
+    return max(math.log(budget / lenient), 0.0)
+
+
+@inner
+def is_own_error(baseline: Record, of_readings: bool) -> bool:
+    """True for a lasting incident whose level is better explained by the baseline's error than by a fault.
+
+    The odds of a fault so early are those of the data learnt to the budget.
+    """
+    learnt = baseline.learnt if of_readings else baseline.total[AMOUNT]
+    if not baseline.away[AMOUNT] > LASTING * learnt > 0:
+        return False
+    expected = learnt * baseline.away[OUTCOME] / baseline.away[AMOUNT]  # of the data learnt, at the incident's level
+    squared = expected**2 / learnt if of_readings else (expected - baseline.total[OUTCOME]) ** 2 / expected
+    return squared / baseline.dispersion < 2 * math.log(baseline.rung[BUDGET] / learnt)

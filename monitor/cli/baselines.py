@@ -9,7 +9,7 @@ import typer
 from monitor.cli.common import OptionalConfig, fail, load_config
 from monitor.cli.fit import given_text, summary
 from monitor.cli.history import Machine, say, write
-from monitor.cli.kafka import kafka_errors
+from monitor.cli.kafka import Bootstrap, kafka_errors, monitor_config
 from monitor.cli.reading import FILE_HELP, Reading
 
 if TYPE_CHECKING:
@@ -23,13 +23,14 @@ def baselines(
     file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help=FILE_OR_MONITOR, show_default=False)] = None,
     config: OptionalConfig = None,
     machine: Machine = None,
+    bootstrap: Bootstrap = None,
 ) -> None:
     """Print the learnt baselines as a configuration, to review and to pin."""
     from monitor.analysis.fit.history import FitError
     from monitor.analysis.fit.learnt import pinned
     from monitor.core.plant import Plant
 
-    settings = load_config(config)
+    settings = load_config(config) if file or not bootstrap else monitor_config(config, bootstrap)
     if file:
         plant = Plant(settings.profiles, settings.limits.tracks)
         with Reading(file, settings.input, False, settings.profiles) as reading:

@@ -8,10 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 
-Labels = tuple[str, ...]  # each from `label`
-Sample = tuple[str, Labels, float]  # the name is without `monitor_`
+import msgspec
 
-BATCH = 5_000  # samples; as separate strings they take twice the memory of their text
+# The name is without `monitor_`. The labels are from `label`, joined by commas in the order of their names.
+Sample = tuple[str, str, float]
+
+BATCH = 20_000  # samples; as separate strings they take twice the memory of their text
 
 
 @lru_cache(maxsize=256)
@@ -26,10 +28,19 @@ def gauges_text(descriptions: Mapping[str, str], samples: Iterator[Sample]) -> I
         name: [f"# HELP monitor_{name} {description}\n# TYPE monitor_{name} gauge\n".encode()]
         for name, description in descriptions.items()
     }
-    while batch := list(islice(samples, BATCH)):
-        lines: dict[str, list[str]] = {name: [] for name in descriptions}
-        for name, labels, value in batch:
-            lines[name].append(f"monitor_{name}{{{','.join(sorted(labels))}}} {float(value)!r}\n")
-        for name, text in lines.items():
-            pieces[name].append("".join(text).encode())
-    return [piece for gauge in pieces.values() for piece in gauge]
+    while True:
+        by_gauge: dict[str, list] = {name: [] for name in descriptions}
+        for sample in islice(samples, BATCH):
+            by_gauge[sample[0]] += sample
+        if not any(by_gauge.values()):
+            return [piece for gauge in pieces.values() for piece in gauge]
+        for name, flat in by_gauge.items():
+            pieces[name] += [_lines(name, flat[1::3], flat[2::3])] if flat else []
+
+
+def _lines(name: str, labels: list[str], values: list[float]) -> bytes:
+    floats = list(map(float, values))
+    quickly = msgspec.json.encode(floats).decode()  # ten times as fast as `repr`, but it has no NaN or infinity
+    numbers = map(repr, floats) if "null" in quickly else quickly[1:-1].split(",")
+    start = f"monitor_{name}{{"
+    return (start + f"\n{start}".join(map("} ".join, zip(labels, numbers, strict=True))) + "\n").encode()

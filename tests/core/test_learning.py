@@ -187,6 +187,27 @@ def test_tool_wear_is_learnt_and_a_tool_change_is_no_grown_spread(random):
     )
 
 
+def test_a_worn_tools_band_is_no_wider_than_its_wear_needs(random):
+    ages = random.integers(150, size=(20, 1)) + np.arange(4400)
+    values = 4 * (ages % 150 / 150 - 0.5) + random.standard_normal(ages.shape)
+    values[:, 4000:] += 2
+    opened = openings(plant(false_alarm_every=10_000).apply(fleet(values, kind=Kind.VALUE)).decisions)
+    assert len({decision.machine for decision in opened if 4000 < decision.events < 4200}) >= 18
+
+
+def test_a_machine_is_not_held_in_an_incident_by_a_first_baseline_that_was_low_by_chance(random):
+    values = random.standard_normal((100, 2000))
+    values[:, :24] -= values[:, :24].mean(axis=1, keepdims=True) + 0.6
+    judge = plant(false_alarm_every=10_000)
+    assert len(openings(judge.apply(fleet(values, kind=Kind.VALUE)).decisions)) >= 50
+    assert sum(status.gravity > 0 for status in judge.status()) <= 3
+
+
+def test_young_baselines_keep_the_default_budget(random):
+    """The budget allows one alarm among these million readings."""
+    assert len(openings(plant().apply(fleet(random.standard_normal((2000, 500)), kind=Kind.VALUE)).decisions)) <= 3
+
+
 def test_rebase_ends_the_incident_and_learns_afresh(random):
     judge = trained(random)
     assert openings(judge.apply(readings(random.normal(12, 0.3, 50))).decisions)

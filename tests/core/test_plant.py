@@ -199,3 +199,13 @@ def test_idle_tracks_retire():
 
 def test_profiles_survive_the_log():
     assert msgspec.msgpack.decode(msgspec.msgpack.encode(PROFILES), type=tuple[type(PROFILES[0]), ...]) == PROFILES
+
+
+def test_a_batch_of_thousands_of_machines_reaches_each_ones_own_track():
+    judge, names = plant(**PRESS), [f"m{n}" for n in range(2500)]
+    for some in (names[:2200], names[::-1], names[100:]):
+        judge.apply(
+            Events.of(some, np.zeros(len(some)), subject=np.arange(len(some)), amount=[int(n[1:]) for n in some])
+        )
+    parts = {status.machine: status.parts for status in judge.status()}
+    assert parts == {f"m{n}": n * (1 + (n < 2200) + (n >= 100)) for n in range(2500)}

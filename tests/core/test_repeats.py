@@ -91,3 +91,13 @@ def test_an_id_that_restarts_with_each_shift_hides_no_failure():
     for time in ({"time": np.arange(4000) * 10**6}, {"time": np.arange(4000) * 10**6, "untimed": True}):
         assert plant(**PRESS).apply(one(failed, id=ids, **time)).applied == 4000
     assert plant(**PRESS).apply(one(np.zeros(4000), id=ids, time=np.arange(4000), untimed=True)).applied == 2000
+
+
+def test_a_failed_part_is_known_again_for_a_thousand_parts_wherever_the_ring_stands_and_after_a_restart():
+    judge, names = plant(good=0.5, bad=0.9), np.arange(3300).astype(str)
+    for start in range(0, 3300, 110):
+        assert judge.apply(one(np.ones(110), part=names[start : start + 110])).retests == 0
+        copy = stored.load(stored.dump(judge))
+        recent = names[max(0, start - 880) : start + 110]
+        assert copy.apply(one(np.zeros(len(recent)), part=recent)).retests == len(recent)
+    assert judge.apply(one(np.zeros(990), part=names[-990:])).retests == 990

@@ -2,14 +2,16 @@ import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
+from monitor.core.kinds import Kind
 from monitor.metrics.admission import SUDDEN_TRACKS
 from monitor.metrics.export import render
 from monitor.metrics.worker import NAMED_MACHINES, WorkerMetrics
-from tests.core.making import PRESS, one, plant
+from tests.core.making import PRESS, fleet, one, plant
 from tests.deploy.programs import program
 from tests.metrics.statuses import HEALTHY, status
 
@@ -109,6 +111,14 @@ def test_tracks_that_learn_have_their_own_limits_and_differ_by_product():
     assert values(samples, "limit", "product") == {None: 0.03, "lid": 0.02, "cup": 0.07}
     assert values(samples, "alarm_decibels", "product") == {None: 10, "lid": 14, "cup": 12}
     assert values(samples, "learning", "product") == {"cup": 1}
+
+
+def test_a_plants_learnt_limits_are_exported_for_each_machine():
+    judge, noise = plant(), np.random.default_rng(0).standard_normal((2, 100))
+    judge.apply(fleet(noise + np.array([[10], [50]]), kind=Kind.VALUE))
+    limits = [sample for sample in scrape(list(judge.status())) if sample.name == "monitor_limit"]
+    assert sorted(sample.value for sample in limits) == pytest.approx([8, 12, 48, 52], abs=1)
+    assert len({sample.labels["machine"] for sample in limits}) == 2
 
 
 def test_a_machines_skew_is_that_of_its_latest_event():

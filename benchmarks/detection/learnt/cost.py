@@ -1,7 +1,9 @@
 """What learning costs beside a stated profile: the time to judge events, and the memory of a track."""
 
 import time
-import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from monitor.core.plant import Plant
 from monitor.core.profiles import AUTO, Profile
 
 TRACKS, BATCH = 500, 10_000
-ROWS = 8192  # for memory: the arrays of tracks are just full at this number
+ROWS, EVENTS = 20_000, 300  # for memory: tracks, and the events of each
 STATED = {
     Kind.VALUE: Profile("stated", target=0, sigma=1, bad_shift=2),
     Kind.COUNT: Profile("stated", good=0.02, bad=0.06),
@@ -40,14 +42,23 @@ def _speeds(kind: Kind) -> list[float]:
     return ratios
 
 
+def _resident_pages() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1])
+
+
+def _pages_of_tracks(kind: Kind, profile: Profile) -> int:
+    random, plant = np.random.default_rng(0), Plant([profile])
+    Plant([profile]).apply(_batch(kind, 10, ROWS, random))  # loads the compiled code
+    before = _resident_pages()
+    for _ in range(EVENTS):
+        plant.apply(_batch(kind, ROWS, ROWS, random))
+    return _resident_pages() - before
+
+
 def _memory(kind: Kind, profile: Profile) -> int:
-    batch = _batch(kind, ROWS, 24 * ROWS, np.random.default_rng(0))
-    tracemalloc.start()
-    plant = Plant([profile])
-    plant.apply(batch)
-    used, _ = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return used
+    """In a new process, which has no freed memory to use again."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(_pages_of_tracks, kind, profile).result()
 
 
 def report() -> str:

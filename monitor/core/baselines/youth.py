@@ -2,11 +2,13 @@
 
 import math
 
-from monitor.core.baselines.record import AMOUNT, BUDGET, OUTCOME, Record
+from monitor.core.baselines.record import AMOUNT, OUTCOME, Record
 from monitor.core.compiled import inner
 
 LENIENT_READINGS, LENIENT_DEFECTS = 1e4, 1e3  # budgets, up to which nothing more is allowed for
 LASTING = 4.0  # times what the baseline rests on
+# Standard errors by which a baseline may be off. More for readings, where those that disagreed with it were not learnt.
+OWN_ERROR_OF_READINGS, OWN_ERROR_OF_RATES = 4.2, 2.7
 
 
 @inner
@@ -17,13 +19,10 @@ def strictness(budget: float, lenient: float) -> float:
 
 @inner
 def is_own_error(baseline: Record, of_readings: bool) -> bool:
-    """True for a lasting incident whose level is better explained by the baseline's error than by a fault.
-
-    The odds of a fault so early are those of the data learnt to the budget.
-    """
+    """True for a lasting incident whose level is better explained by the baseline's error than by a fault."""
     learnt = baseline.learnt if of_readings else baseline.total[AMOUNT]
     if not baseline.away[AMOUNT] > LASTING * learnt > 0:
         return False
     expected = learnt * baseline.away[OUTCOME] / baseline.away[AMOUNT]  # of the data learnt, at the incident's level
     squared = expected**2 / learnt if of_readings else (expected - baseline.total[OUTCOME]) ** 2 / expected
-    return squared / baseline.dispersion < 2 * math.log(baseline.rung[BUDGET] / learnt)
+    return squared / baseline.dispersion < (OWN_ERROR_OF_READINGS if of_readings else OWN_ERROR_OF_RATES) ** 2

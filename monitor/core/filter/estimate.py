@@ -44,14 +44,19 @@ def _part_of_range(track: Record, start: float, stop: float, low: float, high: f
 
 @inner
 def _quantile(model: Record, track: Record, shares: Floats, wanted: float, low: float, high: float) -> float:
-    if _below(model, track, shares, low) >= wanted:
+    """By bisection. The distribution is mostly straight between its corners, so a straight line soon hits it."""
+    below_low, below_high = _below(model, track, shares, low), _below(model, track, shares, high)
+    if below_low >= wanted:
         return low
-    for _ in range(60):
-        middle = (low + high) / 2
-        if _below(model, track, shares, middle) >= wanted:
-            high = middle
+    for step in range(120):
+        x = low + (high - low) * ((wanted - below_low) / (below_high - below_low) if step % 2 else 0.5)
+        below = _below(model, track, shares, x)
+        if abs(below - wanted) < 1e-13:
+            return x
+        if below >= wanted:
+            high, below_high = x, below
         else:
-            low = middle
+            low, below_low = x, below
     return high
 
 

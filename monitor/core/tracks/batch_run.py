@@ -213,7 +213,7 @@ def _hashed(events: Events, extra: str) -> NDArray[np.uint64]:
     """0 where an event has none."""
     if (column := events.extras.get(extra)) is None:
         return np.empty(0, np.uint64)
-    texts = column.cast(pa.binary()).fill_null(b"").to_numpy(zero_copy_only=False).tolist()
+    texts = column.cast(pa.binary()).fill_null(b"").to_pylist()
     hashes = np.fromiter(map(xxh3_64_intdigest, texts), np.uint64, len(texts))
     hashes[hashes == xxh3_64_intdigest(b"")] = 0
     return hashes

@@ -1,7 +1,5 @@
 """Which track an event belongs to, and how tracks come and go within their limit."""
 
-from itertools import repeat
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +10,7 @@ from monitor.core.rules import Rule
 from monitor.core.tracks import announce, changes
 from monitor.core.tracks.announce import Moment
 from monitor.core.tracks.counters import Counter
+from monitor.core.tracks.known import KnownRows
 from monitor.core.tracks.table import Tracks
 from monitor.core.tracks.track import Key, Track, key_of
 
@@ -27,13 +26,13 @@ class Roster:
         self.removals = 0  # rises whenever a row may have changed hands, so that a batch looks its rows up again
         self.totals: dict[tuple[str, str, str], Counter] = {}  # by `Track.source`
         self._waiting: dict[Key, list[Track]] = {}  # see `changes.waiting`
-        self._known: list[dict[str, int]] = [{} for _ in KIND_NAMES]  # a cache, by kind: subject's key to row
+        self._known = [KnownRows() for _ in KIND_NAMES]  # by kind
         self._in_use: set[Key] = set()  # the tracks in that cache, while some track is waiting
         self._full = False  # eviction was tried, and found too few candidates
 
     def rows(self, subjects: list[str], kind: int) -> NDArray[np.int32]:
         """The track of each subject, or -1 where `admit` must be asked."""
-        return np.fromiter(map(self._known[kind].get, subjects, repeat(-1)), np.int32, len(subjects))
+        return self._known[kind].find(subjects)
 
     def admit(self, key: str, kind: Kind, moment: Moment, decisions: list[Decision]) -> int | Problem:
         """Find the subject's track or make one, which may evict others and so add to `decisions`."""
@@ -59,7 +58,7 @@ class Roster:
             decisions += changes.adopt(self.tracks, row, rule, moment)
         if len(self._known[kind]) > 2 * self.max_tracks:  # there is no limit on the number of products
             self._known[kind].clear()
-        self._known[kind][key] = row
+        self._known[kind].add(key, row)
         if self._waiting:
             self._in_use.add(self.tracks.by_row[row].key)
         return row

@@ -47,7 +47,7 @@ def baselines(
     if file:
         reading.finish()
     if not found.profiles:
-        fail("no track has learnt a baseline")
+        fail("no track has a baseline that can be stated")
 
 
 def _running(settings: "Config", machine: str | None) -> Iterator["TrackStatus"]:

@@ -9,10 +9,12 @@ import pytest
 from pytest import approx
 
 from monitor import config
+from monitor.analysis.fit.learnt import pinned
 from monitor.core.events import Events, Subject
 from monitor.core.kinds import Kind
 from monitor.core.models import good_band
-from monitor.core.profiles import select
+from monitor.core.plant import Plant
+from monitor.core.profiles import AUTO, select
 from tests.analysis.histories import alarms, counts, fitted, profiles_of, readings, results
 
 HEALTHY = {
@@ -237,3 +239,13 @@ def test_readings_that_never_vary_get_no_guessed_sigma():
     result = fitted(Events.of(["m"], np.full(500, 3.3), kind=Kind.VALUE))
     assert "[[profile]]" not in result.text
     assert "never vary" in result.warnings[0]
+
+
+def test_a_track_whose_limits_show_changeovers_is_not_pinned_to_one_level():
+    nominal = np.repeat([10.0, 12, 25, 10], 200)
+    outcome = nominal + np.random.default_rng(0).normal(0, 0.01, 800)
+    events = Events.of(["m"], outcome, kind=Kind.VALUE, lsl=nominal - 0.05, usl=nominal + 0.05)
+    plant = Plant([AUTO])
+    plant.apply(events)
+    for text in (fitted(events).text, pinned(plant.status(), "", [AUTO]).text("Learnt.")):
+        assert "changeovers" in text and alarms(config.loads(text).profiles, events) == []

@@ -128,5 +128,5 @@ def test_pinned_baselines_state_what_was_learnt_and_other_tracks_go_on_learning(
     assert press.good[0] == approx(0.02, rel=0.15)
     assert [profile.learns for profile in (bore, depth, press, rest)] == [False, False, False, True]
     assert cli("replay", history, "-c", pinned).stdout == ""
-    assert "no track has learnt" in cli("baselines", history, "-c", pinned, status=1).stderr
+    assert "no track has a baseline" in cli("baselines", history, "-c", pinned, status=1).stderr
     assert len(config.loads(cli("baselines", history, "--machine", "press").stdout).profiles) == 2

@@ -322,3 +322,38 @@ def test_odd_series_break_nothing(seed):
         judge.apply(events, trace=True)
         for status in stored.load(stored.dump(judge)).status():
             assert not np.isnan(list(status.evidence_db.values())).any()
+
+
+@pytest.mark.parametrize("where", [[0, 1], range(5), range(11), [3, 9, 16]], ids=["2", "5", "11", "scattered"])
+def test_set_up_parts_and_gross_errors_are_not_learnt(where, random):
+    values = random.normal(10, 0.01, (20, 530))
+    values[:, where] += 0.2
+    values[:, 500:] += 0.03
+    decisions = plant().apply(fleet(values, kind=Kind.VALUE)).decisions
+    assert sorted(500 < decision.events < 520 for decision in openings(decisions)) == [True] * 20
+    assert f"as far from the rest: {len(where)} readings" in decisions[0].summary
+
+
+@pytest.mark.parametrize("sides", [("lsl", "usl"), ("usl",)])
+def test_a_changeover_to_an_unlike_product_is_learnt_afresh_and_its_faults_are_found(sides, random):
+    judge, found = plant(), []
+    for level, sigma in [(10, 0.01), (25, 0.03), (10, 0.01), (25, 0.03)]:
+        limits = {key: level + {"lsl": -5, "usl": 5}[key] * sigma for key in sides}
+        found += judge.apply(readings(random.normal(level, sigma, 300), **limits)).decisions
+        assert only(judge).baseline.sigma == approx(sigma, rel=0.2)
+    assert kinds(found) == ["baseline"] * 4
+    (opened,) = openings(judge.apply(readings(random.normal(25.09, 0.03, 30), **limits)).decisions)
+    judge.apply(readings([10.0], **{key: limit / 2.5 for key, limit in limits.items()}))
+    assert only(judge).incident == opened.id
+
+
+def test_a_rate_has_a_baseline_soon_after_its_tenth_defect(random):
+    judge = plant()
+    judge.apply(fleet(random.random((100, 3000)) < 0.015))
+    assert sum(status.baseline.learnt_from > 1000 for status in judge.status()) >= 90
+
+
+def test_counts_that_scatter_keep_their_outliers_near_the_budget(random):
+    outcome = random.binomial(500, 0.02 * random.lognormal(-0.08, 0.4, (20, 600)))
+    decisions = plant().apply(fleet(outcome, amount=500)).decisions
+    assert kinds(decisions).count("outlier") <= 1.5 * outcome.size / 370

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from monitor.analysis.fit.configuration import Configuration, check_size, scope_of
 from monitor.analysis.fit.groups import Group, Keys, groups
 from monitor.analysis.fit.history import FitError, History, Stream
-from monitor.analysis.fit.proposal import propose
+from monitor.analysis.fit.proposal import CHANGES_OVER, propose
 from monitor.analysis.words import track_name
 from monitor.core.events import Subject
 from monitor.core.kinds import Kind
@@ -56,6 +56,10 @@ class _Source:
             return self._configuration.settled(given) | own.specifications.get(own.products[product], {})
 
         found = [group for group in groups(streams, settled) if group.keys is not None]
+        if found and any(stream.changes_over for stream in streams.values()):
+            self._configuration.add_unfitted(track_name(*self._subject[:2]), CHANGES_OVER)
+            self._add_learner(found[0], next(iter(streams)))
+            return
         for group in found:
             self._add(group, characteristics)
         if narrow := [group for group in found if group.stream is not None or group.products is not None]:

@@ -1,14 +1,16 @@
 """A history, sorted by track. A single result is held in one byte, a reading in eight and a count in sixteen."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from monitor.core.arrays import Floats
+from monitor.core.baselines.changeover import shift_between
 from monitor.core.events import LARGEST_VALUE, MAX_TRACKS, NO_TIME, Events, Subject
 from monitor.core.extras import as_numbers
 from monitor.core.kinds import IS_ACTION, TRACK_KIND, Kind
@@ -59,6 +61,7 @@ class Stream:
     kind: Kind
     products: dict[str, int] = field(default_factory=dict)  # each name's number
     specifications: dict[int, dict[str, float]] = field(default_factory=dict)  # the latest, by product number
+    changes_over: bool = False  # within some product, by its limits
     pieces: list[tuple[Series, NDArray]] = field(default_factory=list)  # with each event's product number
     earliest: float = np.inf
     latest: float = -np.inf
@@ -75,10 +78,15 @@ class Stream:
             self.made += amount[timed][1 if self.earliest == np.inf else 0 :].sum()
             self.earliest, self.latest = min(self.earliest, time[timed].min()), max(self.latest, time.max())
 
-    def note_specification(self, key: str, values: Floats, product: NDArray[np.int32]) -> None:
-        stated = ~np.isnan(values)
-        for number, value in dict(zip(product[stated].tolist(), values[stated].tolist(), strict=True)).items():
-            self.specifications.setdefault(number, {})[key] = value
+    def note_specifications(self, limits: Floats, product: NDArray[np.int32]) -> None:
+        """`limits` has a row for each event, as in SPECIFICATION."""
+        keyed = np.column_stack([product, limits]).view(np.int64)
+        differs = np.append(True, (keyed[1:] != keyed[:-1]).any(axis=1))
+        for number, row in zip(product[differs].tolist(), limits[differs].tolist(), strict=True):
+            known = self.specifications.setdefault(number, {})
+            before: Any = tuple(known.get(key, math.nan) for key in SPECIFICATION)
+            self.changes_over |= bool(shift_between(before, row))
+            known |= {key: value for key, value in zip(SPECIFICATION, row, strict=True) if not math.isnan(value)}
 
     def unpack(self) -> tuple[Series, NDArray]:
         """The events, and each one's product number."""
@@ -125,15 +133,16 @@ class History:
             assert judged.trace
             amount, outcome, used = judged.trace.amount, judged.trace.outcome, judged.trace.track >= 0
         below, sample_sd = _numbers(events, "below") == 1, _numbers(events, "sample_sd")
-        limits = {key: _numbers(events, key) for key in SPECIFICATION if key in events.extras}
+        has_limits = events.extras.keys() & SPECIFICATION
+        limits = np.column_stack([_numbers(events, key) for key in SPECIFICATION]) if has_limits else None
         for stream, rows, product in self._by_stream(events, np.flatnonzero(used & (amount > 0))):
             stream.count_output(amount[rows], events.time[rows])
             if left_out is not None:
                 rows, product = rows[~left_out[rows]], product[~left_out[rows]]
             if len(rows):
                 stream.add(Series(stream.kind, outcome[rows], amount[rows], below[rows], sample_sd[rows]), product)
-                for key, values in limits.items():
-                    stream.note_specification(key, values[rows], product)
+                if limits is not None:
+                    stream.note_specifications(limits[rows], product)
             self.events += len(rows)
         return judged
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from monitor.analysis.fit.configuration import Configuration, scope_of
-from monitor.analysis.fit.proposal import pin
+from monitor.analysis.fit.proposal import CHANGES_OVER, pin
 from monitor.analysis.words import KINDS, counted, track_name
 from monitor.core.kinds import UNITS
 from monitor.core.profiles import AUTO, Profile
@@ -15,7 +15,9 @@ def pinned(tracks: Iterable[TrackStatus], given: str, profiles: Sequence[Profile
     by_name = {profile.name: profile for profile in profiles}
     configuration = Configuration(given)
     for track in sorted(tracks, key=lambda track: (*_names(track), track.kind)):
-        if track.baseline:
+        if track.baseline and track.baseline.changeovers:
+            configuration.add_unfitted(track_name(*_names(track)), CHANGES_OVER)
+        elif track.baseline:
             _add(configuration, track, by_name.get(track.profile))
         elif track.learning:
             configuration.add_unfitted(track_name(*_names(track)), "it has no baseline yet, and goes on learning")

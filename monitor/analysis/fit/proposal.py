@@ -33,6 +33,9 @@ REASONS = {
     "shape": "the readings are not normal",
 }
 CHOOSE = "choose a stretch with --since, --until or --rows"
+CHANGES_OVER = (
+    "its limits show changeovers, so no one level fits it, and it goes on learning. To pin it, send `product`"
+)
 FEW_DEFECTS, FEW_READINGS, FEW_COUNTS = 20, 100, 20
 WIDE_RATIO, WIDE_SHIFT = 2.0, 2.0  # times the usual odds; sigmas
 

@@ -64,6 +64,8 @@ def _of_readings(baseline: Record, rung: Rung, common: dict[str, Any]) -> Baseli
         false_alarm_every=rung.budget,
         lsl=lsl,
         usl=usl,
+        changeovers=int(baseline["changeovers"]),
+        left_out=int(baseline["wild"] + baseline["set_up"]),
         **common,
     )
 

@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from monitor.core.baselines import shape
-from monitor.core.baselines.readings import BLOCK, FIRST, is_dropout, learn_oldest
+from monitor.core.baselines.readings import BLOCK, FIRST, is_dropout, learn_oldest, remove_oldest
 from monitor.core.baselines.record import WAITING, Record
 from monitor.core.compiled import compiled, inner
 
 LEAST_UNIT = 1e-30  # the least sigma that a profile may state
 FEWEST_OTHERS = 10  # readings other than 0, from which that can be told
+LATEST, SET_UP = 8, 7.0  # a first reading is a set-up part if it is so many sigmas from the latest so many
 ROUGH_SHARE, ROUGH_SIGMAS = 0.8, 1.3  # this share of normal readings lies within so many sigmas
 
 
@@ -21,7 +22,7 @@ def begin(baseline: Record, at_end: bool, scratch: np.ndarray) -> None:
     The width stays 0 if there is none to be had yet. `at_end` says that no more readings will come.
     """
     if not baseline.learnt:
-        if not _drop_zeros(baseline, scratch[0]) and not at_end:
+        if not (_drop_zeros(baseline, scratch[0]) and _drop_set_up(baseline, scratch[0])) and not at_end:
             return
         baseline.origin = _ranked(baseline, 0.5, math.nan, False, scratch[0])
     baseline.unit = _rough_sigma(baseline, baseline.origin, False, scratch[0]) or _least_change(baseline)
@@ -52,15 +53,17 @@ def _least_change(baseline: Record) -> float:
 
 
 @inner
-def _rough_sigma(baseline: Record, median: float, without_zeros: bool, room: np.ndarray) -> float:
-    return _ranked(baseline, ROUGH_SHARE, median, without_zeros, room) / ROUGH_SIGMAS
+def _rough_sigma(baseline: Record, median: float, without_zeros: bool, room: np.ndarray, start: int = 0) -> float:
+    return _ranked(baseline, ROUGH_SHARE, median, without_zeros, room, start) / ROUGH_SIGMAS
 
 
 @inner
-def _ranked(baseline: Record, share: float, centre: float, without_zeros: bool, room: np.ndarray) -> float:
+def _ranked(
+    baseline: Record, share: float, centre: float, without_zeros: bool, room: np.ndarray, start: int = 0
+) -> float:
     """A quantile of the waiting readings' distances from `centre`; if that is NaN, of the readings themselves."""
     count = 0
-    for i in range(baseline.queued):
+    for i in range(start, baseline.queued):
         value = baseline.waiting[i]
         if without_zeros and not value:
             continue
@@ -91,3 +94,16 @@ def _drop_zeros(baseline: Record, room: np.ndarray) -> bool:
     baseline.zeros += baseline.queued - kept
     baseline.queued = kept
     return kept >= FIRST
+
+
+@inner
+def _drop_set_up(baseline: Record, room: np.ndarray) -> bool:
+    """Take out the very first readings, for as long as they lie far from the latest. True if enough are left."""
+    start = baseline.queued - LATEST
+    median = _ranked(baseline, 0.5, math.nan, False, room, start)
+    reach, count = SET_UP * _rough_sigma(baseline, median, False, room, start), 0
+    while count < start and abs(baseline.waiting[count] - median) > reach > 0 and baseline.set_up + count < FIRST:
+        count += 1
+    remove_oldest(baseline, count)
+    baseline.set_up += count
+    return baseline.queued >= FIRST

@@ -90,7 +90,7 @@ def _block_dispersion(baseline: Record, event_defects: float) -> float:
     if not freedom:
         return 1 + prior
     found, error = octaves.mean_term(baseline, 0), math.sqrt(2 / freedom)
-    baseline.sure_dispersion = max(found / (1 + 2 * error), 1.0)
+    baseline.sure_dispersion = max(found if baseline.stage == SETTLED else found / (1 + 2 * error), 1.0)
     doubted = SCATTER_DOUBT if event_defects >= 0.5 else DISPERSION_DOUBT
     excess = max(found - 1, 0.0)
     return 1 + prior + excess * (1 + 2 / freedom) * ladder.belief(excess / error, doubted)

@@ -52,7 +52,10 @@ def _hold(baseline: Record, amount: float, outcome: float) -> None:
 @inner
 def _end_block(baseline: Record, of_parts: bool, standing: int) -> bool:
     """The filter is slow to see a small rise, which would be learnt meanwhile. So blocks also wait for a CUSUM."""
-    expected = baseline.rate * baseline.block[AMOUNT]
+    # A rate that rests on a few defects may well be too low, and would then hold back all that could correct it.
+    expected = (
+        baseline.rate * baseline.block[AMOUNT] * (math.exp(baseline.band / 2) if baseline.stage == UNKNOWN else 1)
+    )
     step = (baseline.block[OUTCOME] * math.log(SMALL_RISE) - (SMALL_RISE - 1) * expected) / baseline.dispersion
     baseline.rise = max(baseline.rise + step, 0.0) if baseline.total[AMOUNT] else 0.0
     calm = standing == TRUSTED or (standing == CALM and baseline.rise < RISE_IN_DOUBT)

@@ -12,7 +12,7 @@ STRIDE = 8  # readings are learnt this many at a time
 BLOCK = 4  # readings in the shortest block of `octaves`
 FEWEST_DROPOUTS = 0.01  # as a share; fewer are outliers
 WILD = 5.0  # in scores past the good band
-WILD_SHARE = 0.03  # so many wild readings are left out; more are a heavy tail
+MOST_WILD, WILD_SHARE = 4, 0.03  # so many wild readings, and this share besides, are left out; more are a heavy tail
 FARTHEST = 30.0  # in widths; a reading farther out is learnt as lying here
 TAMED = 4.5  # in scores past the good band; the same for correlation and wander
 DROPOUT_GAP = 10.0  # in sigmas: a 0 that is farther from the other readings is not a reading of the process
@@ -39,21 +39,6 @@ def prepared(baseline: Record, size: float, value: float, is_below: bool) -> flo
     if size == baseline.event_size or not baseline.width:
         return value
     return baseline.target + (value - baseline.target) * math.sqrt(size / baseline.event_size)
-
-
-@compiled
-def move(baseline: Record, shift: float) -> None:
-    """Go on as if all readings so far had been higher by `shift`."""
-    baseline.origin += shift
-    baseline.target += shift
-    baseline.centre += shift
-    baseline.previous += shift
-    baseline.lsl += shift
-    baseline.usl += shift
-    baseline.reach[0] += shift
-    baseline.reach[1] += shift
-    for i in range(baseline.queued):
-        baseline.waiting[i] += shift
 
 
 @inner
@@ -103,7 +88,7 @@ def _learn_if_safe(baseline: Record, standing: int) -> bool:
     elif off < suspect * math.sqrt(baseline.dispersion) and (standing != IN_INCIDENT or _has_only_moved(baseline)):
         count = STRIDE
     else:  # this is a fault, or an alarm is probably on its way
-        _remove(baseline, STRIDE)
+        remove_oldest(baseline, STRIDE)
         octaves.leave_gap(baseline)
         return False
     learn_oldest(baseline, count, standing == IN_INCIDENT)
@@ -134,7 +119,7 @@ def _has_only_moved(baseline: Record) -> bool:
 
 
 @inner
-def _remove(baseline: Record, count: int) -> None:
+def remove_oldest(baseline: Record, count: int) -> None:
     baseline.queued -= count
     for i in range(baseline.queued):
         baseline.waiting[i] = baseline.waiting[count + i]
@@ -157,13 +142,13 @@ def learn_oldest(baseline: Record, count: int, in_incident: bool) -> None:
         if i % BLOCK == BLOCK - 1:
             octaves.add(baseline, block / BLOCK, BLOCK, 0.0, 0.0, in_incident)
             block = 0.0
-    _remove(baseline, count)
+    remove_oldest(baseline, count)
     baseline.seen += count * (4 if in_incident else 1)  # a wrong incident should end soon
 
 
 @inner
 def _learn_level(baseline: Record, value: float, is_wild: bool) -> None:
-    if is_wild and baseline.wild < 1 + WILD_SHARE * baseline.learnt:
+    if is_wild and baseline.wild < MOST_WILD + WILD_SHARE * baseline.learnt:
         baseline.wild += 1
         return
     reach = (baseline.band + FARTHEST) * baseline.width

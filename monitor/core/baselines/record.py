@@ -73,6 +73,8 @@ _GIVEN = [
     ("lsl", FLOAT),
     ("usl", FLOAT),
     ("nominal", FLOAT),
+    ("changeovers", INT),  # how often the events' own limits have shown another product
+    ("changed_at", FLOAT),  # `seen` and `queued` at the last one
 ]
 _INCIDENTS = [
     ("away", FLOAT, 3),  # the events of the open incident, or else of the last one
@@ -96,6 +98,7 @@ _READINGS = [
     ("within", FLOAT, 2),  # of subgroups that give their standard deviation: the squares, and their freedom
     ("zeros", SHORT),  # dropouts
     ("wild", SHORT),  # extreme readings that were left out
+    ("set_up", SHORT),  # first readings that were left out, since they lay far from those after them
     ("repeated", FLAG),  # the last two readings were equal
     ("censored", FLAG),  # a reading has been below a detection limit
     ("is_pinned", FLAG),  # it is learnt in order to be stated in a profile

@@ -11,7 +11,7 @@ from monitor.core.filter.records import Record, Store
 from monitor.core.kinds import Kind
 
 # What an event leaves for Python to do. Several may be set:
-VERDICT, CONFIRMED, OUT_OF_SPEC, OUTLIER, IMPROVED, REFIT = (64 << bit for bit in range(6))
+VERDICT, CONFIRMED, OUT_OF_SPEC, OUTLIER, IMPROVED, REFIT, CHANGEOVER = (64 << bit for bit in range(7))
 BAD = 2  # the index of that hypothesis
 
 

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.core.baselines import changeover
 from monitor.core.compiled import compiled, inner, pasted, prefetch
-from monitor.core.filter import estimate, forward, judging, learning, repeats, rings, signals, update
+from monitor.core.filter import estimate, forward, judging, repeats, rings, signals, update
 from monitor.core.filter.records import APPLIED, IDS, REPEATED, RETESTED, SERIALS, Floats, Record, Store
 from monitor.core.kinds import IS_WEIGHED, Kind
 
@@ -107,9 +108,9 @@ def _apply(store: Store, batch: Batch, model: Record, row: int, i: int) -> int:
         sd, below = math.nan, False
         if len(batch.details) and model.kind == Kind.VALUE:
             sd, below = batch.details[i].sample_sd, batch.details[i].below
-            if model.learns:
-                learning.take_limits(store.baselines[row], batch.details[i])
-        reasons = judging.judge(store, model, row, batch.time[i], amount, outcome, sd, below)
+            if model.learns and changeover.take_limits(store.baselines[row], batch.details[i], track.verdict > 0):
+                reasons = judging.CHANGEOVER
+        reasons = reasons or judging.judge(store, model, row, batch.time[i], amount, outcome, sd, below)
     update.note_time(track, batch.time[i], store.marks[row])
     if not track.events:
         track.started = batch.time[i]

@@ -1,7 +1,5 @@
 """Where the filter meets a track's baseline: what it hands over to be learnt, and changing to another model."""
 
-import math
-
 from monitor.core.baselines import incidents, rates, readings, scores
 from monitor.core.baselines.record import CALM, DOUBTFUL, IN_INCIDENT, SETTLED
 from monitor.core.compiled import compiled, inner, pasted
@@ -48,26 +46,6 @@ def _add_to_incident(baseline: Record, of_readings: bool, opens: bool, amount: f
         incidents.on_opening(baseline)
     if not (of_readings and readings.is_dropout(baseline, outcome)):
         incidents.add(baseline, amount, scores.level_score(baseline, outcome) if of_readings else outcome)
-
-
-@inner
-def take_limits(baseline: Record, detail: Record) -> None:
-    """Take an event's own limits and nominal. When the nominal changes, the whole baseline moves with it.
-
-    Without a nominal, two limits that both move the same way say as much.
-    """
-    lower_move, upper_move = detail.lsl - baseline.lsl, detail.usl - baseline.usl
-    if math.isnan(detail.nominal) and 0 < lower_move * upper_move < math.inf:
-        readings.move(baseline, (lower_move + upper_move) / 2)
-    if not math.isnan(detail.nominal):
-        if detail.nominal != baseline.nominal and not math.isnan(baseline.nominal):
-            readings.move(baseline, detail.nominal - baseline.nominal)
-        baseline.nominal = detail.nominal
-    # A limit that is absent is NaN, and compares as unchanged.
-    if abs(detail.lsl - baseline.lsl) > baseline.width / 100:
-        baseline.lsl, baseline.refit_at = detail.lsl, 0.0
-    if abs(detail.usl - baseline.usl) > baseline.width / 100:
-        baseline.usl, baseline.refit_at = detail.usl, 0.0
 
 
 @compiled

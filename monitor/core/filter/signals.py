@@ -39,6 +39,7 @@ def is_extreme_count(model: Record, rate: float, dispersion: float, amount: floa
         log_ratio -= outcome - expected
     elif outcome < amount:
         log_ratio += (amount - outcome) * math.log((amount - outcome) / (amount - expected))
+    dispersion += (dispersion - 1) * (outcome / expected - 1) / 2  # scatter is in the rate, so it grows with the count
     # The chance of a log-likelihood ratio above x is close to exp(-x - 2), where it matters.
     return log_ratio / dispersion + 2 > math.log(max(model.budget / amount, SHEWHART_EVENTS))
 

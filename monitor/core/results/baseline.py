@@ -21,3 +21,5 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
     false_alarm_every: float
     lsl: float | None = None  # the specification, but for a lower limit of 0 that is only a boundary
     usl: float | None = None
+    changeovers: int = 0  # how often the events' limits have shown another product, which was not named
+    left_out: int = 0  # readings that were not learnt, as set-up parts or gross errors

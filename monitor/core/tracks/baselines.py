@@ -132,6 +132,14 @@ def rebase(tracks: Tracks, row: int) -> None:
     kernel.restart(tracks.store, row)
 
 
+def change_over(tracks: Tracks, row: int) -> None:
+    """The events' limits show a product that is unlike the last."""
+    changeovers = tracks.store.baselines["changeovers"][row]
+    rebase(tracks, row)
+    tracks.store.baselines["changeovers"][row] = changeovers
+    announce.mark_good(tracks, row)
+
+
 def on_reset(tracks: Tracks, row: int) -> None:
     if tracks.by_row[row].has_borrowed and tracks.rule(row).profile.learns:
         rebase(tracks, row)

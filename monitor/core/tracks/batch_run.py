@@ -95,6 +95,8 @@ class BatchRun:
 
     def _announce(self, index: int, reasons: int) -> None:
         row, decisions = self._row(index), self.judged.decisions
+        if reasons & judging.CHANGEOVER:
+            baselines.change_over(self.tracks, row)
         if reasons & judging.VERDICT and baselines.has_centred(self.tracks, row):
             reasons = reasons & judging.OUT_OF_SPEC | judging.IMPROVED
             if self.tracer:

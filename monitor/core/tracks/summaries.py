@@ -53,7 +53,8 @@ def summary(decision: Decision, rule: Rule, level: float | None, sigma: float | 
             then = "It now learns the better level." if rule.profile.learns else "Its profile could be tightened."
             return f"{who} has improved{_level(decision, rule, usual)}. {then}"
         case "outlier":
-            return f"{who} {_outlier(decision, rule, usual)} One such event is no incident."
+            alone = "" if decision.incident else " One such event is no incident."
+            return f"{who} {_outlier(decision, rule, usual)}{alone}"
         case "verdict":
             return f"{who} {_state(decision, rule)}{_level(decision, rule, usual)}.{_advice(decision, rule)}"
         case "resurrection":
@@ -131,8 +132,10 @@ def _learnt_mean(baseline: Baseline, usual: _Usual) -> str:
     text = f"a mean of {mean} and a sigma of {sigma}."
     if not baseline.good[0] - usual.sigma / 2 <= baseline.measured <= baseline.good[1] + usual.sigma / 2:
         text += f" That cannot be called good, so it is judged against {usual.written(baseline.level)}."
-    elif low != high:
+    elif baseline.good[1] - baseline.good[0] > usual.sigma:  # a narrower band only allows for the error of the mean
         text += f" A mean from {low} to {high} is good."
+    if baseline.left_out:
+        text += f" Left out, as far from the rest: {baseline.left_out:,} reading{'s' if baseline.left_out > 1 else ''}."
     if baseline.shape and baseline.shape.dropouts:
         share = f"{100 * baseline.shape.dropouts:.0f} %"
         text += f" There are two populations: {share} of the readings are 0, and are left out."

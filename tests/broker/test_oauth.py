@@ -10,8 +10,10 @@ from monitor.broker.errors import BrokerError, Unreachable
 from monitor.broker.settings import Kafka
 from tests.broker.test_security import FAILURE, Site, succeeds
 from tests.broker.token_endpoint import token_endpoint
+from tests.console.sites import running_console
+from tests.support.needs import wait_for
 from tests.support.secured import PASSWORD
-from tests.support.worker import MONITOR
+from tests.support.worker import MONITOR, write_config
 
 
 @pytest.fixture
@@ -45,6 +47,32 @@ def test_a_worker_and_a_board_outlive_their_tokens_and_an_outage_of_the_endpoint
     assert "applied" in said and worker.metric("monitor_parts") == 20
     assert worker.stop() == watch.returncode == 0
     assert not any(secret in said + worker.log + output.read_text() for secret in (PASSWORD, *endpoint.issued))
+
+
+def test_the_other_commands_log_in_with_a_token(secured_broker, endpoint, tmp_path, start_worker):
+    site, events = Site(secured_broker, tmp_path), tmp_path / "events.jsonl"
+    keys = {"topics": [site.topic], "shards": 1, **endpoint.access}
+    config = write_config(tmp_path / "old.toml", '[history]\npath = "history"\n', group=site.group, **keys)
+    events.write_text("".join(f'{{"machine": "lathe-1", "value": {n % 7}}}\n' for n in range(100)))
+    said = succeeds("send", events, "--config", config)
+    site.broker.produce(site.topic, [b"junk"])
+    worker = start_worker(config)
+    worker.wait_until(lambda: worker.metric("monitor_parts") == 100 and worker.metric("monitor_invalid_total"))
+    with running_console("--config", config) as console:
+        wait_for(lambda: console.get("/api/status")["health"]["workers"] == 1, "the count of workers")
+        [track] = wait_for(lambda: console.get("/api/tracks"), "the stored track")
+        assert console.ask("/api/actions", {"action": "pause", "track": track["id"], "by": "ann"}).status < 300
+        wait_for(lambda: "noted" in site.kinds(), "the console's action")
+    assert worker.stop() == 0
+    said += succeeds("invalid", "--config", config)
+    said += succeeds("check", "--running", "--config", config)
+    said += succeeds("backup", tmp_path / "backup", "--config", config)
+    restored = write_config(tmp_path / "new.toml", "", group=f"{site.group}-new", **keys)
+    said += succeeds("restore", tmp_path / "backup", "--only", "state", "--config", restored)
+    said += succeeds("baselines", "--config", restored)
+    said += succeeds("simulate", "--seconds", 1, "--config", config)
+    assert "not_json" in said and 'machines = "lathe-1"' in said
+    assert not any(secret in said for secret in (PASSWORD, *endpoint.issued))
 
 
 def test_one_token_serves_every_client_and_its_user_has_the_acls(secured_broker, endpoint):

@@ -15,6 +15,7 @@ services:
       MONITOR_USERNAME:
       MONITOR_PASSWORD:
       MONITOR_KEY_PASSWORD:
+      MONITOR_REGISTRY_PASSWORD:
     volumes: !override
       - &plant
         type: bind

@@ -32,7 +32,7 @@ REASONS = {
     "dispersion": "failures come in bursts, so this many are worth one",
     "shape": "the readings are not normal",
 }
-CHOOSE = "choose a stretch with --since, --until or --rows"
+CHOOSE = "choose a stretch with fit's --since, --until or --rows"
 CHANGES_OVER = (
     "its limits show changeovers, so no one level fits it, and it goes on learning. To pin it, send `product`"
 )

@@ -8,7 +8,7 @@ from monitor.core.compiled import inner
 LENIENT_READINGS, LENIENT_DEFECTS = 1e4, 1e3  # budgets, up to which nothing more is allowed for
 LASTING = 4.0  # times what the baseline rests on
 # Standard errors by which a baseline may be off. More for readings, where those that disagreed with it were not learnt.
-OWN_ERROR_OF_READINGS, OWN_ERROR_OF_RATES = 4.2, 2.7
+OWN_ERROR_OF_READINGS, OWN_ERROR_OF_RATES = 4.2, 3.4
 
 
 @inner

@@ -1,6 +1,6 @@
 """Where the filter meets a track's baseline: what it hands over to be learnt, and changing to another model."""
 
-from monitor.core.baselines import incidents, rates, readings, scores
+from monitor.core.baselines import incidents, rates, readings, scores, youth
 from monitor.core.baselines.record import CALM, DOUBTFUL, IN_INCIDENT, SETTLED
 from monitor.core.compiled import compiled, inner, pasted
 from monitor.core.filter import forward, signals
@@ -27,9 +27,10 @@ def learn(
         standing = IN_INCIDENT
         if baseline.width or model.kind != Kind.VALUE:
             _add_to_incident(baseline, model.kind == Kind.VALUE, not before, amount, outcome)
-            # Only a mild incident may be wander. But a few readings may have put the limits anywhere.
+            # Only a mild incident may be wander. But a few data may have put the limits anywhere.
             mild = forward.mass(track, store.weights[row], store.powers[row], 0, model.end[DRIFTING])
-            if mild < track.total / 2 and (model.kind != Kind.VALUE or baseline.stage == SETTLED):
+            is_young = baseline.stage != SETTLED if model.kind == Kind.VALUE else youth.is_own_error(baseline, False)
+            if mild < track.total / 2 and not is_young:
                 return False
     else:
         calm_odds = model.onset * max(CALM_LENGTH / model.usual, 3 * amount) / model.step

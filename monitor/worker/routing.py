@@ -27,6 +27,7 @@ from monitor.worker.topics import TopicInfo, Topics
 log = logging.getLogger(__name__)
 
 TOPIC_ID_CACHE = 0.5  # seconds for which a topic's id is taken to hold
+FEW = 2000  # messages
 COMMIT_TIMEOUT = 5.0
 RETRY_AFTER = 2.0  # seconds, when the schema registry is away
 REPORT_EVERY = 1.0  # seconds between reports of progress while a backlog waits for some router
@@ -41,6 +42,7 @@ class Routing:
         self.router = Router(self.kafka, MessageParser(config.input), {})
         self.buffers: dict[TopicPartition, PartitionBuffer] = {}
         self.described: dict[str, TopicInfo] = {}  # the topics as they were when `buffers` was made
+        self.may_block = config.input.schema_registry is not None  # parsing may have to ask the registry
         self.busy = False  # the last step routed something, and there is more
         self.stale = False  # an input is no longer what it was: `open` again
         self.unavailable = ""  # `Routed.unavailable` of the last round
@@ -96,7 +98,9 @@ class Routing:
         """
         if time.monotonic() < self._retry_at or self.router.pace.must_wait(views) or not await self._unchanged():
             return
-        routed = await asyncio.to_thread(self.router.route, now())  # most of it, and of judging, frees the GIL
+        # Most of routing, and of judging, frees the GIL. A few messages are not worth waking another thread.
+        is_few = sum(buffer.fetched - buffer.position for buffer in self.router.buffers) < FEW and not self.may_block
+        routed = self.router.route(now()) if is_few else await asyncio.to_thread(self.router.route, now())
         self.unavailable = routed.unavailable
         if routed.unavailable:
             log.warning("waiting for the schema registry: %s", routed.unavailable)

@@ -33,4 +33,6 @@ def test_it_shows_what_a_file_would_change_and_changes_nothing(site):
     ]
     assert not site.snapshots() and worker.metric("monitor_gravity", machine="press-2") == 3
     done = monitor("check", "--running", "--config", site.config(profiles(), shards=2, topics=[site.topic, "typo"]))
-    assert done.returncode == 1 and done.stderr.endswith("input topics that do not exist, or that this login may not describe: typo\n")
+    assert done.returncode == 1 and done.stderr.endswith(
+        "input topics that do not exist, or that this login may not describe: typo\n"
+    )

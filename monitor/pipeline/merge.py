@@ -11,10 +11,11 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from monitor.pipeline.packets import Origin
-from monitor.pipeline.records import KEY, VALUE, Header, bounds_of, column, headers
+from monitor.pipeline.records import KEY, VALUE, Header, column, headers, size_of
 from monitor.pipeline.routers import UNLIMITED
 
 FETCH_TIMEOUT = 5_000_000  # microseconds for which a partition that does not deliver holds up the others
@@ -31,7 +32,7 @@ class Message(NamedTuple):
 class RawMessages:
     """Some messages of Kafka, as columns."""
 
-    records: pa.LargeBinaryArray  # see `records`
+    records: pa.ChunkedArray  # see `records`; in chunks, so that joining copies none of them
     offsets: NDArray[np.int64]
     timestamps: NDArray[np.int64]  # microseconds
 
@@ -49,18 +50,20 @@ class RawMessages:
         if len(runs) == 1:
             return runs[0]
         offsets, timestamps = np.concatenate([r.offsets for r in runs]), np.concatenate([r.timestamps for r in runs])
-        return cls(pa.concat_arrays([run.records for run in runs]), offsets, timestamps)
+        chunks = [chunk for run in runs for chunk in run.records.chunks if len(chunk)]
+        return cls(pa.chunked_array(chunks, pa.large_binary()), offsets, timestamps)
 
     @property
     def size(self) -> int:
         """In bytes, with keys and headers."""
-        bounds = bounds_of(self.records)
-        return int(bounds[-1] - bounds[0])
+        return size_of(self.records)
 
     def count_within(self, size: int) -> int:
         """How many of the messages begin within the first `size` bytes."""
-        bounds = bounds_of(self.records)
-        return int((bounds[:-1] - bounds[0]).searchsorted(size))
+        if self.size < size:
+            return len(self)
+        lengths = pc.binary_length(self.records).to_numpy()
+        return int((lengths.cumsum() - lengths).searchsorted(size))
 
     def keys(self) -> pa.LargeBinaryArray:
         return column(self.records, KEY)
@@ -75,7 +78,7 @@ class RawMessages:
         return [Message(key, value, found.get(at, [])) for at, (key, value) in enumerate(pairs)]
 
 
-NO_MESSAGES = RawMessages(pa.array([], pa.large_binary()), np.empty(0, np.int64), np.empty(0, np.int64))
+NO_MESSAGES = RawMessages(pa.chunked_array([], pa.large_binary()), np.empty(0, np.int64), np.empty(0, np.int64))
 
 
 class Piece(Protocol):

@@ -45,7 +45,7 @@ def _inlined(function: Function) -> Function:
 
 
 class Scanned(NamedTuple):
-    records: pa.LargeBinaryArray  # the bytes of each, shared with what was scanned
+    records: pa.ChunkedArray  # the bytes of each, shared with what was scanned
     offsets: Numbers
     timestamps: Numbers  # milliseconds
 
@@ -77,7 +77,7 @@ def scan(body: bytes | memoryview, batches: Numbers, sizes: Numbers) -> Scanned 
     if not _scan(np.frombuffer(body, np.uint8), batches, sizes, bounds, offsets, timestamps):
         return None
     records = pa.Array.from_buffers(pa.large_binary(), count, [None, pa.py_buffer(bounds), pa.py_buffer(body)])
-    return Scanned(records, offsets, timestamps)
+    return Scanned(pa.chunked_array([records]), offsets, timestamps)
 
 
 def bounds_of(records: pa.LargeBinaryArray) -> Numbers:
@@ -85,17 +85,32 @@ def bounds_of(records: pa.LargeBinaryArray) -> Numbers:
     return np.frombuffer(records.buffers()[1], np.int64, len(records) + 1, 8 * records.offset)
 
 
-def column(records: pa.LargeBinaryArray, field: int) -> pa.LargeBinaryArray:
+def size_of(records: pa.ChunkedArray) -> int:
+    """In bytes."""
+    return sum(int(bounds[-1] - bounds[0]) for bounds in map(bounds_of, records.chunks))
+
+
+def column(records: pa.ChunkedArray, field: int) -> pa.LargeBinaryArray:
     """The KEY or the VALUE of each record."""
-    bounds, size = bounds_of(records), len(records)
-    out, ends, present = np.empty(bounds[-1] - bounds[0], np.uint8), np.zeros(size + 1, np.int64), np.empty(size, bool)
-    _copy_field(_data(records), bounds, field, out, ends, present)
+    size, done = len(records), 0
+    out, ends, present = np.empty(size_of(records), np.uint8), np.zeros(size + 1, np.int64), np.empty(size, bool)
+    for chunk in records.chunks:
+        _copy_field(_data(chunk), bounds_of(chunk), field, out, ends[done:], present[done : done + len(chunk)])
+        done += len(chunk)
     validity = None if present.all() else pa.py_buffer(np.packbits(present, bitorder="little"))
     return pa.Array.from_buffers(pa.large_binary(), size, [validity, pa.py_buffer(ends), pa.py_buffer(out[: ends[-1]])])
 
 
-def headers(records: pa.LargeBinaryArray, names: Collection[str] | None = None) -> dict[int, list[Header]]:
+def headers(records: pa.ChunkedArray, names: Collection[str] | None = None) -> dict[int, list[Header]]:
     """The headers of each record that has any, by its index. With `names`, only those headers."""
+    found, done = {}, 0
+    for chunk in records.chunks:
+        found |= {done + index: own for index, own in _headers(chunk, names).items()}
+        done += len(chunk)
+    return found
+
+
+def _headers(records: pa.LargeBinaryArray, names: Collection[str] | None) -> dict[int, list[Header]]:
     data, bounds = _data(records), bounds_of(records)
     places = np.empty((_find_headers(data, bounds, np.empty((0, 5), np.int64)), 5), np.int64)
     _find_headers(data, bounds, places)

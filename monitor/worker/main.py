@@ -59,7 +59,7 @@ def _tune_interpreter() -> None:
     gc.freeze()
     gc.set_threshold(200_000, 5, 20)
     # A round gives the interpreter up at each array operation, and must not wait long for a scrape to hand it back.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0001)
     if platform.libc_ver()[0] == "glibc":  # it would return each fetch's buffers to the system, and fault them in again
         pa.set_memory_pool(pa.system_memory_pool())  # so that Arrow and NumPy reuse each other's free memory
         mallopt = ctypes.CDLL(None).mallopt

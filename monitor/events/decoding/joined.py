@@ -17,7 +17,7 @@ _BLANKS = " \t\r\n"
 
 
 class Lines:
-    """Those of the messages that start with { and end with }, each followed by a line break."""
+    """Those of the messages that start with { and end with }, with a line break between each two."""
 
     def __init__(self, values: pa.Array) -> None:
         texts = values.cast(pa.large_binary()).view(pa.large_string())  # the decoder checks the UTF-8
@@ -27,15 +27,16 @@ class Lines:
             self.usable = _are_objects(texts)
         if not self.usable.all():
             texts = texts.filter(self.usable)
-        lines = pc.binary_join_element_wise(texts, pa.scalar("", texts.type), pa.scalar("\n", texts.type))
-        self._bounds, self._data = _bounds(lines), lines.buffers()[2]
+        joined = pc.binary_join(pa.LargeListArray.from_arrays([0, len(texts)], texts), pa.scalar("\n", texts.type))
+        bounds = _bounds(texts)
+        self._starts, self._data = bounds - bounds[0] + np.arange(len(bounds)), joined.buffers()[2]
 
     def __len__(self) -> int:
-        return len(self._bounds) - 1
+        return len(self._starts) - 1
 
     def text(self, start: int = 0, stop: int | None = None) -> pa.Buffer:
         """Some of the lines."""
-        return self._data[self._bounds[start] : self._bounds[len(self) if stop is None else stop]]
+        return self._data[self._starts[start] : self._starts[len(self) if stop is None else stop] - 1]
 
 
 def decode_lines(decoder: msgspec.json.Decoder, lines: Lines) -> list[Any] | None:

@@ -14,6 +14,7 @@ from monitor.events.codecs.registry import Registry, Source
 from monitor.events.codecs.settings import SchemaRegistry
 
 FRAME = 5  # bytes
+AT_A_TIME = 500  # messages, whose decoded objects then stay in the processor's cache
 MOST_SCHEMAS = 10_000  # remembered at a time
 ASK_AGAIN = 60.0  # seconds after which a schema that was unknown or unusable is looked up again
 
@@ -49,26 +50,40 @@ class Unframer:
 
     def to_json(self, values: Sequence[bytes | None]) -> tuple[list[bytes | None], list[Refusal]]:
         """Framed values as JSON, and others as they are. A refused one becomes None. Raises `RegistryUnavailable`."""
+        texts: list[bytes | None] = []
+        refused = []
+        for start in range(0, len(values), AT_A_TIME):
+            some, faults = self._some_to_json(values[start : start + AT_A_TIME])
+            texts += some
+            refused += [fault._replace(at=start + fault.at) for fault in faults]
+        return texts, refused
+
+    def _some_to_json(self, values: Sequence[Any]) -> tuple[list[bytes | None], list[Refusal]]:
+        texts, refused = list(values), []
+        for frame, places in self._by_frame(values).items():
+            schema_id = int.from_bytes(frame)
+            if reader := self._reader(schema_id):
+                found = reader.read([values[at][FRAME:] for at in places])
+                if len(found) == len(values) and not any(issubclass(kind, Exception) for kind in set(map(type, found))):
+                    return list(map(_encode, found)), []
+            for at, plain in zip(places, found if reader else places, strict=True):
+                texts[at] = None
+                if reader is None:
+                    refused.append(Refusal(at, "unknown_schema", self._unusable[schema_id][1]))
+                elif isinstance(plain, Exception):
+                    detail = f"it cannot be read by schema {schema_id}: {plain!r:.200}"
+                    refused.append(Refusal(at, "not_in_schema", detail))
+                else:
+                    texts[at] = _encode(plain)
+        return texts, sorted(refused)
+
+    def _by_frame(self, values: Sequence[bytes | None]) -> dict[bytes, list[int]]:
+        """The places of the framed values."""
         by_frame: dict[bytes, list[int]] = defaultdict(list)
         for at, value in enumerate(values):
             if value and not value[0] and FRAME <= len(value) <= self._largest:
                 by_frame[value[:FRAME]].append(at)
-        texts, refused = list(values), []
-        for frame, places in by_frame.items():
-            schema_id = int.from_bytes(frame)
-            reader = self._reader(schema_id)
-            payloads = [(values[at] or b"")[FRAME:] for at in places]
-            for at, plain in zip(places, reader.read(payloads) if reader else payloads, strict=True):
-                if reader is None:
-                    refusal = Refusal(at, "unknown_schema", self._unusable[schema_id][1])
-                elif isinstance(plain, Exception):
-                    refusal = Refusal(at, "not_in_schema", f"it cannot be read by schema {schema_id}: {plain!r:.200}")
-                else:
-                    texts[at] = _encode(plain)
-                    continue
-                texts[at] = None
-                refused.append(refusal)
-        return texts, sorted(refused)
+        return by_frame
 
     def _reader(self, schema_id: int) -> Reader | None:
         """None if the registry has no usable schema of this id. `_unusable` then says why."""

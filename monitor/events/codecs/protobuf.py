@@ -6,6 +6,7 @@ Messages become plain values a field at a time, since the library's own `Message
 import base64
 import io
 from collections import defaultdict
+from contextlib import suppress
 from decimal import Decimal
 from functools import cache
 from itertools import chain, compress, islice
@@ -37,6 +38,10 @@ class ProtobufReader:
 
     def read(self, payloads: list[bytes]) -> list[Any]:
         """Each message as plain values, or else the exception that it raised."""
+        with suppress(Exception):  # nearly always, all are sound and of the file's first type
+            if len(bodies := [payload[1:] for payload in payloads if not payload[0]]) == len(payloads):
+                kind = self._class_of((0,))
+                return _plain(kind.DESCRIPTOR, list(map(kind.FromString, bodies)))
         results: list[Any] = [None] * len(payloads)
         by_type: dict[Any, list[tuple[int, Any]]] = defaultdict(list)
         class_of = cache(self._class_of)

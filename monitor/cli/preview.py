@@ -39,9 +39,8 @@ def show_changes(config: "Config") -> None:
     if state.shards != config.kafka.shards:
         fail(f"no worker would start with it: the group has {state.shards} shards, not {config.kafka.shards}")
     if missing:
-        fail(
-            f"the workers would wait for input topics that do not exist, or that this login may not describe: {', '.join(missing)}"
-        )
+        which = "that do not exist, or that this login may not describe"
+        fail(f"the workers would wait for input topics {which}: {', '.join(missing)}")
 
 
 def _missing_topics(kafka: "Kafka") -> list[str]:

@@ -103,7 +103,8 @@ def column(records: pa.ChunkedArray, field: int) -> pa.LargeBinaryArray:
 
 def headers(records: pa.ChunkedArray, names: Collection[str] | None = None) -> dict[int, list[Header]]:
     """The headers of each record that has any, by its index. With `names`, only those headers."""
-    found, done = {}, 0
+    found: dict[int, list[Header]] = {}
+    done = 0
     for chunk in records.chunks:
         found |= {done + index: own for index, own in _headers(chunk, names).items()}
         done += len(chunk)

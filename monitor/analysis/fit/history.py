@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from monitor.core.arrays import Floats
-from monitor.core.baselines.changeover import shift_between
+from monitor.core.baselines import shift_between
 from monitor.core.events import LARGEST_VALUE, MAX_TRACKS, NO_TIME, Events, Subject
 from monitor.core.extras import as_numbers
 from monitor.core.kinds import IS_ACTION, TRACK_KIND, Kind

@@ -13,6 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from monitor.core.extras import present
+
 _BLANKS = " \t\r\n"
 
 
@@ -56,4 +58,4 @@ def _are_objects(texts: pa.LargeStringArray) -> NDArray[np.bool_]:
     bounds, data = _bounds(texts), np.frombuffer(texts.buffers()[2] or b" ", np.uint8)
     first, last = data.take(bounds[:-1], mode="clip"), data.take(bounds[1:] - 1, mode="clip")
     are_objects = (np.diff(bounds) > 1) & (first == ord("{")) & (last == ord("}"))
-    return are_objects & texts.is_valid().to_numpy(zero_copy_only=False) if texts.null_count else are_objects
+    return are_objects & present(texts) if texts.null_count else are_objects

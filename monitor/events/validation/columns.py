@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from monitor.core.events import plain_name
+from monitor.core.extras import present
 from monitor.events.limits import LONGEST_NAME
 from monitor.events.mapping import word
 
@@ -107,7 +108,7 @@ def all_start_with(texts: Column, first: str) -> bool:
 def filled(column: Column) -> Mask:
     """Where there is a value: neither null nor blank."""
     if column.type != pa.string():
-        return flags(column.is_valid()) if column.null_count else np.ones(len(column), bool)
+        return present(column) if column.null_count else np.ones(len(column), bool)
     return flags(pc.binary_length(pc.utf8_trim(column, PADDING)).cast(pa.bool_()))
 
 
@@ -167,7 +168,7 @@ def numbers(column: Column) -> tuple[NDArray[np.float64], Mask]:
         return _floats(column), filled(column)
     column = text(column)
     try:
-        return _floats(column), flags(column.is_valid())
+        return _floats(column), present(column)
     except pa.ArrowInvalid:
         there = filled(column)
         trimmed = pc.if_else(there, pc.utf8_trim(column, PADDING), None)

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from monitor.core.extras import where
 from monitor.events.decoding.batch import Messages, Values
 from monitor.events.decoding.columnar import ColumnDocuments
 from monitor.events.decoding.decoder import Decoder
@@ -86,7 +87,8 @@ class MessageTable:
             return None
         index = np.full(len(self._messages.values), -1)
         index[keys.origin] = np.arange(len(keys.origin))
-        return _spread(columns.from_values(found[0]), pa.array(index[self.origin], mask=index[self.origin] < 0))
+        index = index[self.origin]
+        return _spread(columns.from_values(found[0]), where(index >= 0, index))
 
 
 def _factors(value: Any) -> dict[str, Any]:
